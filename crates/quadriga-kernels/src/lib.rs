@@ -1,0 +1,1 @@
+//! Internal to Quadriga: one operation on one device.

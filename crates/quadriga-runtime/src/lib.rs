@@ -1,0 +1,1 @@
+//! Internal to Quadriga: the task runtime.

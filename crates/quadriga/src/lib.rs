@@ -1,0 +1,1 @@
+//! Sequential numerical programs, run on every core and OpenCL device.
