@@ -1,1 +1,12 @@
-//! Internal to Quadriga: one operation on one device.
+//! Internal to Quadriga: one dense operation on one device.
+//!
+//! [`cpu`] and [`opencl`] offer the same five operations on column-major matrices of any size,
+//! offset and stride. Neither knows of tasks. `docs/kernels.md` describes the kernels.
+
+pub mod cpu;
+mod dense;
+mod form;
+mod shape;
+
+pub use dense::Dense;
+pub use form::{Diagonal, Op, Order, Part, Product, Side, Triangle, Triangular};
