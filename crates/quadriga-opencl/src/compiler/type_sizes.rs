@@ -1,0 +1,67 @@
+//! The sizes of structs and typedefs in kernels' signatures.
+//!
+//! OpenCL reports such a type by name only, and not every driver checks an argument's size. It
+//! does report a kernel's required work-group size, which may be any constant. So the program is
+//! compiled once more with an empty kernel for each byte of each `sizeof`. Nothing is run.
+
+use std::collections::BTreeSet;
+
+use crate::driver::{Owned, ProgramId};
+use crate::launch::Signature;
+use crate::program::Source;
+use crate::{Error, Result};
+
+const BYTES_OF_A_SIZE: usize = 3;
+
+pub(super) fn measure(
+    kernels: &mut [Signature],
+    source: &Source,
+    compile: impl Fn(&str) -> Result<Owned<ProgramId>>,
+) -> Result<()> {
+    let parameters = kernels.iter().flat_map(|kernel| &kernel.parameters);
+    let unmeasured = parameters.filter(|parameter| parameter.is_unmeasured());
+    let types: BTreeSet<_> = unmeasured.map(|parameter| parameter.type_name.clone()).collect();
+    if types.is_empty() {
+        return Ok(());
+    }
+    let mut text = source.text.clone();
+    for (index, name) in types.iter().enumerate() {
+        for byte in 0..BYTES_OF_A_SIZE {
+            let digit = format!("(sizeof({name}) >> {} & 255) + 1", 8 * byte);
+            text += &format!(
+                "__kernel __attribute__((reqd_work_group_size({digit}, 1, 1))) void {}() {{}}\n",
+                probe_name(index, byte)
+            );
+        }
+    }
+    let probes = match compile(&text) {
+        Err(Error::Build { log, .. }) => {
+            tracing::warn!("{}: the sizes of {types:?} will not be checked: {log}", source.name);
+            return Ok(());
+        }
+        compiled => compiled?,
+    };
+    for (index, name) in types.iter().enumerate() {
+        let Some(size) = read_size(&probes, index)? else {
+            tracing::warn!("{}: the driver does not tell the size of {name}", source.name);
+            continue;
+        };
+        let parameters = kernels.iter_mut().flat_map(|kernel| &mut kernel.parameters);
+        parameters.filter(|one| one.type_name == *name).for_each(|one| one.set_size(size));
+    }
+    Ok(())
+}
+
+fn probe_name(index: usize, byte: usize) -> String {
+    format!("quadriga_size_{index}_{byte}")
+}
+
+fn read_size(probes: &Owned<ProgramId>, index: usize) -> Result<Option<usize>> {
+    let (driver, mut size) = (&probes.driver, 0);
+    for byte in 0..BYTES_OF_A_SIZE {
+        let kernel = Owned::new(driver, driver.create_kernel(probes.id, &probe_name(index, byte))?);
+        let Some([digit, ..]) = driver.limits(kernel.id)?.required_group else { return Ok(None) };
+        size |= (digit - 1) << (8 * byte);
+    }
+    Ok(Some(size))
+}

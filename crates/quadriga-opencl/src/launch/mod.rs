@@ -1,0 +1,14 @@
+//! Typed launches, checked against the kernel's signature and limits.
+
+mod arguments;
+mod instance;
+mod signature;
+mod size;
+mod temporaries;
+
+pub(crate) use arguments::{Argument, ArgumentList, Strided, WithOffset};
+pub use arguments::{Arguments, Local};
+pub(crate) use instance::Instance;
+pub(crate) use signature::{Limits, Parameter, Signature, Space};
+pub use size::Launch;
+pub(crate) use temporaries::Temporaries;
