@@ -6,6 +6,7 @@
 pub mod cpu;
 mod dense;
 mod form;
+pub mod opencl;
 mod shape;
 
 pub use dense::Dense;

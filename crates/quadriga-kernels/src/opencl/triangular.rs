@@ -1,0 +1,71 @@
+//! Triangular solves: halved recursively, so that products do nearly all the work.
+
+use std::ops::Range;
+
+use quadriga_core::Scalar;
+use quadriga_opencl::{DeviceMatrix, Launch, Queue, Result};
+
+use super::plan::Plan;
+use crate::shape::halve;
+use crate::{Diagonal, Op, Order, Part, Side, Triangle, Triangular};
+
+/// Up to this many right-hand sides get a work-group each, and more get a work-item each.
+const FEW: usize = 16;
+
+impl<T: Scalar> Plan<T> {
+    pub fn solve(
+        &self,
+        queue: &mut Queue,
+        form: Triangular,
+        a: DeviceMatrix<'_, T>,
+        b: DeviceMatrix<'_, T>,
+    ) -> Result<()> {
+        let len = a.rows();
+        let count = if form.side == Side::Left { b.cols() } else { b.rows() };
+        if len == 0 || count == 0 {
+            return Ok(());
+        }
+        let tuning = &self.tuning;
+        let (kernel, block, size) = if count <= FEW && !tuning.is_serial() {
+            (&self.substitute_few, tuning.group(), Launch::groups(count, tuning.group()))
+        } else {
+            let group = tuning.substitute_group;
+            let size = Launch::groups(count.div_ceil(group), group);
+            (&self.substitute_many, tuning.substitute_block, size)
+        };
+        if len <= block {
+            let flags = (
+                i32::from(form.side == Side::Right),
+                i32::from(form.transposes()),
+                i32::from(form.op.conjugates()),
+                i32::from(form.order() == Order::Backward),
+                i32::from(form.diagonal == Diagonal::Unit),
+            );
+            let arguments = (a.strided(), b.strided(), len as i32, count as i32, flags);
+            return queue.launch(kernel, size, arguments);
+        }
+
+        let cut = halve(len, block);
+        let (early, late) = match form.order() {
+            Order::Forward => (0..cut, cut..len),
+            Order::Backward => (cut..len, 0..cut),
+        };
+        let corner = |range: &Range<usize>| a.block(range.clone(), range.clone());
+        let unknowns = |range: &Range<usize>| match form.side {
+            Side::Left => b.block(range.clone(), 0..count),
+            Side::Right => b.block(0..count, range.clone()),
+        };
+        let coupling = match form.triangle {
+            Triangle::Lower => (a.block(cut..len, 0..cut), form.op),
+            Triangle::Upper => (a.block(0..cut, cut..len), form.op),
+        };
+        let (solved, rest) = ((unknowns(&early), Op::None), (unknowns(&late), Part::Full));
+
+        self.solve(queue, form, corner(&early), unknowns(&early))?;
+        match form.side {
+            Side::Left => self.subtract(queue, coupling, solved, rest)?,
+            Side::Right => self.subtract(queue, solved, coupling, rest)?,
+        }
+        self.solve(queue, form, corner(&late), unknowns(&late))
+    }
+}
