@@ -1,3 +1,5 @@
+use std::marker::PhantomData;
+
 use quadriga_core::Element;
 use smallvec::SmallVec;
 
@@ -77,13 +79,23 @@ pub trait Flatten<Shape> {
 /// | A tuple of up to 16 of these, or of tuples | Each in turn |
 ///
 /// `Shape` tells tuples from elements and is always inferred. A function that passes arguments on
-/// is written `fn run<Shape>(arguments: impl Arguments<Shape>)`.
+/// is written `fn run<Shape>(arguments: impl Arguments<Shape>)`, and one that returns a tuple as
+/// `impl Arguments` calls [`bundled`](Self::bundled) on it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed to a kernel",
     note = "kernels take `Element`s, device views, `Local`, and tuples of these; `usize` and \
-            `bool` have no fixed size on a device, so convert them to `u64` or `u32`"
+            `bool` have no fixed size on a device, so convert them to `u64` or `u32`",
+    note = "where a tuple stands for a plain `impl Arguments`, call `.bundled()` on it"
 )]
-pub trait Arguments<Shape = ()>: Flatten<Shape> {}
+pub trait Arguments<Shape = ()>: Flatten<Shape> {
+    /// The same arguments, as a value of the default `Shape`.
+    fn bundled(self) -> Bundle<Self, Shape>
+    where
+        Self: Sized,
+    {
+        Bundle(self, PhantomData)
+    }
+}
 
 impl<Shape, T: Flatten<Shape>> Arguments<Shape> for T {}
 
@@ -103,6 +115,16 @@ impl Local {
     /// OpenCL has no empty local arguments.
     pub(crate) fn bytes(&self) -> usize {
         self.len.max(1).saturating_mul(self.element.bytes)
+    }
+}
+
+/// Arguments that count as one: see [`Arguments::bundled`].
+#[derive(Clone, Copy)]
+pub struct Bundle<T, Shape>(T, PhantomData<Shape>);
+
+impl<Shape, T: Flatten<Shape>> Flatten<()> for Bundle<T, Shape> {
+    fn append_to<'a>(&'a self, list: &mut ArgumentList<'a>) {
+        self.0.append_to(list);
     }
 }
 

@@ -185,7 +185,9 @@ impl<'a> Inliner<'a> {
     fn file(&mut self, index: usize) -> Result<(), OverBudget> {
         let file = &self.files.files[index];
         if !self.inclusions[index].is_empty() {
-            let cost = file.text.len() + (file.shown.len() + 16) * (file.directives.len() + 1);
+            let added_lines: usize =
+                file.directives.iter().map(|one| 1 + one.candidates.len()).sum();
+            let cost = file.text.len() + (file.shown.len() + 16) * (added_lines + 1);
             self.budget = self.budget.checked_sub(cost).ok_or(OverBudget { file: index })?;
         }
         if self.inclusions[index].len() < REMEMBERED {
@@ -349,4 +351,17 @@ pub(crate) fn with_user_lines(log: &str, text: &str) -> String {
         rewritten += &located().unwrap_or_else(|| format!("{WHOLE_TEXT}{part}"));
     }
     rewritten
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_user_lines;
+
+    #[test]
+    fn a_log_that_counts_the_whole_text_is_given_the_users_lines() {
+        let text =
+            "#line 1 \"main.cl\"\na\n#line 1 \"my header.h\"\nb\nc\n#line 3 \"main.cl\"\nd\n";
+        let log = with_user_lines("<kernel>:5:1: error: c\n<kernel>:7:1: note: d <kernel>:x", text);
+        assert_eq!(log, "my header.h:2:1: error: c\nmain.cl:3:1: note: d <kernel>:x");
+    }
 }
