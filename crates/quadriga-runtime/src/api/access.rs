@@ -1,0 +1,187 @@
+//! How a task declares its operands, and the views that its bodies get for them.
+
+use std::marker::PhantomData;
+
+use quadriga_core::{Element, MatrixView, MatrixViewMut};
+use quadriga_opencl::{DeviceMatrix, DeviceVector};
+
+use super::handle::{Matrix, Vector};
+use crate::data::{Data, Layout, Storage};
+use crate::task::{DeviceViews, HostViews, Mode, Operand, Operands};
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A task's operands: a handle in one of its modes, a [`Scratch`], or a tuple or `Vec` of these.
+///
+/// The bodies get the same shape, with a view for each operand:
+///
+/// | Operand | On a core | On a device |
+/// |---|---|---|
+/// | [`Read`] of a [`Vector`] | `&[T]` | [`DeviceVector`] |
+/// | [`Write`] or [`ReadWrite`] of a [`Vector`], or [`Scratch`] | `&mut [T]` | [`DeviceVector`] |
+/// | [`Read`] of a [`Matrix`] | [`MatrixView`] | [`DeviceMatrix`] |
+/// | [`Write`] or [`ReadWrite`] of a [`Matrix`] | [`MatrixViewMut`] | [`DeviceMatrix`] |
+pub trait Access: sealed::Sealed + 'static {
+    /// What the CPU body gets.
+    type Cpu<'a>;
+    /// What the OpenCL body gets.
+    type Device<'a>;
+
+    /// What is needed to group the views again: the lengths of the `Vec`s.
+    #[doc(hidden)]
+    type Shape: Send;
+
+    #[doc(hidden)]
+    fn flatten(self, operands: &mut Operands) -> Self::Shape;
+
+    /// # Safety
+    /// The next views are those of the operands that `flatten` gave with `shape`, and their task
+    /// has its turn with them for `'a`.
+    #[doc(hidden)]
+    unsafe fn cpu<'a>(shape: &Self::Shape, views: &mut HostViews<'a>) -> Self::Cpu<'a>;
+
+    #[doc(hidden)]
+    fn device<'a>(shape: &Self::Shape, views: &mut DeviceViews<'a>) -> Self::Device<'a>;
+}
+
+macro_rules! mode {
+    ($($(#[$doc:meta])* $mode:ident;)*) => {$(
+        $(#[$doc])*
+        #[must_use = "an operand does nothing until it is given to a task"]
+        pub struct $mode<Handle>(Operand, PhantomData<fn() -> Handle>);
+
+        impl<Handle> $mode<Handle> {
+            pub(super) fn of(operand: Operand) -> Self {
+                $mode(operand, PhantomData)
+            }
+        }
+    )*};
+}
+
+mode! {
+    /// An operand that is only read.
+    Read;
+    /// An operand that is overwritten.
+    Write;
+    /// An operand that is updated.
+    ReadWrite;
+}
+
+/// Working memory for one task, wherever it runs. It starts as zeros.
+#[must_use = "an operand does nothing until it is given to a task"]
+pub struct Scratch<T>(Operand, PhantomData<fn() -> T>);
+
+impl<T: Element> Scratch<T> {
+    /// Room for `len` elements.
+    pub fn new(len: usize) -> Self {
+        let layout = Layout::of::<T>(len, 1, len);
+        let data = Data::new::<T>(None, layout, Storage::zeros::<T>(layout.bytes()));
+        Scratch(Operand { data, rect: layout.whole, mode: Mode::Scratch }, PhantomData)
+    }
+}
+
+macro_rules! operand {
+    ($($operand:ty => $cpu:ty, $device:ident, $next:ident, $view:expr;)*) => {$(
+        impl<T: Element> sealed::Sealed for $operand {}
+
+        impl<T: Element> Access for $operand {
+            type Cpu<'a> = $cpu;
+            type Device<'a> = $device<'a, T>;
+            type Shape = ();
+
+            fn flatten(self, operands: &mut Operands) {
+                operands.0.push(self.0);
+            }
+
+            unsafe fn cpu<'a>((): &(), views: &mut HostViews<'a>) -> $cpu {
+                // SAFETY: by the caller's promise the memory holds `T`s that nothing else writes,
+                // nor reads if this operand is written: overlaps within a task were refused.
+                unsafe { $view(views) }
+            }
+
+            fn device<'a>((): &(), views: &mut DeviceViews<'a>) -> $device<'a, T> {
+                views.$next()
+            }
+        }
+    )*};
+}
+
+operand! {
+    Read<Vector<T>> => &'a [T], DeviceVector, next_vector, HostViews::slice;
+    Write<Vector<T>> => &'a mut [T], DeviceVector, next_vector, HostViews::slice_mut;
+    ReadWrite<Vector<T>> => &'a mut [T], DeviceVector, next_vector, HostViews::slice_mut;
+    Scratch<T> => &'a mut [T], DeviceVector, next_vector, HostViews::slice_mut;
+    Read<Matrix<T>> => MatrixView<'a, T>, DeviceMatrix, next_matrix, HostViews::matrix;
+    Write<Matrix<T>> => MatrixViewMut<'a, T>, DeviceMatrix, next_matrix, HostViews::matrix_mut;
+    ReadWrite<Matrix<T>> => MatrixViewMut<'a, T>, DeviceMatrix, next_matrix, HostViews::matrix_mut;
+}
+
+impl<A: Access> sealed::Sealed for Vec<A> {}
+
+impl<A: Access> Access for Vec<A> {
+    type Cpu<'a> = Vec<A::Cpu<'a>>;
+    type Device<'a> = Vec<A::Device<'a>>;
+    type Shape = Vec<A::Shape>;
+
+    fn flatten(self, operands: &mut Operands) -> Self::Shape {
+        self.into_iter().map(|access| access.flatten(operands)).collect()
+    }
+
+    unsafe fn cpu<'a>(shapes: &Self::Shape, views: &mut HostViews<'a>) -> Self::Cpu<'a> {
+        // SAFETY: the items are taken in the order in which they were flattened.
+        shapes.iter().map(|shape| unsafe { A::cpu(shape, views) }).collect()
+    }
+
+    fn device<'a>(shapes: &Self::Shape, views: &mut DeviceViews<'a>) -> Self::Device<'a> {
+        shapes.iter().map(|shape| A::device(shape, views)).collect()
+    }
+}
+
+impl sealed::Sealed for () {}
+
+impl Access for () {
+    type Cpu<'a> = ();
+    type Device<'a> = ();
+    type Shape = ();
+
+    fn flatten(self, _: &mut Operands) {}
+    unsafe fn cpu((): &(), _: &mut HostViews<'_>) {}
+    fn device((): &(), _: &mut DeviceViews<'_>) {}
+}
+
+macro_rules! tuples {
+    ([$($item:ident $index:tt)*]) => {};
+    ([$($item:ident $index:tt)*] $next:ident $next_index:tt $($rest:tt)*) => {
+        tuple!($($item $index)* $next $next_index);
+        tuples!([$($item $index)* $next $next_index] $($rest)*);
+    };
+}
+
+macro_rules! tuple {
+    ($($item:ident $index:tt)*) => {
+        impl<$($item: Access),*> sealed::Sealed for ($($item,)*) {}
+
+        impl<$($item: Access),*> Access for ($($item,)*) {
+            type Cpu<'a> = ($($item::Cpu<'a>,)*);
+            type Device<'a> = ($($item::Device<'a>,)*);
+            type Shape = ($($item::Shape,)*);
+
+            fn flatten(self, operands: &mut Operands) -> Self::Shape {
+                ($(self.$index.flatten(operands),)*)
+            }
+
+            unsafe fn cpu<'a>(shape: &Self::Shape, views: &mut HostViews<'a>) -> Self::Cpu<'a> {
+                // SAFETY: the items are taken in the order in which they were flattened.
+                unsafe { ($($item::cpu(&shape.$index, views),)*) }
+            }
+
+            fn device<'a>(shape: &Self::Shape, views: &mut DeviceViews<'a>) -> Self::Device<'a> {
+                ($($item::device(&shape.$index, views),)*)
+            }
+        }
+    };
+}
+
+tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);

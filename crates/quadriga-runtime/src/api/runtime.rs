@@ -1,0 +1,154 @@
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use quadriga_core::{Element, extent};
+
+use super::access::Access;
+use super::builder::Builder;
+use super::handle::{Matrix, Part, Vector};
+use super::session::Session;
+use super::statistics::Statistics;
+use super::submission::TaskBuilder;
+use crate::data::{Data, Layout, Storage};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::task::is_inside_task;
+
+/// The workers, and the tasks that they are to run.
+///
+/// The result of a program is that of running its tasks one by one, in the order in which they
+/// were submitted. Clones share one runtime. Dropping the last waits for all tasks; handles can
+/// still be read after that.
+#[derive(Clone)]
+pub struct Runtime(Arc<Owner>);
+
+struct Owner(Arc<Session>);
+
+impl Runtime {
+    /// Starts a runtime as the environment says: by default, on every core and GPU.
+    pub fn new() -> Result<Runtime> {
+        Runtime::builder().build()
+    }
+
+    /// Settings for a runtime.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(super) fn over(session: Session) -> Runtime {
+        Runtime(Arc::new(Owner(Arc::new(session))))
+    }
+
+    pub(super) fn engine(&self) -> &Engine {
+        &self.0.0.engine
+    }
+
+    /// A handle that owns `values`. They are not copied.
+    pub fn register<T: Element>(&self, values: Vec<T>) -> Vector<T> {
+        let layout = Layout::of::<T>(values.len(), 1, values.len());
+        Vector::over(self.part::<T>(layout, Storage::of(values)))
+    }
+
+    /// A handle to a matrix whose columns lie one after another in `values`.
+    pub fn register_matrix<T: Element>(
+        &self,
+        values: Vec<T>,
+        rows: usize,
+        cols: usize,
+    ) -> Result<Matrix<T>> {
+        if rows.checked_mul(cols) != Some(values.len()) {
+            let len = values.len();
+            return Err(Error::Invalid(format!("{len} values are not a {rows} x {cols} matrix")));
+        }
+        self.register_strided(values, rows, cols, rows)
+    }
+
+    /// A handle to a matrix whose columns start `stride` elements apart in `values`.
+    pub fn register_strided<T: Element>(
+        &self,
+        values: Vec<T>,
+        rows: usize,
+        cols: usize,
+        stride: usize,
+    ) -> Result<Matrix<T>> {
+        if extent(rows, cols, stride).is_none_or(|needed| needed > values.len()) {
+            return Err(Error::Invalid(format!(
+                "{} values do not hold a {rows} x {cols} matrix with a stride of {stride}",
+                values.len()
+            )));
+        }
+        // The stride of one column is never used, and must not make sizes wrap.
+        let layout = Layout::of::<T>(rows, cols, if cols > 1 && rows > 0 { stride } else { rows });
+        Ok(Matrix::over(self.part::<T>(layout, Storage::of(values))))
+    }
+
+    /// A handle to `len` zeros. They take memory only where they are used; a lack of it is the
+    /// error of the first task that needs it.
+    pub fn zeros<T: Element>(&self, len: usize) -> Vector<T> {
+        let layout = Layout::of::<T>(len, 1, len);
+        Vector::over(self.part::<T>(layout, Storage::zeros::<T>(layout.bytes())))
+    }
+
+    /// A handle to a matrix of zeros, like [`zeros`](Runtime::zeros). Its stride is chosen for speed.
+    pub fn zeros_matrix<T: Element>(&self, rows: usize, cols: usize) -> Matrix<T> {
+        // An odd number of cache lines, so that a row does not fall into one set of the cache.
+        let line = (64 / size_of::<T>().max(1)).max(1);
+        let is_worth_it = cols > 1 && rows >= 32 * line;
+        let stride =
+            if is_worth_it { (rows.div_ceil(line) | 1).saturating_mul(line) } else { rows };
+        let layout = Layout::of::<T>(rows, cols, stride);
+        Matrix::over(self.part::<T>(layout, Storage::zeros::<T>(layout.bytes())))
+    }
+
+    fn part<T: Element>(&self, layout: Layout, storage: Storage) -> Part {
+        let data = Data::new::<T>(Some(self.engine().id), layout, storage);
+        Part { session: self.0.0.clone(), data, rect: layout.whole }
+    }
+
+    /// Begins a task on `operands`. The name appears in errors, and tasks of one name share what
+    /// is learned about their speed.
+    #[track_caller]
+    pub fn task<A: Access>(
+        &self,
+        name: impl Into<Cow<'static, str>>,
+        operands: A,
+    ) -> TaskBuilder<'_, A> {
+        TaskBuilder::new(self.engine(), name.into(), operands)
+    }
+
+    /// Waits until no task is left, and reports the first that failed since the last call.
+    pub fn wait_all(&self) -> Result<()> {
+        if is_inside_task() {
+            return Err(Error::WaitInsideTask);
+        }
+        self.engine().progress.wait_until_idle();
+        self.engine().failure.lock().take().map_or(Ok(()), |poison| Err(poison.report()))
+    }
+
+    /// What the workers have done so far. Does not wait.
+    pub fn statistics(&self) -> Statistics {
+        Statistics::of(self.engine())
+    }
+}
+
+impl fmt::Debug for Runtime {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let devices: Vec<_> = self.engine().devices.iter().map(|d| &d.info().name).collect();
+        let cores = self.engine().cores.count();
+        formatter.debug_struct("Runtime").field("cores", &cores).field("devices", &devices).finish()
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        if is_inside_task() {
+            return;
+        }
+        let engine = &self.0.engine;
+        engine.progress.wait_until_idle();
+        if let Some(poison) = engine.failure.lock().take().filter(|poison| !poison.was_reported()) {
+            tracing::warn!("nothing had read the results when {}", poison.report());
+        }
+    }
+}

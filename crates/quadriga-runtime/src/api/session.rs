@@ -1,0 +1,70 @@
+//! The workers' threads, which live as long as the runtime or any of its handles.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use super::selection::Selection;
+use crate::cores::{self, Cores};
+use crate::device::{self, Device};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::task::is_inside_task;
+
+/// What a main thread has, so that code which ran there runs in a task.
+const STACK_BYTES: usize = 8 << 20;
+
+pub(crate) struct Session {
+    pub engine: Arc<Engine>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Session {
+    pub(super) fn start(selection: Selection, cache: Option<PathBuf>) -> Result<Session> {
+        let (cores, locals) = Cores::new(selection.cores);
+        let (devices, inboxes): (Vec<_>, Vec<_>) = (selection.devices.into_iter().enumerate())
+            .map(|(index, (device, memory))| Device::new(index, device, memory))
+            .unzip();
+        if !devices.is_empty() {
+            device::watch_main_thread();
+        }
+        let mut session =
+            Session { engine: Arc::new(Engine::new(cores, devices)), threads: vec![] };
+        for (index, local) in locals.into_iter().enumerate() {
+            session.spawn(format!("quadriga-cpu-{index}"), |engine| cores::work(engine, local))?;
+        }
+        for (index, inbox) in inboxes.into_iter().enumerate() {
+            let cache = cache.clone();
+            session.spawn(format!("quadriga-dev-{index}"), move |engine| {
+                device::work(engine, index, &inbox, cache.as_deref());
+            })?;
+        }
+        Ok(session)
+    }
+
+    fn spawn(&mut self, name: String, work: impl FnOnce(&Engine) + Send + 'static) -> Result<()> {
+        let engine = self.engine.clone();
+        let builder = thread::Builder::new().name(name).stack_size(STACK_BYTES);
+        let thread = builder.spawn(move || work(&engine)).map_err(|error| Error::Setting {
+            setting: "QUADRIGA_DEVICES",
+            problem: format!("cannot start worker {}: {error}", self.threads.len() + 1),
+        })?;
+        self.threads.push(thread);
+        Ok(())
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let (engine, threads) = (self.engine.clone(), std::mem::take(&mut self.threads));
+        let stop = move || {
+            engine.progress.wait_until_idle();
+            engine.cores.stop();
+            engine.devices.iter().for_each(Device::stop);
+            // Tasks' panics are caught, and a worker's own has been printed.
+            threads.into_iter().for_each(|thread| _ = thread.join());
+        };
+        // A task's closure may hold the last handle, and cannot wait for itself.
+        if is_inside_task() { drop(thread::spawn(stop)) } else { stop() }
+    }
+}

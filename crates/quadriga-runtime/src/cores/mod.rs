@@ -1,0 +1,155 @@
+//! The workers on the host's cores.
+//!
+//! A core runs the first successor that it makes ready itself, while the data is in its cache, and
+//! keeps the others in its own deque, from which idle cores steal. Tasks with a priority go through
+//! one shared heap instead, since a priority means nothing in a queue that others cannot see.
+
+mod sleep;
+
+use std::collections::BinaryHeap;
+use std::iter;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Instant;
+
+use crossbeam_deque::{Injector, Steal, Stealer, Worker};
+use crossbeam_utils::CachePadded;
+use parking_lot::Mutex;
+
+use self::sleep::Sleep;
+use crate::api::statistics::Tally;
+use crate::engine::Engine;
+use crate::model::{self, Speed};
+use crate::placement::Backlog;
+use crate::task::{HostViews, Next, Place, Ranked, Task, TaskRef, guarded, mark_as_worker};
+
+const NO_PRIORITY: i64 = i64::MIN;
+
+pub(crate) struct Cores {
+    /// Tasks made ready by threads that are not cores.
+    injector: Injector<TaskRef>,
+    stealers: Vec<Stealer<TaskRef>>,
+    ranked: Mutex<BinaryHeap<Ranked>>,
+    /// The highest priority in `ranked`, so that an empty heap costs no lock.
+    top_priority: CachePadded<AtomicI64>,
+    sleep: Sleep,
+    pub backlog: Backlog,
+    pub tallies: Vec<CachePadded<Tally>>,
+}
+
+/// What only one core touches.
+pub(crate) struct Local {
+    index: usize,
+    next: Option<TaskRef>,
+    deque: Worker<TaskRef>,
+}
+
+impl Cores {
+    /// The shared part, and the part that each thread takes to `work`.
+    pub fn new(count: usize) -> (Cores, Vec<Local>) {
+        let local = |index| Local { index, next: None, deque: Worker::new_lifo() };
+        let locals: Vec<Local> = (0..count).map(local).collect();
+        let cores = Cores {
+            injector: Injector::new(),
+            stealers: locals.iter().map(|local| local.deque.stealer()).collect(),
+            ranked: Mutex::default(),
+            top_priority: AtomicI64::new(NO_PRIORITY).into(),
+            sleep: Sleep::default(),
+            backlog: Backlog::default(),
+            tallies: iter::repeat_with(Default::default).take(count).collect(),
+        };
+        (cores, locals)
+    }
+
+    pub fn count(&self) -> usize {
+        self.stealers.len()
+    }
+
+    pub fn push(&self, task: TaskRef, local: Option<&mut Local>) {
+        match local {
+            _ if task.spec.priority != 0 => self.with_ranked(|heap| heap.push(Ranked(task))),
+            Some(Local { next: next @ None, .. }) if !self.has_urgent() => {
+                return *next = Some(task);
+            }
+            Some(local) => local.deque.push(task),
+            None => self.injector.push(task),
+        }
+        self.sleep.announce_work();
+    }
+
+    /// Ends the threads, which have nothing left to do.
+    pub fn stop(&self) {
+        self.sleep.stop();
+    }
+
+    fn has_urgent(&self) -> bool {
+        self.top_priority.load(Ordering::Relaxed) > 0
+    }
+
+    fn has_ranked(&self) -> bool {
+        self.top_priority.load(Ordering::Relaxed) != NO_PRIORITY
+    }
+
+    fn with_ranked<R>(&self, change: impl FnOnce(&mut BinaryHeap<Ranked>) -> R) -> R {
+        let mut heap = self.ranked.lock();
+        let result = change(&mut heap);
+        let top = heap.peek().map_or(NO_PRIORITY, |top| top.0.spec.priority.into());
+        self.top_priority.store(top, Ordering::Relaxed);
+        result
+    }
+
+    fn has_work(&self) -> bool {
+        self.has_ranked()
+            || !self.injector.is_empty()
+            || self.stealers.iter().any(|stealer| !stealer.is_empty())
+    }
+
+    fn find(&self, local: &mut Local) -> Option<TaskRef> {
+        let pop_ranked_if = |is_worth_a_look: bool| {
+            is_worth_a_look.then(|| self.with_ranked(BinaryHeap::pop))?.map(|ranked| ranked.0)
+        };
+        (local.next.take())
+            .or_else(|| pop_ranked_if(self.has_urgent()))
+            .or_else(|| local.deque.pop())
+            .or_else(|| self.steal(local))
+            .or_else(|| pop_ranked_if(self.has_ranked()))
+    }
+
+    fn steal(&self, local: &Local) -> Option<TaskRef> {
+        let (before, after) = self.stealers.split_at(local.index);
+        let attempt = || {
+            let victims = after[1..].iter().chain(before).filter(|stealer| !stealer.is_empty());
+            self.injector.steal().or_else(|| victims.map(Stealer::steal).collect())
+        };
+        iter::repeat_with(attempt).find(|steal| !steal.is_retry()).and_then(Steal::success)
+    }
+}
+
+/// The life of one core's thread.
+pub(crate) fn work(engine: &Engine, mut local: Local) {
+    mark_as_worker();
+    let cores = &engine.cores;
+    let tally = &cores.tallies[local.index];
+    while let Some(task) = cores
+        .find(&mut local)
+        .or_else(|| cores.sleep.search(|| cores.find(&mut local), || cores.has_work()))
+    {
+        let started = Instant::now();
+        let outcome = run(&task);
+        let took = started.elapsed();
+        tally.add_task(&task);
+        tally.add_busy(took);
+        cores.backlog.remove(&task);
+        match outcome {
+            Ok(()) => model::learn(&task, Place::Host, &Speed::CORE, took),
+            Err(cause) => engine.fail(&task, &task.failure(cause)),
+        }
+        engine.wave(Some(&mut local)).advance(task, Next::Finish);
+    }
+}
+
+fn run(task: &Task) -> Result<(), String> {
+    let work = task.work.lock();
+    let views = HostViews::new(&work.operands.0).map_err(|error| error.to_string())?;
+    // SAFETY: a task reaches a core only with its predecessors finished and its operands claimed.
+    guarded(|| unsafe { work.body.run_on_cpu(views) }).map_err(|panic| panic.describe())?
+}

@@ -1,0 +1,183 @@
+//! What lies behind a handle and all its parts: host memory, the order of its tasks, and where its
+//! values are.
+
+pub(crate) mod coherence;
+mod ordering;
+mod storage;
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use crossbeam_utils::CachePadded;
+use parking_lot::{Mutex, MutexGuard};
+use quadriga_core::Element;
+use quadriga_opencl::Region;
+
+use self::coherence::{Coherence, Obstacle};
+pub(crate) use self::ordering::History;
+pub(crate) use self::storage::Storage;
+use crate::device::Mailbox;
+use crate::error::Result;
+use crate::grid::Rect;
+use crate::task::{Operand, Place, TaskRef};
+
+pub(crate) type DataId = u64;
+
+/// How a column-major array lies in memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Layout {
+    pub whole: Rect,
+    pub stride: usize,
+    pub element_bytes: usize,
+}
+
+impl Layout {
+    pub fn of<T: Element>(rows: usize, cols: usize, stride: usize) -> Layout {
+        const { assert!(size_of::<T>() > 0, "an element cannot be empty") };
+        Layout { whole: Rect::new(0..rows, 0..cols), stride, element_bytes: size_of::<T>() }
+    }
+
+    /// The index of the first element of `rect`.
+    pub fn offset(&self, rect: Rect) -> usize {
+        (rect.top - self.whole.top) + (rect.left - self.whole.left) * self.stride
+    }
+
+    pub fn region(&self, rect: Rect) -> Region {
+        Region {
+            offset: self.offset(rect) * self.element_bytes,
+            column_bytes: rect.rows() * self.element_bytes,
+            columns: rect.cols(),
+            stride: self.stride * self.element_bytes,
+        }
+    }
+
+    /// Saturates, so that a size that wraps is refused like any other that is too large.
+    pub fn bytes(&self) -> usize {
+        self.stride.saturating_mul(self.whole.cols()).saturating_mul(self.element_bytes)
+    }
+}
+
+pub(crate) struct Data {
+    pub id: DataId,
+    /// The engine whose tasks may use it; `None` for one task's scratch.
+    pub engine: Option<u64>,
+    pub layout: Layout,
+    pub needs_f64: bool,
+    storage: Storage,
+    /// Set while the host has every value and no device has any, so that tasks on the cores need
+    /// not lock `residency`. Only changed under that lock. A task that read it just before a device
+    /// cleared it is still right: the device cannot touch a cell that the task writes.
+    host_only: AtomicBool,
+    /// Apart from the rest: only submitters touch it, while workers read the fields above.
+    pub history: CachePadded<Mutex<History>>,
+    residency: Mutex<Residency>,
+}
+
+pub(crate) struct Residency {
+    pub coherence: Coherence,
+    waiters: Vec<Waiter>,
+    /// The devices that have ever held some of the data.
+    holders: Vec<Mailbox>,
+}
+
+/// A task that needs `rect` to reach the host before it can go on to `place`.
+pub(crate) struct Waiter {
+    pub task: TaskRef,
+    pub place: Place,
+    rect: Rect,
+}
+
+impl Data {
+    pub fn new<T: Element>(engine: Option<u64>, layout: Layout, storage: Storage) -> Arc<Data> {
+        Self::untyped(engine, layout, storage, T::NEEDS_F64)
+    }
+
+    fn untyped(
+        engine: Option<u64>,
+        layout: Layout,
+        storage: Storage,
+        needs_f64: bool,
+    ) -> Arc<Data> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let is_zero = storage.starts_as_zeros();
+        let coherence = Coherence::new(layout.whole, is_zero);
+        Arc::new(Data {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            engine,
+            layout,
+            needs_f64,
+            storage,
+            host_only: AtomicBool::new(!is_zero),
+            history: Mutex::new(History::new(layout.whole)).into(),
+            residency: Mutex::new(Residency { coherence, waiters: vec![], holders: vec![] }),
+        })
+    }
+
+    /// The start of the host's copy, which is allocated on first use.
+    pub fn host(&self) -> Result<NonNull<u8>> {
+        self.storage.start()
+    }
+
+    pub fn is_host_only(&self) -> bool {
+        self.host_only.load(Ordering::Acquire)
+    }
+
+    pub fn residency(&self) -> MutexGuard<'_, Residency> {
+        self.residency.lock()
+    }
+
+    /// Prepares the books for a partition.
+    pub fn cut(&self, rows: &[usize], cols: &[usize]) {
+        self.history.lock().cut(rows, cols);
+        self.residency().coherence.cut(rows, cols);
+    }
+
+    /// Notes that a device is about to hold some of the data, and must hear when it is dropped.
+    pub fn share_with(&self, device: &Mailbox) {
+        let mut residency = self.residency();
+        self.host_only.store(false, Ordering::Release);
+        if !residency.holders.iter().any(|holder| holder.index == device.index) {
+            residency.holders.push(device.clone());
+        }
+    }
+
+    /// Clears the way for `operand` to be used at `place`, or says what is in the way.
+    /// If that is a transfer, `waiter` is parked until it arrives.
+    pub fn claim(
+        &self,
+        operand: &Operand,
+        place: Place,
+        waiter: Option<&TaskRef>,
+    ) -> std::result::Result<(), Obstacle> {
+        if self.is_host_only() {
+            return Ok(());
+        }
+        let mut residency = self.residency();
+        if place.device().is_none() && operand.mode.writes() && residency.holders.is_empty() {
+            residency.coherence.write_on_host(self.layout.whole);
+            self.host_only.store(true, Ordering::Release);
+            return Ok(());
+        }
+        let outcome = residency.coherence.claim(operand.rect, operand.mode, place.device());
+        if let (Err(Obstacle::Transfer { .. }), Some(task)) = (&outcome, waiter) {
+            residency.waiters.push(Waiter { task: task.clone(), place, rect: operand.rect });
+        }
+        outcome
+    }
+}
+
+impl Residency {
+    /// The tasks that should try again now that `rect` has arrived or is lost.
+    pub fn take_waiters(&mut self, rect: Rect) -> Vec<Waiter> {
+        self.waiters.extract_if(.., |waiter| waiter.rect.overlaps(&rect)).collect()
+    }
+}
+
+impl Drop for Data {
+    fn drop(&mut self) {
+        for device in &self.residency.get_mut().holders {
+            device.forget(self.id);
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Counts tasks in and out, for those who wait until few or none are left.
+
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+use crossbeam_utils::CachePadded;
+use parking_lot::{Condvar, Mutex};
+
+/// A submitter that gets this far ahead waits for half of the tasks, which bounds their memory.
+const MOST_UNFINISHED: u64 = 1 << 16;
+
+pub(crate) struct Progress {
+    submitted: CachePadded<AtomicU64>,
+    finished: CachePadded<AtomicU64>,
+    /// The count of finished tasks at which someone wants waking.
+    alarm: CachePadded<AtomicU64>,
+    lock: Mutex<()>,
+    wake: Condvar,
+}
+
+impl Progress {
+    pub fn new() -> Progress {
+        Progress {
+            submitted: AtomicU64::new(0).into(),
+            finished: AtomicU64::new(0).into(),
+            alarm: AtomicU64::new(u64::MAX).into(),
+            lock: Mutex::new(()),
+            wake: Condvar::new(),
+        }
+    }
+
+    /// Counts a task in, and gives its place in submission order.
+    pub fn submit(&self) -> u64 {
+        self.submitted.fetch_add(1, SeqCst)
+    }
+
+    pub fn finish(&self) {
+        if self.finished.fetch_add(1, SeqCst) + 1 >= self.alarm.load(SeqCst) {
+            let _guard = self.lock.lock();
+            self.alarm.store(u64::MAX, SeqCst);
+            self.wake.notify_all();
+        }
+    }
+
+    /// Holds back the submitter of task number `sequence` if it is too far ahead.
+    pub fn throttle(&self, sequence: u64) {
+        // Looking at the workers' counter every time would take its cache line from them.
+        if sequence.is_multiple_of(1024) && sequence > self.finished.load(SeqCst) + MOST_UNFINISHED
+        {
+            self.wait_for_count(sequence - MOST_UNFINISHED / 2);
+        }
+    }
+
+    pub fn wait_until_idle(&self) {
+        loop {
+            let submitted = self.submitted.load(SeqCst);
+            self.wait_for_count(submitted);
+            if self.submitted.load(SeqCst) == submitted {
+                return;
+            }
+        }
+    }
+
+    fn wait_for_count(&self, count: u64) {
+        let mut guard = self.lock.lock();
+        while self.finished.load(SeqCst) < count {
+            self.alarm.fetch_min(count, SeqCst);
+            // A task that finished before the alarm was set did not see it.
+            if self.finished.load(SeqCst) < count {
+                self.wake.wait(&mut guard);
+            }
+        }
+    }
+}

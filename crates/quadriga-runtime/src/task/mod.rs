@@ -1,0 +1,118 @@
+//! A submitted task: what it is, what it runs and what it waits for, in one allocation.
+
+mod body;
+mod links;
+mod operand;
+mod turn;
+
+use std::borrow::Cow;
+use std::cmp::{Ordering, Reverse};
+use std::panic::Location;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use parking_lot::Mutex;
+
+pub(crate) use self::body::{Body, CallerBody, Work, guarded, is_inside_task, mark_as_worker};
+pub use self::body::{DeviceViews, HostViews};
+pub(crate) use self::links::{Dependence, Links, Next, Wiring};
+pub use self::operand::Operands;
+pub(crate) use self::operand::{Mode, Operand};
+pub(crate) use self::turn::Turn;
+use crate::error::{Error, Poison};
+use crate::model::{Cost, Model};
+
+pub(crate) type TaskRef = Arc<Task>;
+
+pub(crate) struct Task<B: ?Sized = dyn Body> {
+    pub spec: Spec,
+    /// Its place in submission order.
+    pub sequence: u64,
+    /// Only kept when there is a choice of worker to make.
+    pub model: Option<Arc<Model>>,
+    /// The nanoseconds that it adds to its worker's backlog.
+    pub predicted: AtomicU64,
+    /// The devices, as bits, that turned out to have no room for it.
+    pub barred: AtomicU64,
+    pub links: Links,
+    /// Emptied when the task ends: handles remember their last tasks, which must not in turn keep
+    /// the handles alive.
+    pub work: Mutex<Work<B>>,
+}
+
+/// What the submitter says about a task.
+pub(crate) struct Spec {
+    pub name: Cow<'static, str>,
+    pub location: &'static Location<'static>,
+    pub priority: i32,
+    pub cost: Cost,
+    pub candidates: Candidates,
+}
+
+/// Who may run a task.
+pub(crate) enum Candidates {
+    /// The devices are bits.
+    Workers { cores: bool, devices: u64 },
+    /// The thread that submitted it, which waits to view a handle.
+    Caller(Turn),
+}
+
+/// Where a task runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    Host,
+    Device(usize),
+}
+
+impl Place {
+    pub fn device(self) -> Option<usize> {
+        match self {
+            Place::Host => None,
+            Place::Device(index) => Some(index),
+        }
+    }
+}
+
+/// The positions of the set bits.
+pub(crate) fn members(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
+impl Task {
+    pub fn is_finished(&self) -> bool {
+        self.links.is_finished()
+    }
+
+    pub fn failure(&self, cause: String) -> Arc<Poison> {
+        let (task, location) = (self.spec.name.to_string(), self.spec.location);
+        Poison::new(self.sequence, Error::TaskFailed { task, location, cause })
+    }
+}
+
+/// Orders tasks in a heap: highest priority first, then submission order.
+pub(crate) struct Ranked(pub TaskRef);
+
+impl Ord for Ranked {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let rank = |task: &Task| (task.spec.priority, Reverse(task.sequence));
+        rank(&self.0).cmp(&rank(&other.0))
+    }
+}
+
+impl PartialOrd for Ranked {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Ranked {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Ranked {}
