@@ -98,8 +98,8 @@ impl Compiler {
     }
 
     fn binary(&self, program: &Owned<ProgramId>) -> Result<Option<Vec<u8>>> {
-        // Asked for a binary, PoCL generates code for every kernel, used or not, which takes many
-        // times as long as the build. It has a disk cache of its own.
+        // Asked for a binary, PoCL generates code for every kernel, used or not, which takes
+        // longer than the build. It has a disk cache of its own.
         if self.device.is_pocl() {
             return Ok(None);
         }

@@ -2,16 +2,18 @@
 //!
 //! OpenCL reports such a type by name only, and not every driver checks an argument's size. It
 //! does report a kernel's required work-group size, which may be any constant. So the program is
-//! compiled once more with an empty kernel for each byte of each `sizeof`. Nothing is run.
+//! compiled once more with a trivial kernel for each byte of each `sizeof`. Nothing is run.
 
 use std::collections::BTreeSet;
 
 use crate::driver::{Owned, ProgramId};
 use crate::launch::Signature;
-use crate::program::Source;
+use crate::program::{Source, lexer};
 use crate::{Error, Result};
 
 const BYTES_OF_A_SIZE: usize = 3;
+/// Added to each byte, so that no size can be taken for the absence of a requirement.
+const BIAS: usize = 2;
 
 pub(super) fn measure(
     kernels: &mut [Signature],
@@ -21,15 +23,22 @@ pub(super) fn measure(
     let parameters = kernels.iter().flat_map(|kernel| &kernel.parameters);
     let unmeasured = parameters.filter(|parameter| parameter.is_unmeasured());
     let types: BTreeSet<_> = unmeasured.map(|parameter| parameter.type_name.clone()).collect();
+    // One name that `sizeof` rejects would spoil the measurement of all.
+    let (types, unnamed): (Vec<_>, Vec<_>) =
+        types.into_iter().partition(|name| name.split(' ').all(lexer::is_identifier));
+    if !unnamed.is_empty() {
+        tracing::warn!("{}: the sizes of {unnamed:?} will not be checked", source.name);
+    }
     if types.is_empty() {
         return Ok(());
     }
     let mut text = source.text.clone();
     for (index, name) in types.iter().enumerate() {
         for byte in 0..BYTES_OF_A_SIZE {
-            let digit = format!("(sizeof({name}) >> {} & 255) + 1", 8 * byte);
+            let digit = format!("((int)(sizeof({name}) >> {}) & 255) + {BIAS}", 8 * byte);
             text += &format!(
-                "__kernel __attribute__((reqd_work_group_size({digit}, 1, 1))) void {}() {{}}\n",
+                "__kernel __attribute__((reqd_work_group_size({digit}, 1, 1)))\n\
+                 void {}(__global int* quadriga_out) {{ *quadriga_out = 0; }}\n",
                 probe_name(index, byte)
             );
         }
@@ -61,7 +70,7 @@ fn read_size(probes: &Owned<ProgramId>, index: usize) -> Result<Option<usize>> {
     for byte in 0..BYTES_OF_A_SIZE {
         let kernel = Owned::new(driver, driver.create_kernel(probes.id, &probe_name(index, byte))?);
         let Some([digit, ..]) = driver.limits(kernel.id)?.required_group else { return Ok(None) };
-        size |= (digit - 1) << (8 * byte);
+        size |= digit.saturating_sub(BIAS) << (8 * byte);
     }
     Ok(Some(size))
 }

@@ -1,6 +1,7 @@
 //! The OpenCL call boundary. Everything above it runs unchanged on a real or a simulated driver.
 
 mod discovery;
+mod rectangles;
 mod system;
 
 use std::sync::Arc;

@@ -14,6 +14,7 @@ use cl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_KERNEL_
 use cl3::types::{CL_FALSE, CL_TRUE};
 use cl3::{OpenClRuntime, command_queue, context, event, memory, program};
 
+use super::rectangles::{Part, parts, rectangle};
 use super::*;
 use crate::Error;
 use crate::launch::Space;
@@ -68,10 +69,9 @@ macro_rules! enqueue {
     };
 }
 
-/// A region's first byte and extent, as the rectangular commands take them.
-fn rectangle(region: Region) -> ([usize; 3], [usize; 3]) {
-    let origin = [region.offset % region.stride, region.offset / region.stride, 0];
-    (origin, [region.column_bytes, region.columns, 1])
+fn size(memory: MemoryId) -> Result<usize> {
+    let size = memory::get_mem_object_info(raw(memory.0), memory::CL_MEM_SIZE);
+    Ok(size.map_err(failure("clGetMemObjectInfo"))?.to_size())
 }
 
 impl Driver for System {
@@ -130,32 +130,42 @@ impl Driver for System {
 
     #[rustfmt::skip]
     unsafe fn write(&self, queue: QueueId, from: *const u8, to: (MemoryId, Region)) -> Result<()> {
-        let (memory, region) = (raw(to.0.0), to.1);
-        if region.is_contiguous() {
-            return enqueue!(self.clEnqueueWriteBuffer(
-                queue, memory, CL_FALSE, region.offset, region.bytes(), from.cast()
-            ));
+        let (memory, host_stride) = (raw(to.0.0), to.1.column_bytes);
+        for Part { region, packed_offset } in parts(to.1, || size(to.0))? {
+            let host = from.wrapping_add(packed_offset).cast();
+            if region.columns == 1 {
+                enqueue!(self.clEnqueueWriteBuffer(
+                    queue, memory, CL_FALSE, region.offset, region.column_bytes, host
+                ))?;
+            } else {
+                let (origin, extent) = rectangle(region);
+                enqueue!(self.clEnqueueWriteBufferRect(
+                    queue, memory, CL_FALSE, origin.as_ptr(), [0; 3].as_ptr(), extent.as_ptr(),
+                    region.stride, 0, host_stride, 0, host
+                ))?;
+            }
         }
-        let (origin, extent) = rectangle(region);
-        enqueue!(self.clEnqueueWriteBufferRect(
-            queue, memory, CL_FALSE, origin.as_ptr(), [0; 3].as_ptr(), extent.as_ptr(),
-            region.stride, 0, region.column_bytes, 0, from.cast()
-        ))
+        Ok(())
     }
 
     #[rustfmt::skip]
     unsafe fn read(&self, queue: QueueId, from: (MemoryId, Region), to: *mut u8) -> Result<()> {
-        let (memory, region) = (raw(from.0.0), from.1);
-        if region.is_contiguous() {
-            return enqueue!(self.clEnqueueReadBuffer(
-                queue, memory, CL_FALSE, region.offset, region.bytes(), to.cast()
-            ));
+        let (memory, host_stride) = (raw(from.0.0), from.1.column_bytes);
+        for Part { region, packed_offset } in parts(from.1, || size(from.0))? {
+            let host = to.wrapping_add(packed_offset).cast();
+            if region.columns == 1 {
+                enqueue!(self.clEnqueueReadBuffer(
+                    queue, memory, CL_FALSE, region.offset, region.column_bytes, host
+                ))?;
+            } else {
+                let (origin, extent) = rectangle(region);
+                enqueue!(self.clEnqueueReadBufferRect(
+                    queue, memory, CL_FALSE, origin.as_ptr(), [0; 3].as_ptr(), extent.as_ptr(),
+                    region.stride, 0, host_stride, 0, host
+                ))?;
+            }
         }
-        let (origin, extent) = rectangle(region);
-        enqueue!(self.clEnqueueReadBufferRect(
-            queue, memory, CL_FALSE, origin.as_ptr(), [0; 3].as_ptr(), extent.as_ptr(),
-            region.stride, 0, region.column_bytes, 0, to.cast()
-        ))
+        Ok(())
     }
 
     #[rustfmt::skip]

@@ -123,8 +123,11 @@ fn check_group(group: [usize; 3], limits: &Limits, device: &DeviceInfo) -> Resul
     if group.contains(&0) {
         return Err(format!("a work-group of {} is empty", shown(group)));
     }
-    if product(group) > limits.max_group {
-        return too_large(format!("{} work-items for this kernel", limits.max_group));
+    // NVIDIA reports 256 even for a kernel that requires more, so there the driver decides.
+    let limit =
+        if limits.required_group.is_some() { device.max_work_group } else { limits.max_group };
+    if product(group) > limit {
+        return too_large(format!("{limit} work-items for this kernel"));
     }
     match (0..3).find(|&axis| group[axis] > device.max_work_items[axis]) {
         Some(axis) => too_large(format!("{} in dimension {axis}", device.max_work_items[axis])),

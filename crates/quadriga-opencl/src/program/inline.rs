@@ -18,6 +18,7 @@ use quadriga_core::Bytes;
 
 use super::files::{Candidate, Directive, File, Files};
 use super::lexer;
+use super::locations::quoted;
 
 /// How deep includes may nest, as in Clang.
 const MAX_NESTING: usize = 200;
@@ -313,55 +314,5 @@ impl<'a> Inliner<'a> {
             return Ok(());
         }
         self.file(index)
-    }
-}
-
-/// A C string literal that can hold no trigraph and cannot leave its line.
-fn quoted(text: &str) -> String {
-    let text = text.replace('\\', "\\\\").replace('"', "\\\"").replace("??", "?\\?");
-    format!("\"{}\"", text.replace("??", "?\\?").replace(char::is_control, "\u{fffd}"))
-}
-
-/// Gives a build log the user's files and lines, where the compiler ignored `#line` and counted
-/// the lines of the whole `text`.
-pub(crate) fn with_user_lines(log: &str, text: &str) -> String {
-    /// What NVIDIA's compiler calls the whole text.
-    const WHOLE_TEXT: &str = "<kernel>:";
-    // For each `#line`: the line of the text that follows it, and what that line is to the user.
-    let mut anchors = Vec::new();
-    for (index, line) in text.lines().enumerate() {
-        if let Some((number, name)) =
-            line.strip_prefix("#line ").and_then(|rest| rest.split_once(' '))
-            && let (Ok(number), Some([name])) =
-                (number.parse::<usize>(), shlex::split(name).as_deref())
-        {
-            anchors.push((index + 2, number, name.clone()));
-        }
-    }
-    let mut parts = log.split(WHOLE_TEXT);
-    let mut rewritten = String::from(parts.next().unwrap_or_default());
-    for part in parts {
-        let located = || {
-            let (line, rest) = lexer::split_word(part);
-            let line: usize = line.parse().ok()?;
-            let (start, number, name) =
-                anchors[..anchors.partition_point(|one| one.0 <= line)].last()?;
-            Some(format!("{name}:{}{rest}", number.saturating_add(line - start)))
-        };
-        rewritten += &located().unwrap_or_else(|| format!("{WHOLE_TEXT}{part}"));
-    }
-    rewritten
-}
-
-#[cfg(test)]
-mod tests {
-    use super::with_user_lines;
-
-    #[test]
-    fn a_log_that_counts_the_whole_text_is_given_the_users_lines() {
-        let text =
-            "#line 1 \"main.cl\"\na\n#line 1 \"my header.h\"\nb\nc\n#line 3 \"main.cl\"\nd\n";
-        let log = with_user_lines("<kernel>:5:1: error: c\n<kernel>:7:1: note: d <kernel>:x", text);
-        assert_eq!(log, "my header.h:2:1: error: c\nmain.cl:3:1: note: d <kernel>:x");
     }
 }

@@ -3,6 +3,7 @@
 mod files;
 mod inline;
 pub(crate) mod lexer;
+mod locations;
 mod macros;
 mod options;
 
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use files::{Files, Origin};
-pub(crate) use inline::with_user_lines;
+pub(crate) use locations::with_user_lines;
 use options::Options;
 
 use crate::{Error, Result};

@@ -8,8 +8,8 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use crate::Region;
 
-/// The most threads that share a copy: about what it takes to keep up with the bus.
-const MAX_THREADS: usize = 8;
+/// The most threads that share a copy.
+const MAX_THREADS: usize = 12;
 /// The least work that is worth waking a thread for.
 const BYTES_PER_THREAD: usize = 512 << 10;
 /// What a thread claims at a time, so that one that wakes late does not hold up the others.

@@ -21,7 +21,9 @@ fn a_loader_without_drivers_gives_no_devices_and_advice() {
     }
     let empty = tempfile::tempdir().unwrap();
     let name = "discovery::a_loader_without_drivers_gives_no_devices_and_advice";
-    assert_passes(spawn_test(name, "", &[("OCL_ICD_VENDORS", empty.path().to_str().unwrap())]));
+    let variables =
+        [("OCL_ICD_VENDORS", empty.path().to_str().unwrap()), ("OCL_ICD_FILENAMES", "")];
+    assert_passes(spawn_test(name, "", &variables));
 }
 
 #[test]

@@ -73,7 +73,6 @@ fn spawn_test(name: &str, input: &str, variables: &[(&str, &str)]) -> Child {
     Command::new(std::env::current_exe().unwrap())
         .args(["--exact", name])
         .env("QUADRIGA_TEST_CHILD", input)
-        .env_remove("OCL_ICD_FILENAMES")
         .envs(variables.iter().copied())
         .stdout(Stdio::piped())
         .spawn()
