@@ -114,7 +114,7 @@ impl Compiler {
         let log = match driver.build(program.id, flags.trim_start()) {
             Ok(()) => return Ok(program),
             Err(Error::Driver { code: CL_BUILD_PROGRAM_FAILURE | CL_INVALID_BINARY, .. }) => {
-                with_user_lines(&driver.build_log(program.id)?, text)
+                with_user_lines(&driver.build_log(program.id)?, text, &self.device.platform)
             }
             Err(Error::Driver {
                 code: CL_INVALID_BUILD_OPTIONS | CL_INVALID_COMPILER_OPTIONS,

@@ -2,9 +2,6 @@
 
 use super::lexer;
 
-/// What NVIDIA's compiler calls the whole text. Its messages ignore `#line`.
-const WHOLE_TEXT: &str = "<kernel>:";
-
 /// A C string literal that holds no trigraph and cannot leave its line.
 pub(super) fn quoted(text: &str) -> String {
     let mut literal = String::from('"');
@@ -32,7 +29,9 @@ struct Anchor {
 }
 
 /// Gives a build log the user's files and lines, where it counts the lines of the whole `text`.
-pub(crate) fn with_user_lines(log: &str, text: &str) -> String {
+pub(crate) fn with_user_lines(log: &str, text: &str, platform: &str) -> String {
+    // The names for the whole text in Oclgrind's and NVIDIA's messages, which ignore `#line`.
+    let whole_text = if platform == "Oclgrind" { "input.cl:" } else { "<kernel>:" };
     let anchor = |(index, line): (usize, &str)| {
         let (number, file) = line.strip_prefix("#line ")?.split_once(' ')?;
         Some(Anchor { start: index + 2, number: number.parse().ok()?, file: unquoted(file)? })
@@ -44,10 +43,10 @@ pub(crate) fn with_user_lines(log: &str, text: &str) -> String {
         let anchor = anchors[..anchors.partition_point(|one| one.start <= line)].last()?;
         Some(format!("{}:{}{rest}", anchor.file, anchor.number.saturating_add(line - anchor.start)))
     };
-    let mut parts = log.split(WHOLE_TEXT);
+    let mut parts = log.split(whole_text);
     let mut rewritten = String::from(parts.next().unwrap_or_default());
     rewritten
-        .extend(parts.map(|part| located(part).unwrap_or_else(|| format!("{WHOLE_TEXT}{part}"))));
+        .extend(parts.map(|part| located(part).unwrap_or_else(|| format!("{whole_text}{part}"))));
     rewritten
 }
 
@@ -61,7 +60,8 @@ mod tests {
         let (main, included) = (quoted("main.cl"), quoted(header));
         assert!(!included.contains("??"));
         let text = format!("#line 1 {main}\na\n#line 1 {included}\nb\nc\n#line 3 {main}\nd\n");
-        let log = with_user_lines("<kernel>:5:1: error: c\n<kernel>:7:1: d <kernel>:x", &text);
+        let log = "<kernel>:5:1: error: c\n<kernel>:7:1: d <kernel>:x";
+        let log = with_user_lines(log, &text, "NVIDIA CUDA");
         assert_eq!(log, format!("{header}:2:1: error: c\nmain.cl:3:1: d <kernel>:x"));
     }
 }
