@@ -4,8 +4,13 @@ use faer::traits::ComplexField;
 use faer::{MatMut, MatRef};
 use quadriga_core::{C32, C64, MatrixView, MatrixViewMut, Scalar};
 
+use super::microkernel::Lanes;
+
 /// A scalar that faer can multiply.
 pub(crate) trait Field: Scalar + ComplexField {
+    /// The type of the real and imaginary parts.
+    type Part: Lanes;
+    const PARTS: usize = if Self::IS_COMPLEX { 2 } else { 1 };
     const ZERO: Self;
     const ONE: Self;
 
@@ -20,6 +25,7 @@ pub(crate) trait Field: Scalar + ComplexField {
 macro_rules! field {
     ($real:ty, $complex:ty) => {
         impl Field for $real {
+            type Part = $real;
             const ZERO: Self = 0.0;
             const ONE: Self = 1.0;
 
@@ -38,6 +44,7 @@ macro_rules! field {
         }
 
         impl Field for $complex {
+            type Part = $real;
             const ZERO: Self = Self::new(0.0, 0.0);
             const ONE: Self = Self::new(1.0, 0.0);
 

@@ -3,6 +3,8 @@
 pub(crate) mod cholesky;
 mod field;
 pub(crate) mod lu;
+mod microkernel;
+mod packed;
 pub(crate) mod product;
 pub(crate) mod triangular;
 

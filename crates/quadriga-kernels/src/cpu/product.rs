@@ -1,13 +1,20 @@
-//! Matrix products through faer.
+//! Matrix products: thin and small ones through faer, the rest packed.
+
+use std::ops::Range;
 
 use faer::linalg::matmul::matmul_with_conj;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::reborrow::ReborrowMut;
 use faer::{Accum, Conj, MatMut, MatRef, Par};
 use quadriga_core::{MatrixView, MatrixViewMut};
 
 use super::field::{Field, to_faer, to_faer_mut};
+use super::packed;
 use crate::{Op, Part, Product};
+
+/// Up to this many rows or columns, a factor is used too few times to repay packing it.
+const THIN: usize = 2;
+/// The same for this many multiplications in all.
+const SMALL: usize = 16 * 16 * 16;
 
 /// A matrix with any strides, perhaps conjugated.
 #[derive(Clone, Copy)]
@@ -30,7 +37,7 @@ impl<'a, T: Field> Factor<'a, T> {
         Factor { values: self.values.transpose(), ..self }
     }
 
-    pub fn block(self, rows: std::ops::Range<usize>, cols: std::ops::Range<usize>) -> Self {
+    pub fn block(self, rows: Range<usize>, cols: Range<usize>) -> Self {
         Factor { values: self.values.get(rows, cols), ..self }
     }
 
@@ -49,19 +56,17 @@ pub(crate) fn gemm<T: Field>(
 ) {
     let Product { alpha, op_a, op_b, beta, part } = product;
     let (a, b) = (Factor::new(a, op_a), Factor::new(b, op_b));
-    let adds_nothing = alpha == T::ZERO || a.values.ncols() == 0;
-    let accum = if beta == T::ZERO && !adds_nothing { Accum::Replace } else { Accum::Add };
-    if accum == Accum::Add && beta != T::ONE {
+    if beta != T::ONE {
         scale(c.reborrow(), beta, part);
     }
-    if !adds_nothing {
-        multiply(to_faer_mut(c), part, accum, alpha, a, b);
+    if alpha != T::ZERO && a.values.ncols() > 0 {
+        add_product(to_faer_mut(c), part, alpha, a, b);
     }
 }
 
 /// C ← C − op(A) op(B).
 pub(super) fn subtract<T: Field>(c: MatMut<T>, part: Part, a: Factor<T>, b: Factor<T>) {
-    multiply(c, part, Accum::Add, -T::ONE, a, b);
+    add_product(c, part, -T::ONE, a, b);
 }
 
 fn scale<T: Field>(mut c: MatrixViewMut<T>, beta: T, part: Part) {
@@ -76,32 +81,25 @@ fn scale<T: Field>(mut c: MatrixViewMut<T>, beta: T, part: Part) {
     }
 }
 
-fn multiply<T: Field>(
-    mut c: MatMut<T>,
-    part: Part,
-    accum: Accum,
-    alpha: T,
-    a: Factor<T>,
-    b: Factor<T>,
-) {
-    let (rows, depth) = a.values.shape();
-    if part == Part::Full {
-        return matmul_with_conj(c, accum, a.values, a.conj, b.values, b.conj, alpha, Par::Seq);
+/// C ← C + α A B. Either the rows or, for the full part, the columns of C are adjacent.
+fn add_product<T: Field>(mut c: MatMut<T>, part: Part, alpha: T, a: Factor<T>, b: Factor<T>) {
+    let ((rows, cols), depth) = (c.shape(), a.values.ncols());
+    if c.row_stride() != 1 {
+        return add_product(c.transpose_mut(), part, alpha, b.transpose(), a.transpose());
     }
-    let side = rows.min(c.ncols());
-    let b = b.block(0..depth, 0..side);
-    triangular::matmul_with_conj(
-        c.rb_mut().get_mut(..side, ..side),
-        BlockStructure::TriangularLower,
-        accum,
-        a.values.get(..side, ..),
-        BlockStructure::Rectangular,
-        a.conj,
-        b.values,
-        BlockStructure::Rectangular,
-        b.conj,
-        alpha,
-        Par::Seq,
-    );
-    multiply(c.get_mut(side.., ..side), Part::Full, accum, alpha, a.block(side..rows, 0..depth), b);
+    let is_thin = rows.min(cols) <= THIN;
+    if packed::is_available() && !is_thin && rows * cols * depth > SMALL {
+        return packed::add_product(c, part, alpha, a, b);
+    }
+    let add = |c: MatMut<T>, a: Factor<T>, b: Factor<T>| {
+        matmul_with_conj(c, Accum::Add, a.values, a.conj, b.values, b.conj, alpha, Par::Seq);
+    };
+    if part == Part::Full {
+        return add(c, a, b);
+    }
+    // Column by column: faer 0.24's triangular product writes above the diagonal in c64.
+    for col in 0..cols.min(rows) {
+        let target = c.rb_mut().get_mut(col.., col..col + 1);
+        add(target, a.block(col..rows, 0..depth), b.block(0..depth, col..col + 1));
+    }
 }

@@ -74,13 +74,10 @@ impl<T: Field> WithSimd for Substitution<'_, T> {
         let mut solved = [[T::ZERO; LANES]; BLOCK];
         for top in (0..count).step_by(LANES) {
             let mut strip = b.rb_mut().subrows_mut(top, LANES.min(count - top));
-            for (step, lanes) in solved[..len].iter_mut().enumerate() {
-                let column = strip.rb().col(unknown(step));
-                match column.try_as_col_major().and_then(|column| column.as_slice().first_chunk()) {
-                    Some(values) => *lanes = *values,
-                    None => lanes.iter_mut().zip(column.iter()).for_each(|(x, b)| *x = *b),
-                }
+            if form.order() == Order::Backward {
+                strip = strip.reverse_cols_mut();
             }
+            pair_up(strip.rb_mut(), &mut solved, |b, x| *x = *b);
             for step in 0..len {
                 let mut x = solved[step];
                 for (known, &weight) in solved[..step].iter().zip(&weights[step]) {
@@ -94,14 +91,21 @@ impl<T: Field> WithSimd for Substitution<'_, T> {
                 }
                 solved[step] = x;
             }
-            for (step, lanes) in solved[..len].iter().enumerate() {
-                let mut column = strip.rb_mut().col_mut(unknown(step));
-                let adjacent = column.rb_mut().try_as_col_major_mut();
-                match adjacent.and_then(|column| column.as_slice_mut().first_chunk_mut()) {
-                    Some(values) => *values = *lanes,
-                    None => column.iter_mut().zip(lanes).for_each(|(b, x)| *b = *x),
-                }
-            }
+            pair_up(strip, &mut solved, |b, x| *b = *x);
         }
+    }
+}
+
+/// Visits each entry of a strip of right-hand sides with its lane, in the order of memory.
+#[inline(always)]
+fn pair_up<T>(mut strip: MatMut<T>, lanes: &mut [[T; LANES]], visit: impl Fn(&mut T, &mut T)) {
+    if let Some(strip) = strip.rb_mut().try_as_col_major_mut() {
+        for (column, lanes) in strip.col_iter_mut().zip(lanes) {
+            column.as_slice_mut().iter_mut().zip(lanes).for_each(|(b, x)| visit(b, x));
+        }
+        return;
+    }
+    for (lane, row) in strip.row_iter_mut().enumerate() {
+        row.iter_mut().zip(&mut *lanes).for_each(|(b, x)| visit(b, &mut x[lane]));
     }
 }

@@ -1,7 +1,7 @@
 //! The kernels of one scalar type on one context.
 //!
-//! The portable kernels form two programs, products and factorisations: a build has a large fixed
-//! cost, and a caller that only multiplies should not wait for the rest.
+//! The portable kernels form three programs, for products, triangles and pivoting: a build has a
+//! large fixed cost, yet no caller should wait for a family that it never uses.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -77,22 +77,21 @@ impl<T: Scalar> Plan<T> {
                 ("GEMV_ADJACENT", tuning.gemv_adjacent()),
             ],
         )?;
-        let factors = program::<T>(
-            "factors",
-            concat!(
-                include_str!("kernels/substitute.cl"),
-                include_str!("kernels/cholesky.cl"),
-                include_str!("kernels/lu.cl"),
-                include_str!("kernels/swap_rows.cl"),
-            ),
+        let triangles = program::<T>(
+            "triangles",
+            concat!(include_str!("kernels/substitute.cl"), include_str!("kernels/cholesky.cl")),
             &[
                 ("SIDE", tuning.side),
                 ("SUBSTITUTE_BLOCK", tuning.substitute_block),
+                ("SUBSTITUTE_RUN", tuning.substitute_run),
                 ("SUBSTITUTE_GROUP", tuning.substitute_group),
                 ("CHOLESKY_BLOCK", tuning.cholesky_block),
-                ("LU_BLOCK", tuning.lu_block),
-                ("SWAP_COLUMNS", SWAP_COLUMNS),
             ],
+        )?;
+        let pivoting = program::<T>(
+            "pivoting",
+            concat!(include_str!("kernels/lu.cl"), include_str!("kernels/swap_rows.cl")),
+            &[("SIDE", tuning.side), ("LU_BLOCK", tuning.lu_block), ("SWAP_COLUMNS", SWAP_COLUMNS)],
         )?;
         // SAFETY: each kernel stays inside the views it is given, whose sizes its launcher passes
         // after the shapes have been checked.
@@ -103,12 +102,12 @@ impl<T: Scalar> Plan<T> {
             gemm: kernel(&products, "gemm"),
             gemv: kernel(&products, "gemv"),
             gemv_sum: kernel(&products, "gemv_sum"),
-            substitute_many: kernel(&factors, "substitute_many"),
-            substitute_few: kernel(&factors, "substitute_few"),
-            cholesky: kernel(&factors, "cholesky"),
-            lu_short: kernel(&factors, "lu_short"),
-            lu_tall: kernel(&factors, "lu_tall"),
-            swap_rows: kernel(&factors, "swap_rows"),
+            substitute_many: kernel(&triangles, "substitute_many"),
+            substitute_few: kernel(&triangles, "substitute_few"),
+            cholesky: kernel(&triangles, "cholesky"),
+            lu_short: kernel(&pivoting, "lu_short"),
+            lu_tall: kernel(&pivoting, "lu_tall"),
+            swap_rows: kernel(&pivoting, "swap_rows"),
             tuning,
             scalar: PhantomData,
         })

@@ -9,9 +9,9 @@ use crate::{Op, Part, Product};
 /// Up to this many columns, reading A once for each beats a tile that is mostly padding.
 const GEMV_MAX_COLS: usize = 4;
 /// The least share of k that is worth a group of its own.
-const GEMV_MIN_SLICE: usize = 1024;
+const GEMV_MIN_SLICE: usize = 512;
 /// The groups for each compute unit that keep enough loads in flight.
-const GEMV_GROUPS_PER_UNIT: usize = 4;
+const GEMV_GROUPS_PER_UNIT: usize = 8;
 
 /// A product whose shapes fit.
 #[derive(Clone, Copy)]

@@ -76,15 +76,13 @@ impl TensorKernels {
 impl TensorTile {
     fn kernel(&self, (op_a, op_b): (Op, Op)) -> Result<Kernel> {
         let program = Program::from_source("gemm_tensor", include_str!("kernels/gemm_tensor.cl"))
-            .options(&format!("-cl-nv-maxrregcount={}", self.registers))
-            .options(self.extra)
+            .options("-cl-nv-maxrregcount=255")
             .define("ROWS", self.size.0)
             .define("COLS", self.size.1)
             .define("WARPS_DOWN", self.warps.0)
             .define("WARPS_ACROSS", self.warps.1)
             .define("DEPTH", self.depth)
             .define("STAGES", self.stages)
-            .define("MMA_DEPTH", self.mma_depth)
             .define("BAND", self.band)
             .define("A_ALONG_K", u8::from(op_a.transposes()))
             .define("B_ALONG_K", u8::from(!op_b.transposes()))

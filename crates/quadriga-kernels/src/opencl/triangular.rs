@@ -9,7 +9,7 @@ use super::plan::Plan;
 use crate::shape::halve;
 use crate::{Diagonal, Op, Order, Part, Side, Triangle, Triangular};
 
-/// Up to this many right-hand sides get a work-group each, and more get a work-item each.
+/// Up to this many right-hand sides get a work-group each, and more share groups.
 const FEW: usize = 16;
 
 impl<T: Scalar> Plan<T> {
@@ -30,7 +30,8 @@ impl<T: Scalar> Plan<T> {
             (&self.substitute_few, tuning.group(), Launch::groups(count, tuning.group()))
         } else {
             let group = tuning.substitute_group;
-            let size = Launch::groups(count.div_ceil(group), group);
+            let sides = group / (tuning.substitute_block / tuning.substitute_run);
+            let size = Launch::groups(count.div_ceil(sides), group);
             (&self.substitute_many, tuning.substitute_block, size)
         };
         if len <= block {

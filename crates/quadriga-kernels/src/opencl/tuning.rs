@@ -16,7 +16,9 @@ pub struct Tuning {
     pub gemm_depth: usize,
     /// The largest triangle substituted for many right-hand sides: 16, 32 or 64.
     pub substitute_block: usize,
-    /// The right-hand sides for each group: a power of two, at least `substitute_block`.
+    /// The unknowns for each work-item: a divisor of `substitute_block`.
+    pub substitute_run: usize,
+    /// The work-items of such a group: a multiple of `substitute_block`.
     pub substitute_group: usize,
     /// The largest matrix that one group factors: a multiple of `side`.
     pub cholesky_block: usize,
@@ -37,24 +39,18 @@ pub struct TensorTile {
     pub warps: (usize, usize),
     /// The steps along k in a slab.
     pub depth: usize,
-    /// The slabs in local memory.
+    /// The slabs in local memory. Together they must take less than 48 KiB: the driver adds to it.
     pub stages: usize,
-    /// The steps along k in an instruction.
-    pub mma_depth: usize,
     /// The width of a band in tiles.
     pub band: usize,
-    /// The most registers for each work-item, which decides how many groups share a compute unit.
-    pub registers: usize,
-    /// A product takes the first tile of which it has at least this many for each compute unit...
+    /// The fewest tiles for each compute unit that make a product take this shape.
     pub min_waves: usize,
-    /// ...and for which its inner size is at least this.
+    /// The least inner size that does.
     pub min_depth: usize,
-    /// scratch
-    pub extra: &'static str,
 }
 
-/// The first compute capability with `mma.sync.m16n8k4.f64`, and the last whose f64 it speeds up.
-const TENSOR_CAPABILITIES: std::ops::RangeInclusive<(u32, u32)> = (9, 0)..=(10, 0);
+/// The first compute capability with `mma.sync.m16n8k4` in f64.
+const TENSOR_CAPABILITY: (u32, u32) = (9, 0);
 
 impl TensorTile {
     /// The tiles for the H100, largest first.
@@ -62,26 +58,20 @@ impl TensorTile {
         TensorTile {
             size: (128, 128),
             warps: (2, 4),
-            depth: 8,
-            stages: 2,
-            mma_depth: 4,
+            depth: 4,
+            stages: 5,
             band: 8,
-            registers: 255,
-            min_waves: 3,
+            min_waves: 2,
             min_depth: 256,
-            extra: "-DPREFETCH=1",
         },
         TensorTile {
-            size: (64, 64),
+            size: (128, 64),
             warps: (2, 2),
             depth: 8,
-            stages: 4,
-            mma_depth: 4,
+            stages: 3,
             band: 16,
-            registers: 128,
             min_waves: 0,
             min_depth: 0,
-            extra: "-DPREFETCH=1",
         },
     ];
 }
@@ -97,9 +87,9 @@ impl Tuning {
         };
         let mut tuning = Self::cooperative::<T>(side);
         if let (Some(capability), false) = (device.nvidia_capability, T::IS_COMPLEX) {
-            // NVIDIA has 255 registers an item and 48 KiB of local memory.
-            (tuning.substitute_block, tuning.substitute_group) = (64, 128);
-            if T::NEEDS_F64 && TENSOR_CAPABILITIES.contains(&capability) {
+            // NVIDIA has 48 KiB of local memory.
+            tuning.substitute_block = 64;
+            if T::NEEDS_F64 && capability >= TENSOR_CAPABILITY {
                 tuning.tensor_tiles = TensorTile::ALL.to_vec();
             }
         }
@@ -113,7 +103,8 @@ impl Tuning {
             gemm_tile: (4 * side, 4 * side),
             gemm_depth: if size_of::<T>() > 8 { 8 } else { 16 },
             substitute_block: 32,
-            substitute_group: (side * side).min(128),
+            substitute_run: if size_of::<T>() > 8 { 4 } else { 8 },
+            substitute_group: side * side,
             cholesky_block: 4 * side,
             lu_block: 16,
             lu_short_rows: 8 * side * side,
@@ -129,6 +120,7 @@ impl Tuning {
             gemm_tile: (256, 64),
             gemm_depth: if T::IS_COMPLEX { 64 } else { 128 },
             substitute_block: block,
+            substitute_run: block,
             substitute_group: block,
             cholesky_block: 32,
             lu_block: 8,

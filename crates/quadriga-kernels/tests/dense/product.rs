@@ -133,7 +133,7 @@ fn reported_faults_stay_mended<T: Dense>(backend: &mut Backend) {
     }
 }
 
-/// On a device that has them; elsewhere this shows that a variant that cannot be built is survived.
+/// Without tensor cores, this shows that a variant that cannot be built is survived.
 #[test]
 fn every_tensor_tile_is_right_or_replaced_by_the_portable_kernel() {
     let device = test_device();
@@ -150,7 +150,16 @@ fn every_tensor_tile_is_right_or_replaced_by_the_portable_kernel() {
         let ((rows, cols), band) = (tile.size, tile.band * tile.size.1);
         let mut sizes = vec![(rows, cols, 64), (rows - 1, cols + 1, 1), (2 * rows + 1, 5, 77)];
         if has_tensor_cores {
-            sizes.extend([(3 * rows, 2 * cols - 1, 131), (2 * band + 140, 2 * band + 7, 6)]);
+            sizes.extend([(3 * rows, 2 * cols - 1, 131), (2 * rows, 2 * cols, 0)]);
+            for part in [Part::Full, Part::Lower] {
+                check::<f64>(
+                    backend,
+                    rng,
+                    (2 * band + 140, 2 * band + 7, 6),
+                    (Op::None, Op::Adjoint),
+                    part,
+                );
+            }
         }
         for ops in every_op_pair() {
             for (&size, part) in

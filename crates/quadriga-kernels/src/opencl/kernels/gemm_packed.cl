@@ -21,6 +21,13 @@ typedef union {
     scalar rows[STRIP];
 } Strip;
 
+// Where entry (row, col) of op(X) is stored.
+INLINE __global const scalar *entry(__global const scalar *x, ulong stride, int op, int row,
+                                    int col)
+{
+    return x + (TRANSPOSES(op) ? col + row * stride : row + col * stride);
+}
+
 INLINE void pack_strip(Strip *packed, __global const scalar *a, ulong stride, int op, int rows,
                        int steps)
 {
@@ -79,12 +86,11 @@ KERNEL(1) gemm(int m, int n, int k, SCALAR alpha, const MATRIX(a), const MATRIX(
     // An empty product still takes one turn, which applies beta.
     for (int done = 0; done < max(k, 1) && top < bottom; done += DEPTH, beta = from_real(1)) {
         const int steps = min(DEPTH, k - done);
-        pack_columns(columns, b + (TRANSPOSES(op_b) ? left + done * b_stride : done + left * b_stride),
-                     b_stride, op_b, right - left, steps);
+        pack_columns(columns, entry(b, b_stride, op_b, done, left), b_stride, op_b, right - left,
+                     steps);
         for (int row = top; row < bottom; row += STRIP) {
             const int rows = min(STRIP, bottom - row);
-            pack_strip(strip, a + (TRANSPOSES(op_a) ? done + row * a_stride : row + done * a_stride),
-                       a_stride, op_a, rows, steps);
+            pack_strip(strip, entry(a, a_stride, op_a, row, done), a_stride, op_a, rows, steps);
             for (int col = left; col < (lower ? min(right, row + rows) : right); col += 4) {
                 const real(*weights)[4] = columns[(col - left) / 4];
                 vector sum0 = 0, sum1 = 0, sum2 = 0, sum3 = 0;

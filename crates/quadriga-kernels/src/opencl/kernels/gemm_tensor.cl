@@ -14,8 +14,7 @@
 //           ones are multiplied, across the barrier too.
 //           Groups walk C in bands of BAND tiles' width, row by row, so that those running
 //           together share lines in L2. For the lower part a band starts at the diagonal.
-// Tunables  ROWS, COLS, WARPS_DOWN, WARPS_ACROSS, DEPTH (4, 8 or 16), STAGES, BAND,
-//           MMA_DEPTH (4 or 8: the instruction m16n8k4 or m16n8k8)
+// Tunables  ROWS, COLS, WARPS_DOWN, WARPS_ACROSS, DEPTH (4, 8 or 16), STAGES, BAND
 // Variants  A_ALONG_K, B_ALONG_K: whether the operand's steps are adjacent in memory
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -27,8 +26,8 @@
 #define WARP_ROWS (ROWS / WARPS_DOWN)
 #define WARP_COLS (COLS / WARPS_ACROSS)
 #define SLOT ((ROWS + COLS) * DEPTH)
-#define QUADS (MMA_DEPTH / 4)
-#define TURNS (DEPTH / MMA_DEPTH)
+// A turn is the 4 steps of one instruction.
+#define TURNS (DEPTH / 4)
 
 INLINE int slab_index(int along_k, int lines, int line, int step)
 {
@@ -87,28 +86,25 @@ INLINE void copy_slabs(Feed *a, Feed *b, __local double *slot)
     asm volatile("cp.async.commit_group;" ::: "memory");
 }
 
-// Lane 4 g + t holds step t of each quad of steps, for line g of each eight lines.
+// Lane 4 g + t holds step t of a turn, for line g of each eight lines.
 typedef struct {
-    double a[WARP_ROWS / 8][QUADS], b[WARP_COLS / 8][QUADS];
+    double a[WARP_ROWS / 8], b[WARP_COLS / 8];
 } Fragments;
 
-// The value 8 * eight lines and 4 * quad steps on from the lane's `origin`.
+// The value 8 * eight lines and 4 * turn steps on from the lane's `origin`.
 INLINE double fragment(int along_k, int lines, __local const double *slab, int origin, int eight,
-                       int quad)
+                       int turn)
 {
-    return along_k ? (slab + (origin ^ 4 * quad))[8 * eight * DEPTH]
-                   : (slab + (origin ^ 8 * (eight % 2)))[eight / 2 * 16 + 4 * quad * lines];
+    return along_k ? (slab + (origin ^ 4 * turn))[8 * eight * DEPTH]
+                   : (slab + (origin ^ 8 * (eight % 2)))[eight / 2 * 16 + 4 * turn * lines];
 }
 
 INLINE void load_fragments(Fragments *to, __local const double *slot, int2 origin, int turn)
 {
-    UNROLL for (int q = 0; q < QUADS; q++) {
-        const int quad = turn * QUADS + q;
-        UNROLL for (int i = 0; i < WARP_ROWS / 8; i++)
-            to->a[i][q] = fragment(A_ALONG_K, ROWS, slot, origin.x, i, quad);
-        UNROLL for (int j = 0; j < WARP_COLS / 8; j++)
-            to->b[j][q] = fragment(B_ALONG_K, COLS, slot + ROWS * DEPTH, origin.y, j, quad);
-    }
+    UNROLL for (int i = 0; i < WARP_ROWS / 8; i++)
+        to->a[i] = fragment(A_ALONG_K, ROWS, slot, origin.x, i, turn);
+    UNROLL for (int j = 0; j < WARP_COLS / 8; j++)
+        to->b[j] = fragment(B_ALONG_K, COLS, slot + ROWS * DEPTH, origin.y, j, turn);
 }
 
 // Lane 4 g + t holds sum[j][e][i], at row 8 i + g and column 8 j + 2 t + e of its warp's rectangle.
@@ -118,20 +114,11 @@ INLINE void multiply(Sums sum, const Fragments *f, int first, int end)
 {
     UNROLL for (int j = first; j < end; j++)
         UNROLL for (int i = 0; i < WARP_ROWS / 8; i += 2)
-#if MMA_DEPTH == 4
             asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 "
                          "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
                          : "+d"(sum[j][0][i]), "+d"(sum[j][1][i]), "+d"(sum[j][0][i + 1]),
                            "+d"(sum[j][1][i + 1])
-                         : "d"(f->a[i][0]), "d"(f->a[i + 1][0]), "d"(f->b[j][0]));
-#else
-            asm volatile("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 "
-                         "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-                         : "+d"(sum[j][0][i]), "+d"(sum[j][1][i]), "+d"(sum[j][0][i + 1]),
-                           "+d"(sum[j][1][i + 1])
-                         : "d"(f->a[i][0]), "d"(f->a[i + 1][0]), "d"(f->a[i][1]),
-                           "d"(f->a[i + 1][1]), "d"(f->b[j][0]), "d"(f->b[j][1]));
-#endif
+                         : "d"(f->a[i]), "d"(f->a[i + 1]), "d"(f->b[j]));
 }
 
 // The first row and column of this group's tile. The host counts the groups in the same way.
@@ -151,17 +138,6 @@ INLINE int2 find_tile(int m, int n, int lower)
     }
     const int width = min(BAND, col_tiles - first_col);
     return (int2)((first_row + tile / width) * ROWS, (first_col + tile % width) * COLS);
-}
-
-// Brings a tile of C to L2, so that the end of the kernel does not wait for device memory.
-INLINE void prefetch_tile(__global const double *corner, ulong stride, int rows, int cols)
-{
-    UNROLL for (int line = 0; line < ROWS / 16 * COLS; line += ITEMS) {
-        const int index = line + get_local_id(0);
-        const int row = index % (ROWS / 16) * 16, col = index / (ROWS / 16);
-        if (row < rows && col < min(cols, COLS))
-            asm volatile("prefetch.global.L2 [%0];" : : "l"(corner + row + col * stride));
-    }
 }
 
 // Writes a lane's sums. `c` is its first entry; entries with row - col < diagonal are left alone.
@@ -194,7 +170,6 @@ gemm_tensor(int m, int n, int k, double alpha, __global const double *a, ulong a
     const int top = tile.x, left = tile.y;
     if (lower && top + ROWS <= left)
         return;
-    c += c_offset;
 
     Feed a_feed = start_feed(A_ALONG_K, ROWS, a + a_offset, a_stride, top, m, k);
     Feed b_feed = start_feed(B_ALONG_K, COLS, b + b_offset, b_stride, left, n, k);
@@ -218,13 +193,8 @@ gemm_tensor(int m, int n, int k, double alpha, __global const double *a, ulong a
 
     // A round is an even number of turns, so that the two sets of fragments never trade places.
 #define ROUND_TURNS (TURNS == 1 ? 2 : TURNS)
-#define PREFETCH_STEPS 64
-    const int rounds = (k - 1) / (ROUND_TURNS * MMA_DEPTH) + 1;
-    const int prefetch_round = beta == 0 ? 0 : min(rounds, PREFETCH_STEPS / (ROUND_TURNS * MMA_DEPTH));
 #pragma unroll 1
-    for (int round = rounds; round > 0; round--) {
-        if (PREFETCH && round == prefetch_round)
-            prefetch_tile(c + top + left * c_stride, c_stride, m - top, n - left);
+    for (int steps = k; steps > 0; steps -= 4 * ROUND_TURNS) {
         UNROLL for (int turn = 0; turn < ROUND_TURNS; turn++) {
             const int next_turn = (turn + 1) % TURNS, spent = slot;
             if (next_turn == 0) {
@@ -233,6 +203,7 @@ gemm_tensor(int m, int n, int k, double alpha, __global const double *a, ulong a
                 slot = slot == (STAGES - 1) * SLOT ? 0 : slot + SLOT;
             }
             load_fragments(&fragments[(turn + 1) % 2], ring + slot, origin, next_turn);
+            // Some products go first, to keep the tensor cores busy while the copy is set up.
             multiply(sum, &fragments[turn % 2], 0, 1);
             if (next_turn == 0)
                 copy_slabs(&a_feed, &b_feed, ring + spent);
@@ -241,7 +212,7 @@ gemm_tensor(int m, int n, int k, double alpha, __global const double *a, ulong a
     }
 
     const int row = top + warp_top + g, col = left + warp_left + 2 * t;
-    c += row + col * c_stride;
+    c += c_offset + row + col * c_stride;
     if (top + ROWS <= m && left + COLS <= n && (!lower || top >= left + COLS))
         store(sum, alpha, beta, c, c_stride, 1, 0, 0, 0);
     else

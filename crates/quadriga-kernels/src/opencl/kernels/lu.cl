@@ -95,8 +95,10 @@ INLINE Candidate eliminate(__global scalar *a, ulong stride, int rows, int cols,
             const scalar multiplier = is_zero(pivot[0]) ? values[0] : divide(values[0], pivot[0]);
             a[row] = multiplier;
             UNROLL for (int j = 1; j < LU_BLOCK; j++)
-                if (j < width)
-                    a[row + j * stride] = values[j] = minus_product(values[j], multiplier, pivot[j]);
+                if (j < width) {
+                    values[j] = minus_product(values[j], multiplier, pivot[j]);
+                    a[row + j * stride] = values[j];
+                }
             best = better(best, candidate(values[1], row));
         }
     }
@@ -155,9 +157,9 @@ KERNEL(GROUP) lu_tall(PANEL, int col, __global SCALAR *copies, ulong copies_offs
 
     Candidate best = no_candidate();
     if (col >= 0 && item < groups) {
-        const Candidate nominee = candidate(copies[(read + item) * LU_BLOCK], nominees[read + item]);
-        if (nominee.row < rows)
-            best = nominee;
+        const Candidate own = candidate(copies[(read + item) * LU_BLOCK], nominees[read + item]);
+        if (own.row < rows)
+            best = own;
     }
     const int row = elect(&ballot, best), owner = row / GROUP % groups;
     if (col >= 0 && item < cols) {

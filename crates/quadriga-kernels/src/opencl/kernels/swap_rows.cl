@@ -30,6 +30,7 @@ KERNEL(GROUP) swap_rows(MATRIX(a), int rows, int cols, __global const uint *pivo
         // Each row has one writer: its own item, or else the first item that names it.
         uint row_source = row, partner_source = partner;
         int writes_partner = partner - first_row >= len;
+#pragma unroll 4
         for (int step = 0; step < (item < len ? len : 0); step++) {
             const int j = backward ? step : len - 1 - step;
             row_source = exchanged(row_source, first_row + j, partners[j]);
@@ -46,7 +47,8 @@ KERNEL(GROUP) swap_rows(MATRIX(a), int rows, int cols, __global const uint *pivo
             UNROLL for (int j = 0; j < SWAP_COLUMNS; j++) {
                 const int exists = left + j < cols;
                 to_row[j] = exists && moves_row ? batch[row_source + j * a_stride] : ZERO;
-                to_partner[j] = exists && moves_partner ? batch[partner_source + j * a_stride] : ZERO;
+                to_partner[j] =
+                    exists && moves_partner ? batch[partner_source + j * a_stride] : ZERO;
             }
             barrier(CLK_GLOBAL_MEM_FENCE);
             UNROLL for (int j = 0; j < SWAP_COLUMNS; j++) {
