@@ -44,10 +44,9 @@ INLINE void pack_strip(Strip *packed, __global const scalar *a, ulong stride, in
                     i < rows ? conjugate_if(CONJUGATES(op), a[i * row_step + step * k_step]) : ZERO;
     }
 #if IS_COMPLEX
-    for (int step = 0; step < steps; step++) {
-        packed[2 * step + 1].whole.even = -packed[2 * step].whole.odd;
-        packed[2 * step + 1].whole.odd = packed[2 * step].whole.even;
-    }
+    for (int step = 0; step < steps; step++)
+        for (int i = 0; i < STRIP; i++)
+            packed[2 * step + 1].rows[i] = packed[2 * step].rows[i].yx * (scalar)(-1, 1);
 #endif
 }
 

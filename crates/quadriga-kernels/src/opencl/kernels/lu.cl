@@ -16,20 +16,20 @@ typedef struct {
     int row;
 } Candidate;
 
-INLINE Candidate no_candidate(void)
+static inline Candidate no_candidate(void)
 {
     const Candidate none = {-2, INT_MAX};
     return none;
 }
 
 // NaN ranks below every number, yet above no candidate, so that a pivot is always found.
-INLINE Candidate candidate(scalar value, int row)
+static inline Candidate candidate(scalar value, int row)
 {
     const Candidate found = {magnitude(value) >= 0 ? magnitude(value) : -1, row};
     return found;
 }
 
-INLINE Candidate better(Candidate x, Candidate y)
+static inline Candidate better(Candidate x, Candidate y)
 {
     const bool wins = (y.size > x.size) | ((y.size == x.size) & (y.row < x.row));
     const Candidate best = {wins ? y.size : x.size, wins ? y.row : x.row};
@@ -42,7 +42,7 @@ typedef struct {
 } Ballot;
 
 // The best of SIDE entries, compared in a tree to keep the chain short.
-INLINE Candidate best_of(__local const Ballot *ballot, int first, int step)
+static inline Candidate best_of(__local const Ballot *ballot, int first, int step)
 {
     Candidate entries[SIDE];
     UNROLL for (int i = 0; i < SIDE; i++) {
@@ -71,7 +71,7 @@ INLINE int elect(__local Ballot *ballot, Candidate own)
 }
 
 // This item's best row in the panel's first column.
-INLINE Candidate search(__global const scalar *a, int rows)
+static inline Candidate search(__global const scalar *a, int rows)
 {
     Candidate best = no_candidate();
     for (int row = get_global_id(0); row < rows; row += get_global_size(0))
@@ -81,8 +81,8 @@ INLINE Candidate search(__global const scalar *a, int rows)
 
 // Eliminates column `col` from this item's rows below the diagonal, and gives its best row in the
 // next column. `pivot` is the pivot's row from `col` on.
-INLINE Candidate eliminate(__global scalar *a, ulong stride, int rows, int cols, int col,
-                           __local const scalar *pivot)
+static inline Candidate eliminate(__global scalar *a, ulong stride, int rows, int cols, int col,
+                                  __local const scalar *pivot)
 {
     const int width = cols - col, items = get_global_size(0);
     Candidate best = no_candidate();

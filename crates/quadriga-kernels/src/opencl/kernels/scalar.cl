@@ -16,6 +16,7 @@ typedef REAL real;
 #define GROUP (SIDE * SIDE)
 #define KERNEL(items) __kernel __attribute__((reqd_work_group_size(items, 1, 1))) void
 #define MATRIX(name) __global SCALAR *name, ulong name##_offset, ulong name##_stride
+// Not for functions that return a struct: Oclgrind cannot run those once they are inlined.
 #define INLINE static inline __attribute__((always_inline))
 
 // Unrolling keeps a GPU's arrays in registers. A CPU would gain only compile time.

@@ -28,7 +28,7 @@ typedef struct {
     real scale;
 } Divisor;
 
-INLINE Divisor divisor_of(scalar x)
+static inline Divisor divisor_of(scalar x)
 {
     const real size = larger_part(x);
     Divisor divisor;
