@@ -1,0 +1,93 @@
+//! The `quadriga` command. It parses, calls the library and prints; it holds no numerics.
+
+mod answer;
+mod bench;
+mod devices;
+mod figures;
+mod info;
+mod interrupt;
+mod messages;
+mod operand;
+mod progress;
+mod settings;
+mod solve;
+mod workers;
+
+use std::env;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use answer::{Answer, Complaint};
+use settings::Settings;
+
+const EXAMPLES: &str = "\
+Examples:
+  quadriga solve A.mtx b.npy -o x.npy   Solve A x = b
+  quadriga solve spd:8000               Solve a generated system with a known answer
+  quadriga devices                      See what this machine has
+
+Exit status: 0 done; 1 the job ran and the answer is no, as for a singular matrix; 2 wrong usage, \
+bad input or a failure of the system.";
+
+/// Numerical work on every core and OpenCL device
+#[derive(Parser)]
+#[command(name = "quadriga", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(args_override_self = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print one JSON object on standard output, and nothing else there
+    #[arg(long, global = true)]
+    json: bool,
+
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Solve A X = B, and check the answer
+    Solve(solve::Arguments),
+    /// Show what a matrix holds
+    Info(info::Arguments),
+    /// List the cores and OpenCL devices, and say why a driver is missing
+    Devices,
+    /// Time Quadriga's own benchmarks, each checking its result
+    Bench(bench::Arguments),
+}
+
+fn main() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return explain_usage(&error),
+    };
+    messages::collect_from_library();
+    run(&arguments).unwrap_or_else(Answer::from).deliver(arguments.json)
+}
+
+fn run(Arguments { command, json, settings }: &Arguments) -> Result<Answer, Complaint> {
+    interrupt::watch()?;
+    match command {
+        Command::Solve(arguments) => solve::run(arguments, settings, *json),
+        Command::Info(arguments) => info::run(arguments),
+        Command::Devices => Ok(devices::run(settings)),
+        Command::Bench(arguments) => bench::run(arguments, settings),
+    }
+}
+
+/// Prints the help, the version or what is wrong with the arguments.
+fn explain_usage(error: &clap::Error) -> ExitCode {
+    let printed = error.print();
+    if !error.use_stderr() {
+        return answer::exit_status(printed, 0);
+    }
+    if env::args_os().take_while(|word| word != "--").any(|word| word == "--json") {
+        let text = error.to_string();
+        let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+        let object = serde_json::json!({ "error_message": cause, "warnings": [] });
+        return answer::exit_status(answer::print(format_args!("{object:#}\n")), 2);
+    }
+    ExitCode::from(2)
+}

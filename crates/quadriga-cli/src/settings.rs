@@ -1,0 +1,77 @@
+//! The flags that stand for the runtime's environment variables.
+
+use std::env;
+use std::path::PathBuf;
+
+use quadriga::{Bytes, Error, Runtime};
+
+use crate::answer::Complaint;
+use crate::messages;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Workers")]
+pub struct Settings {
+    /// Comma list of cpu, cpu:N, gpu and opencl:TEXT, for a device's index or part of its name
+    /// [default: the cores and every GPU] [env: QUADRIGA_DEVICES]
+    #[arg(long, global = true, value_name = "LIST")]
+    devices: Option<String>,
+
+    /// The most memory to use on each device, such as 64MiB [env: QUADRIGA_DEVICE_MEMORY]
+    #[arg(long, global = true, value_name = "SIZE")]
+    device_memory: Option<Bytes>,
+
+    /// How tasks are given to workers [default: auto] [env: QUADRIGA_SCHEDULER]
+    #[arg(long, global = true, value_name = "NAME")]
+    scheduler: Option<String>,
+
+    /// Where compiled kernels are kept [env: QUADRIGA_CACHE_DIR]
+    #[arg(long, global = true, value_name = "FOLDER")]
+    cache_dir: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn start_runtime(&self) -> Result<Runtime, Complaint> {
+        for variable in ["QUADRIGA_TRACE", "QUADRIGA_VERIFY"].into_iter().filter(|v| is_set(v)) {
+            messages::warning(&format!("{variable} is set, and has no effect in this version"));
+        }
+        let mut builder = Runtime::builder();
+        if let Some(list) = &self.devices {
+            builder = builder.devices(list);
+        }
+        if let Some(Bytes(bytes)) = self.device_memory {
+            builder = builder.device_memory(bytes);
+        }
+        if let Some(name) = &self.scheduler {
+            builder = builder.scheduler(name);
+        }
+        if let Some(folder) = &self.cache_dir {
+            builder = builder.cache_dir(folder);
+        }
+        builder.build().map_err(|error| match &error {
+            Error::Setting { setting, problem, .. } => {
+                let flag = self.choices().into_iter().find(|(name, _)| name == setting);
+                let name = flag.and_then(|(_, flag)| flag).unwrap_or(setting);
+                Complaint::trouble(format!("{name}: {problem}"))
+            }
+            _ => error.into(),
+        })
+    }
+
+    /// Whether a flag or a variable asks for something that might not be possible.
+    pub fn makes_a_choice(&self) -> bool {
+        self.choices().iter().any(|(variable, flag)| flag.is_some() || is_set(variable))
+    }
+
+    /// Each variable, with its flag if that was given.
+    fn choices(&self) -> [(&'static str, Option<&'static str>); 3] {
+        [
+            ("QUADRIGA_DEVICES", self.devices.is_some().then_some("--devices")),
+            ("QUADRIGA_DEVICE_MEMORY", self.device_memory.is_some().then_some("--device-memory")),
+            ("QUADRIGA_SCHEDULER", self.scheduler.is_some().then_some("--scheduler")),
+        ]
+    }
+}
+
+fn is_set(variable: &str) -> bool {
+    env::var_os(variable).is_some_and(|value| !value.is_empty())
+}

@@ -1,0 +1,167 @@
+//! `quadriga solve`: reads the system, has the library solve it, and writes X.
+
+mod summary;
+
+use std::io;
+use std::mem;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::ValueEnum;
+use quadriga::Runtime;
+use quadriga::io::{ErrorKind, Output};
+use quadriga::solve::{self, Solver, Stage};
+
+use crate::answer::{Answer, Complaint};
+use crate::messages;
+use crate::operand::{self, Operand};
+use crate::progress::Progress;
+use crate::settings::Settings;
+use summary::Run;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(help = operand::HELP)]
+    a: PathBuf,
+
+    /// A file with a vector, a row or several columns [default: A times ones]
+    b: Option<PathBuf>,
+
+    /// Write X to this .mtx, .mtx.gz or .npy file
+    #[arg(short, long, value_name = "X")]
+    output: Option<PathBuf>,
+
+    /// auto tries cholesky if A is symmetric with a positive diagonal, and otherwise uses lu
+    #[arg(long, default_value = "auto", ignore_case = true)]
+    method: Method,
+
+    /// The precision of the factors and of X, whatever that of the files
+    #[arg(long, default_value = "f64", ignore_case = true)]
+    precision: Precision,
+
+    /// Warn if the relative residual is above this [default: 1e-8, or 1e-5 in f32]
+    #[arg(long, value_parser = tolerance, allow_hyphen_values = true)]
+    tol: Option<f64>,
+
+    /// Has no effect on a direct method
+    #[arg(long, value_name = "N")]
+    max_iter: Option<u64>,
+
+    /// Has no effect on a direct method
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    precond: Option<Preconditioner>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Method {
+    Auto,
+    Cholesky,
+    Lu,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Precision {
+    F32,
+    F64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Preconditioner {
+    Auto,
+    None,
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0);
+    number.ok_or("it must be a number above 0, such as 1e-8")
+}
+
+pub fn run(arguments: &Arguments, settings: &Settings, as_json: bool) -> Result<Answer, Complaint> {
+    let x_is_printed = arguments.output.as_deref().is_some_and(is_standard_output);
+    if x_is_printed && as_json {
+        return Err(Complaint::trouble("--json and -o cannot share standard output; name a file"));
+    }
+    let output = arguments.output.as_ref().map(Output::create).transpose()?;
+    let runtime = settings.start_runtime()?;
+    if arguments.max_iter.is_some() || arguments.precond.is_some() {
+        messages::note("a direct method does not iterate, so it ignores --max-iter and --precond");
+    }
+
+    let run = Progress::during(Some(&runtime), |progress| {
+        read_solve_write(arguments, &runtime, output, progress)
+    })?;
+    let mut answer = run.into_answer(arguments, &runtime.statistics());
+    if x_is_printed {
+        messages::write(&console::strip_ansi_codes(&mem::take(&mut answer.text)));
+    }
+    Ok(answer)
+}
+
+fn read_solve_write(
+    arguments: &Arguments,
+    runtime: &Runtime,
+    output: Option<Output>,
+    progress: &Progress<'_>,
+) -> Result<Run, Complaint> {
+    let mut clock = Instant::now();
+    let mut lap = || mem::replace(&mut clock, Instant::now()).elapsed().as_secs_f64();
+    let announce = |verb: &str, path: &Path| progress.begin(format!("{verb} {}", path.display()));
+
+    announce("Reading", &arguments.a);
+    let a = Operand::load(&arguments.a)?;
+    let b = arguments.b.as_ref().inspect(|b| announce("Reading", b)).map(quadriga::io::read);
+    let (a, b, read) = (a.source(), b.transpose()?, lap());
+
+    let solver = arguments.solver().on_stage(|stage| show(stage, progress));
+    let (x, report, failure) = match solver.solve(runtime, a, b.as_ref()) {
+        Ok(solution) => (Some(solution.x), solution.report, None),
+        Err(solve::Error::Unsolved { failure, report, .. }) => (None, *report, Some(failure)),
+        Err(error) => return Err(error.into()),
+    };
+    let solve = lap();
+    report.warnings.iter().for_each(|warning| messages::warning(warning));
+
+    let mut write = None;
+    if let (Some(x), Some(output), Some(path)) = (x, output, &arguments.output) {
+        announce("Writing", path);
+        match output.write(&x) {
+            Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) => {}
+            written => written?,
+        }
+        write = Some(lap());
+    }
+    Ok(Run { rows: a.rows(), cols: a.cols(), report, failure, read, solve, write })
+}
+
+impl Arguments {
+    fn solver<'a>(&self) -> Solver<'a> {
+        let solver = Solver::new().precision(self.precision()).method(match self.method {
+            Method::Auto => solve::Method::Auto,
+            Method::Cholesky => solve::Method::Cholesky,
+            Method::Lu => solve::Method::Lu,
+        });
+        self.tol.into_iter().fold(solver, Solver::tolerance)
+    }
+
+    fn precision(&self) -> quadriga::io::Precision {
+        match self.precision {
+            Precision::F32 => quadriga::io::Precision::Single,
+            Precision::F64 => quadriga::io::Precision::Double,
+        }
+    }
+}
+
+fn show(stage: Stage, progress: &Progress<'_>) {
+    match stage {
+        Stage::Prepare => progress.begin("Preparing the matrix"),
+        Stage::Factor { method, flops, .. } => {
+            progress.begin_counted(format!("Factoring by {method}"), flops);
+        }
+        Stage::Check => progress.begin("Checking the answer"),
+        _ => progress.begin("Solving"),
+    }
+}
+
+fn is_standard_output(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
+}

@@ -1,0 +1,32 @@
+//! `quadriga bench`.
+
+use crate::sandbox::{Sandbox, number};
+
+#[test]
+fn every_listed_benchmark_runs_and_checks_its_result() {
+    let sandbox = Sandbox::new();
+    let listed = sandbox.run("bench --list --json").expect(0, &[]).json()["benchmarks"].take();
+    let object = sandbox.run("bench --size 100 --json").expect(0, &[]).json();
+    let (listed, results) = (listed.as_array().unwrap(), object["benchmarks"].as_array().unwrap());
+    assert!(!listed.is_empty() && listed.len() == results.len());
+    for (benchmark, result) in listed.iter().zip(results) {
+        assert!(result["name"] == benchmark["name"] && result["size"] == 100);
+        assert!(["seconds", "repeats", "gflops"].iter().all(|key| number(&result[key]) > 0.0));
+        assert!(number(&result["error"]) < 1e-3);
+    }
+    assert!(object["workers"].as_array().unwrap().iter().any(|w| number(&w["tasks"]) > 0.0));
+
+    let name = listed[0]["name"].as_str().unwrap();
+    assert!(sandbox.run("bench --list").stdout.contains(name));
+    let text = sandbox.run(&format!("bench {name} --size 64")).expect(0, &[]).stdout;
+    assert_eq!(text.matches("FLOP/s").count(), 1, "{text}");
+    sandbox.run("bench nonsense").expect(2, &["nonsense", name]);
+}
+
+#[test]
+fn a_size_that_cannot_be_run_is_refused() {
+    for size in ["0", "4000000", "18446744073709551615"] {
+        let ran = Sandbox::new().run(&format!("bench --size {size} --json"));
+        assert!(ran.expect(2, &[]).json()["error_message"].is_string());
+    }
+}

@@ -1,0 +1,100 @@
+//! Matrices from real applications, on each choice of workers.
+
+use serde_json::Value;
+
+use crate::matrices::{from_fn, product, residual};
+use crate::sandbox::{Collected, DEVICE, Ran, collected, each_worker, number};
+use crate::verdicts::expect_no;
+
+/// Larger matrices take too long without a GPU.
+const LARGEST_ON_CORES: f64 = 3100.0;
+const SMALLEST_CAPPED: f64 = 1000.0;
+
+fn is_square(file: &Collected) -> bool {
+    file.text("rows") == file.text("cols")
+}
+
+fn is_singular(file: &Collected) -> bool {
+    file.text("cond1_estimate") == "inf"
+}
+
+/// Solves each square, nonsingular matrix, and shows `check` the workers' reports.
+fn solve_all(devices: &str, is_capped: bool, check: impl Fn(&[Value])) {
+    let uses_gpu = devices != "cpu" && DEVICE.is_gpu;
+    for file in collected("matrices").iter().filter(|file| is_square(file) && !is_singular(file)) {
+        let (name, order) = (file.text("file"), file.number("rows"));
+        if (order > LARGEST_ON_CORES && !uses_gpu) || (is_capped && order < SMALLEST_CAPPED) {
+            continue;
+        }
+        let sandbox = file.sandbox();
+        let mut command = sandbox.command("solve a -o x.npy --json");
+        command.env("QUADRIGA_DEVICES", devices);
+        if is_capped {
+            let entry = if file.text("field") == "complex" { 16.0 } else { 8.0 };
+            command.env("QUADRIGA_DEVICE_MEMORY", (order * order * entry / 4.0).to_string());
+        }
+        eprintln!("{name} on {devices}");
+        let object = Ran::of(&mut command).expect(0, &[]).json();
+        eprintln!("  residual {}, {} s", object["residual"], object["seconds"]["solve"]);
+        let is_definite = file.text("positive_definite") == "yes";
+        assert_eq!(object["method"], if is_definite { "cholesky" } else { "lu" });
+        assert!(number(&object["residual"]) < 1e-10, "{object}");
+
+        let a = sandbox.get("a");
+        let b = product(&a, &from_fn(a.cols(), 1, |_, _| 1.0));
+        assert!(residual(&a, &sandbox.get("x.npy"), &b) < 1e-10);
+        check(object["workers"].as_array().unwrap());
+    }
+}
+
+fn assert_only_devices_worked(workers: &[Value]) {
+    assert!(workers.iter().all(|worker| worker["kind"] != "cpu"), "{workers:?}");
+    assert!(workers.iter().any(|worker| number(&worker["tasks"]) > 0.0), "{workers:?}");
+}
+
+fn assert_both_kinds_are_there(workers: &[Value]) {
+    assert!(workers[0]["kind"] == "cpu" && workers[workers.len() - 1]["kind"] != "cpu");
+}
+
+#[test]
+fn they_solve_on_the_cores() {
+    solve_all("cpu", false, |workers| assert!(workers.iter().all(|w| w["kind"] == "cpu")));
+}
+
+#[test]
+fn they_solve_on_the_device_alone() {
+    solve_all(&DEVICE.selector, false, assert_only_devices_worked);
+}
+
+#[test]
+fn they_solve_on_the_cores_and_the_device() {
+    solve_all(&format!("cpu,{}", DEVICE.selector), false, assert_both_kinds_are_there);
+}
+
+#[test]
+fn they_solve_by_evicting_on_a_device_that_holds_a_quarter() {
+    solve_all(&DEVICE.selector, true, |workers| {
+        assert_only_devices_worked(workers);
+        assert!(workers.iter().any(|worker| number(&worker["evictions"]) > 0.0), "{workers:?}");
+    });
+}
+
+#[test]
+fn they_solve_on_the_cores_and_a_device_that_holds_a_quarter() {
+    solve_all(&format!("cpu,{}", DEVICE.selector), true, assert_both_kinds_are_there);
+}
+
+#[test]
+fn exactly_the_singular_ones_are_called_singular_by_lu() {
+    let files = collected("matrices").into_iter().chain(collected("mtx-forms"));
+    for file in files.filter(|file| is_square(file) && !file.text("file").starts_with("offspec-")) {
+        if is_singular(&file) {
+            for devices in each_worker() {
+                let line = format!("a --devices {devices}");
+                expect_no(&file.sandbox(), &line, &["singular", "pivot"]);
+            }
+        } else if file.number("rows") <= LARGEST_ON_CORES {
+            assert!(number(&file.sandbox().solve("a --method lu")["residual"]) < 1e-10);
+        }
+    }
+}

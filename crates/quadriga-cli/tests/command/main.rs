@@ -1,0 +1,17 @@
+//! Drives the `quadriga` binary as a user would.
+//!
+//! `QUADRIGA_TEST_BINARY` names another binary to drive, `QUADRIGA_TEST_DEVICE` the OpenCL device,
+//! and `QUADRIGA_TEST_DATA` the folder of collected matrices.
+
+#![cfg(target_os = "linux")]
+
+mod answers;
+mod bench;
+mod collection;
+mod devices;
+mod info;
+mod matrices;
+mod process;
+mod refusals;
+mod sandbox;
+mod verdicts;

@@ -1,0 +1,60 @@
+//! Refuses, before any work, a system that this runtime or this host cannot solve.
+
+use quadriga_core::{Scalar, host};
+use quadriga_opencl::DeviceKind;
+use quadriga_runtime::{Runtime, WorkerKind, capacity};
+
+use super::Error;
+
+/// Checks a dense solve in `T` of `order` unknowns and `sides` columns, which is judged in `W`.
+pub(super) fn admit<T: Scalar, W: Scalar>(
+    runtime: &Runtime,
+    order: usize,
+    sides: usize,
+) -> Result<(), Error> {
+    let workers = runtime.statistics().workers;
+    let mut devices = workers.into_iter().filter(|worker| worker.kind != WorkerKind::Core);
+    let able = capacity(runtime, T::NEEDS_F64);
+    let working = capacity(runtime, false).devices;
+    if able.cores == 0 && able.devices.is_empty() && !working.is_empty() {
+        return Err(Error::NoDoublePrecision { devices: devices.map(|d| d.name).collect() });
+    }
+
+    let bytes = |cols: usize, each: usize| {
+        (order as u64).saturating_mul(cols as u64).saturating_mul(each as u64)
+    };
+    let handles = bytes(order.saturating_add(sides), size_of::<T>());
+    // B, then X as delivered, and X again as it is checked.
+    let vectors = bytes(sides, size_of::<T>() + 2 * size_of::<W>());
+    // A driver for the host's own cores keeps its copies in the same memory.
+    let on_host = Some(WorkerKind::Device(DeviceKind::Cpu));
+    let copies = (working.iter())
+        .filter(|_| devices.next().map(|device| device.kind) == on_host)
+        .map(|device| device.memory.min(handles));
+    let needed = copies.fold(handles.saturating_add(vectors), u64::saturating_add);
+    let available = host::available_memory();
+    if needed > available {
+        return Err(Error::TooLarge { order, scalar: T::NAME, needed, available });
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use quadriga_opencl::simulated::Simulator;
+    use quadriga_runtime::choose_among;
+
+    use super::*;
+
+    #[test]
+    fn a_lone_device_without_f64_is_told_to_use_f32() {
+        let runtime = |devices: &str| {
+            let device = Simulator::new(1).without_f64().device();
+            choose_among(Runtime::builder().devices(devices), vec![device]).build().unwrap()
+        };
+        let message = admit::<f64, f64>(&runtime("gpu"), 10, 1).unwrap_err().to_string();
+        assert!(message.contains("Simulated GPU") && message.contains("--precision f32"));
+        admit::<f32, f64>(&runtime("gpu"), 10, 1).unwrap();
+        admit::<f64, f64>(&runtime("cpu,gpu"), 10, 1).unwrap();
+    }
+}

@@ -1,0 +1,158 @@
+//! Why a system was not solved.
+
+use quadriga_core::Bytes;
+
+use super::Report;
+
+/// Why a solve gave no answer.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The work was done, and the answer is no.
+    #[error("{failure}")]
+    #[non_exhaustive]
+    Unsolved {
+        /// What stood in the way.
+        failure: Failure,
+        /// What was tried and measured.
+        report: Box<Report>,
+    },
+
+    /// The shapes, a generator's name or the settings make no system that can be solved.
+    #[error("{0}")]
+    Invalid(String),
+
+    /// The system does not fit in the host's memory. Nothing was allocated.
+    #[error(
+        "a dense solve of order {order} in {scalar} needs {} of memory, and {} is available; {}",
+        amount(*needed), Bytes(*available), way_to_fit(scalar, *needed, *available)
+    )]
+    #[non_exhaustive]
+    TooLarge {
+        /// The number of rows of A.
+        order: usize,
+        /// The name of the type to solve in.
+        scalar: &'static str,
+        /// The bytes needed, or `u64::MAX` if they are more.
+        needed: u64,
+        /// The bytes that the process could still use.
+        available: u64,
+    },
+
+    /// None of the workers has double precision.
+    #[error(
+        "f64 is not supported by {}; solve in single precision (--precision f32), or add cpu to \
+         QUADRIGA_DEVICES",
+        devices.join(" or ")
+    )]
+    #[non_exhaustive]
+    NoDoublePrecision {
+        /// The workers' names.
+        devices: Vec<String>,
+    },
+
+    /// A task or a device failed.
+    #[error(transparent)]
+    Runtime(#[from] quadriga_runtime::Error),
+}
+
+/// What is wrong with a system or its answer. Pivots count from 0, and print counted from 1.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Failure {
+    /// Cholesky was asked for, and met a pivot that is not positive.
+    #[error(
+        "the matrix is not positive definite: pivot {} is not positive, so it is indefinite or \
+         singular; use the method lu or auto",
+        pivot + 1
+    )]
+    #[non_exhaustive]
+    NotPositiveDefinite {
+        /// The first such pivot.
+        pivot: usize,
+    },
+
+    /// A pivot is exactly zero.
+    #[error(
+        "the matrix is singular: pivot {0} is exactly zero, so column {0} is zero or depends on \
+         the columns before it; {1}",
+        pivot + 1, way_out_of_singularity(*is_single)
+    )]
+    #[non_exhaustive]
+    Singular {
+        /// The first such pivot.
+        pivot: usize,
+        /// Whether this was found in single precision.
+        is_single: bool,
+    },
+
+    /// Rounding errors alone can make A singular, so an answer would have no correct digit.
+    #[error(
+        "the matrix is numerically singular: with rows and columns scaled, its condition number \
+         is {}, and pivot {} is the smallest, at {size:.1e}; {}",
+        estimate(*condition), pivot + 1, way_out_of_singularity(*is_single)
+    )]
+    #[non_exhaustive]
+    NumericallySingular {
+        /// The smallest pivot.
+        pivot: usize,
+        /// Its size, where the scaled matrix's largest entries are about 1.
+        size: f64,
+        /// As [`Report::condition`], but perhaps infinite.
+        condition: f64,
+        /// Whether this was found in single precision.
+        is_single: bool,
+    },
+
+    /// X does not solve any system near the one given.
+    #[error(
+        "the answer is not accurate: its scaled residual is {backward_error:.1e}, and a sound \
+         solve stays under {limit:.1e}; either the factors grew too large, which another order of \
+         the columns may avoid, or X is too small for its type"
+    )]
+    #[non_exhaustive]
+    Inaccurate {
+        /// As [`Report::backward_error`].
+        backward_error: f64,
+        /// The most that is accepted.
+        limit: f64,
+    },
+
+    /// X holds an infinity or a NaN.
+    #[error(
+        "the answer is not finite: the factors or X overflow {scalar} at row {}; scale B down, \
+         or try another order of the columns",
+        row + 1
+    )]
+    #[non_exhaustive]
+    NotFinite {
+        /// The row of the first such value.
+        row: usize,
+        /// The name of the type that was solved in.
+        scalar: &'static str,
+    },
+}
+
+fn amount(bytes: u64) -> String {
+    if bytes == u64::MAX { "over 16 EiB".into() } else { Bytes(bytes).to_string() }
+}
+
+fn estimate(condition: f64) -> String {
+    if condition.is_finite() { format!("{condition:.1e} or more") } else { "past measuring".into() }
+}
+
+fn way_to_fit(scalar: &str, needed: u64, available: u64) -> &'static str {
+    if scalar.ends_with("64") && needed / 2 < available {
+        "single precision (--precision f32) takes about half"
+    } else {
+        "use a smaller system, or a machine with more memory"
+    }
+}
+
+fn way_out_of_singularity(is_single: bool) -> &'static str {
+    if is_single {
+        "this is in single precision, so try f64"
+    } else {
+        "look for a repeated equation, or a missing constraint or boundary condition"
+    }
+}

@@ -1,0 +1,96 @@
+//! Equilibration: what is factored is R A C, whose rows and columns have like sizes.
+//!
+//! R and C are diagonal and hold powers of two, so they add no rounding error. Then no choice of
+//! units misleads the pivoting, makes A look singular, or overflows the working precision.
+
+use quadriga_core::{MatrixViewMut, Scalar};
+
+use super::Source;
+use super::magnitude::{exponent, largest, shifted, times};
+use super::survey::Row;
+use super::threads::{pieces, spread};
+
+/// The columns that a thread stores at a time: enough that it has whole huge pages to itself.
+const PANEL: usize = 128;
+
+/// The base-2 logarithms of the diagonals of R and C.
+pub(super) struct Scaling {
+    pub rows: Vec<i32>,
+    pub cols: Vec<i32>,
+}
+
+impl Scaling {
+    /// Stores the lower triangle of R A R, whose diagonal lies in [1, 4).
+    pub fn store_hermitian<T: Scalar, W: Scalar>(
+        a: Source<'_>,
+        survey: &[Row<W>],
+        target: MatrixViewMut<'_, T>,
+        threads: usize,
+    ) -> Scaling {
+        let shift = |row: &Row<W>| -exponent(row.diagonal.abs()).unwrap_or(0).div_euclid(2);
+        let rows: Vec<i32> = survey.iter().map(shift).collect();
+        let factors = powers(&rows);
+        spread(threads, panels(target), |(first, mut panel)| {
+            let mut column = vec![W::zero(); rows.len()];
+            for col in first..first + panel.cols() {
+                a.read_column(col, col, &mut column[col..]);
+                let stored = &mut panel.column_mut(col - first)[col..];
+                for ((to, &from), &factor) in
+                    stored.iter_mut().zip(&column[col..]).zip(&factors[col..])
+                {
+                    *to = times(times::<W, W>(from, factor), factors[col]);
+                }
+                stored[0] = T::from_f64(stored[0].to_c64().re);
+            }
+        });
+        Scaling { cols: rows.clone(), rows }
+    }
+
+    /// Stores R A C, where R brings each row's largest entry into [1, 2), and C each column's.
+    pub fn store_general<T: Scalar, W: Scalar>(
+        a: Source<'_>,
+        survey: &[Row<W>],
+        target: MatrixViewMut<'_, T>,
+        threads: usize,
+    ) -> Scaling {
+        let rows: Vec<i32> = survey.iter().map(|row| normalising_shift(row.largest)).collect();
+        let (factors, mut cols) = (powers(&rows), vec![0; rows.len()]);
+        spread(
+            threads,
+            panels(target).zip(cols.chunks_mut(PANEL)),
+            |((first, mut panel), cols)| {
+                let mut column = vec![W::zero(); rows.len()];
+                for (offset, shift) in cols.iter_mut().enumerate() {
+                    a.read_column(0, first + offset, &mut column);
+                    column.iter_mut().zip(&factors).for_each(|(x, &factor)| *x = times(*x, factor));
+                    *shift = normalising_shift(largest(&column));
+                    let factor = shifted(1.0, *shift);
+                    let pairs = panel.column_mut(offset).iter_mut().zip(&column);
+                    pairs.for_each(|(to, &from)| *to = times(from, factor));
+                }
+            },
+        );
+        Scaling { rows, cols }
+    }
+}
+
+/// 2 to each of `shifts`.
+pub(super) fn powers(shifts: &[i32]) -> Vec<f64> {
+    shifts.iter().map(|&shift| shifted(1.0, shift)).collect()
+}
+
+/// The power itself stays a normal number.
+fn normalising_shift(size: f64) -> i32 {
+    -exponent(size).unwrap_or(0).clamp(-1022, 1022)
+}
+
+/// Consecutive blocks of columns, each with the number of its first.
+fn panels<T>(matrix: MatrixViewMut<'_, T>) -> std::vec::IntoIter<(usize, MatrixViewMut<'_, T>)> {
+    let (mut panels, mut rest) = (Vec::new(), matrix);
+    for cols in pieces(rest.cols(), PANEL) {
+        let (panel, after) = rest.split_at_col(cols.len());
+        panels.push((cols.start, panel));
+        rest = after;
+    }
+    panels.into_iter()
+}

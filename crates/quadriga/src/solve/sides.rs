@@ -1,0 +1,107 @@
+//! The right-hand sides B, on their way into the scaled system and out of it.
+
+use quadriga_core::Scalar;
+use quadriga_io::HostMatrix;
+
+use super::magnitude::{exponent, is_finite, largest, norm, shifted, size};
+use super::scaling::Scaling;
+use super::survey::{Row, not_finite};
+use super::{Error, Source};
+
+/// The number of columns of X, if A and B make a system.
+pub(super) fn count(a: Source<'_>, b: Option<&HostMatrix>) -> Result<usize, Error> {
+    let (rows, cols) = (a.rows(), a.cols());
+    if rows != cols {
+        return Err(Error::Invalid(format!(
+            "A is {rows} x {cols}; only square systems can be solved, as there is no \
+             least-squares method"
+        )));
+    }
+    match b.map(|b| (b.rows(), b.cols())) {
+        None => Ok(1),
+        Some((height, width)) if height == rows => Ok(width),
+        Some((1, width)) if width == rows => Ok(1),
+        Some((height, width)) => Err(Error::Invalid(format!(
+            "A is {rows} x {cols} but B is {height} x {width}; B needs {rows} rows, with a column \
+             for each right-hand side{}",
+            if width == rows { ", so transpose it" } else { "" }
+        ))),
+    }
+}
+
+/// B column after column, or A times ones. There is at least one row.
+pub(super) fn gather<W: Scalar>(
+    b: Option<&HostMatrix>,
+    survey: &[Row<W>],
+) -> Result<Vec<W>, Error> {
+    let Some(b) = b else {
+        return match survey.iter().position(|row| !is_finite(row.sum)) {
+            None => Ok(survey.iter().map(|row| row.sum).collect()),
+            Some(row) => Err(Error::Invalid(format!(
+                "A times ones overflows f64 in row {}; give B, or scale A down",
+                row + 1
+            ))),
+        };
+    };
+    let mut values = vec![W::zero(); b.rows() * b.cols()];
+    for (col, column) in values.chunks_mut(b.rows()).enumerate() {
+        Source::Stored(b).read_column(0, col, column);
+    }
+    match values.iter().position(|value| !is_finite(*value)) {
+        Some(at) => Err(not_finite("B", at % b.rows(), at / b.rows())),
+        None => Ok(values),
+    }
+}
+
+/// The scaled system is (R A C) Y = R B S, and X = C Y S⁻¹. S is diagonal, and holds the powers of
+/// two that bring the largest entry of each column of R B S to about 1.
+pub(super) struct Sides<'a> {
+    scaling: &'a Scaling,
+    /// The base-2 logarithms of S's diagonal.
+    shifts: Vec<i32>,
+    /// ‖B‖ is `norm` · 2^`exponent`, which may be beyond the range of `f64`.
+    norm: f64,
+    exponent: i32,
+}
+
+impl<'a> Sides<'a> {
+    /// Turns B into R B S.
+    pub fn scale<W: Scalar>(b: &mut [W], scaling: &'a Scaling) -> Self {
+        let whole = exponent(largest(b)).unwrap_or(0);
+        let norm = norm(b.iter().map(|&value| shifted::<W, W>(value, -whole)));
+        let scale_column = |column: &mut [W]| {
+            let exponents = (column.iter().zip(&scaling.rows))
+                .filter_map(|(&value, row)| Some(exponent(size(value))? + row));
+            let shift = -exponents.max().unwrap_or(0);
+            let pairs = column.iter_mut().zip(&scaling.rows);
+            pairs.for_each(|(value, row)| *value = shifted(*value, row + shift));
+            shift
+        };
+        let shifts = b.chunks_mut(scaling.rows.len()).map(scale_column).collect();
+        Sides { scaling, shifts, norm, exponent: whole }
+    }
+
+    /// Turns Y into X.
+    pub fn deliver<T: Scalar>(&self, y: &mut [T]) {
+        let pairs = y.iter_mut().zip(self.each_shift(&self.scaling.cols, -1));
+        pairs.for_each(|(value, shift)| *value = shifted(*value, shift));
+    }
+
+    /// The Y that X stands for. It differs from the Y that X came from if X underflowed.
+    pub fn recover<T: Scalar, W: Scalar>(&self, x: &[T]) -> impl Iterator<Item = W> {
+        let pairs = x.iter().zip(self.each_shift(&self.scaling.cols, -1));
+        pairs.map(|(&value, shift)| shifted(value, -shift))
+    }
+
+    /// ‖B − AX‖ / ‖B‖, from the scaled system's residuals.
+    pub fn relative_norm<W: Scalar>(&self, residuals: &[W]) -> f64 {
+        let pairs = residuals.iter().zip(self.each_shift(&self.scaling.rows, 1));
+        let residual = norm(pairs.map(|(&r, shift)| shifted::<W, W>(r, -shift - self.exponent)));
+        if self.norm == 0.0 { residual } else { residual / self.norm }
+    }
+
+    /// For each entry, column after column: its row's shift, plus `sign` times its column's.
+    fn each_shift(&self, rows: &[i32], sign: i32) -> impl Iterator<Item = i32> + Clone {
+        self.shifts.iter().flat_map(move |side| rows.iter().map(move |row| row + sign * side))
+    }
+}

@@ -1,0 +1,110 @@
+//! One look at A before it is factored: what the scaling and the choice of method need.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use quadriga_core::Scalar;
+
+use super::magnitude::{is_finite, larger, size};
+use super::threads::{pieces, spread};
+use super::{Error, Source};
+
+/// The side of the squares in which A is read.
+const TILE: usize = 256;
+
+/// What one row of A holds.
+#[derive(Clone, Copy)]
+pub(super) struct Row<W> {
+    pub largest: f64,
+    /// The row's entry of A times ones.
+    pub sum: W,
+    /// The real part of the diagonal entry.
+    pub diagonal: f64,
+}
+
+pub(super) fn rows<W: Scalar>(a: Source<'_>, threads: usize) -> Result<Vec<Row<W>>, Error> {
+    let order = a.rows();
+    let mut rows = vec![Row { largest: 0.0, sum: W::zero(), diagonal: 0.0 }; order];
+    spread(threads, pieces(order, TILE).zip(rows.chunks_mut(TILE)), |(range, rows)| {
+        let mut column = vec![W::zero(); rows.len()];
+        let (mut sums, mut largest) = (column.clone(), vec![0.0; rows.len()]);
+        for col in pieces(order, TILE).filter(|cols| !a.is_blank(&range, cols.clone())).flatten() {
+            a.read_column(range.start, col, &mut column);
+            for ((sum, largest), &value) in sums.iter_mut().zip(&mut largest).zip(&column) {
+                *sum += value;
+                *largest = larger(*largest, size(value));
+            }
+            if range.contains(&col) {
+                rows[col - range.start].diagonal = column[col - range.start].to_c64().re;
+            }
+        }
+        for ((row, sum), largest) in rows.iter_mut().zip(sums).zip(largest) {
+            (row.sum, row.largest) = (sum, largest);
+        }
+    });
+    let suspects = (0..order).filter(|&row| !is_finite(rows[row].sum));
+    match suspects
+        .flat_map(|row| (0..order).map(move |col| (row, col)))
+        .find(|&(row, col)| !is_finite(entry::<W>(a, row, col)))
+    {
+        Some((row, col)) => Err(not_finite("A", row, col)),
+        None => Ok(rows),
+    }
+}
+
+pub(super) fn not_finite(matrix: &str, row: usize, col: usize) -> Error {
+    Error::Invalid(format!("{matrix} holds NaN or infinity at row {}, column {}", row + 1, col + 1))
+}
+
+pub(super) fn entry<W: Scalar>(a: Source<'_>, row: usize, col: usize) -> W {
+    let mut value = [W::zero()];
+    a.read_column(row, col, &mut value);
+    value[0]
+}
+
+/// A place where A differs from its adjoint by more than rounding errors of `epsilon` explain.
+///
+/// The difference is set against √(aᵢᵢ aⱼⱼ), as Cholesky's own errors are, so an entry that should
+/// have cancelled to zero does not count. The place is the same whatever the number of threads.
+pub(super) fn asymmetry<W: Scalar>(
+    a: Source<'_>,
+    rows: &[Row<W>],
+    epsilon: f64,
+    threads: usize,
+) -> Option<(usize, usize)> {
+    if a.is_hermitian_by_construction() {
+        return None;
+    }
+    let order = rows.len();
+    let roots: Vec<f64> = rows.iter().map(|row| row.diagonal.abs().sqrt()).collect();
+    let differs_in = |down: &Range<usize>, across: &Range<usize>| {
+        if a.is_blank(down, across.clone()) && a.is_blank(across, down.clone()) {
+            return None;
+        }
+        let mut mirror = vec![W::zero(); across.len() * down.len()];
+        for (col, column) in down.clone().zip(mirror.chunks_mut(across.len())) {
+            a.read_column(across.start, col, column);
+        }
+        let mut column = vec![W::zero(); down.len()];
+        across.clone().find_map(|col| {
+            a.read_column(down.start, col, &mut column);
+            let mirrored = mirror[col - across.start..].iter().step_by(across.len());
+            let differs = |&(row, (&one, &other)): &(usize, (&W, &W))| {
+                let scale = larger(size(one), roots[row] * roots[col]);
+                size(one - other.conjugate()) > 8.0 * epsilon * scale
+            };
+            let (row, _) = down.clone().zip(column.iter().zip(mirrored)).find(differs)?;
+            Some(col * order + row)
+        })
+    };
+    let first = AtomicUsize::new(usize::MAX);
+    spread(threads, pieces(order, TILE), |across| {
+        let is_needed = |_: &Range<usize>| first.load(Relaxed) > across.start * order;
+        let below = pieces(order, TILE).skip(across.start / TILE);
+        if let Some(place) = below.take_while(is_needed).find_map(|down| differs_in(&down, &across))
+        {
+            first.fetch_min(place, Relaxed);
+        }
+    });
+    Some(first.into_inner()).filter(|&place| place != usize::MAX).map(|at| (at % order, at / order))
+}
