@@ -10,9 +10,11 @@ use super::product::Operands;
 use super::{TensorTile, self_check};
 use crate::{Op, Part};
 
+/// A kernel for each orientation of A and of B; `None` if it failed its check.
+type Orientations = [[OnceLock<Option<Kernel>>; 2]; 2];
+
 pub(super) struct TensorKernels {
-    /// For each tile, a kernel for each orientation of A and B; `None` once it has failed.
-    variants: Vec<(TensorTile, [[OnceLock<Option<Kernel>>; 2]; 2])>,
+    variants: Vec<(TensorTile, Orientations)>,
     has_failed: AtomicBool,
 }
 
@@ -28,7 +30,8 @@ impl TensorKernels {
         context: &Context,
         job: &Operands<'_, T>,
     ) -> Option<(&Kernel, Launch)> {
-        let is_aligned = |view: DeviceMatrix<'_, T>| (view.offset() | view.stride()) % 2 == 0;
+        let is_aligned =
+            |view: DeviceMatrix<'_, T>| (view.offset() | view.stride()).is_multiple_of(2);
         if !is_aligned(job.a) || !is_aligned(job.b) || self.has_failed.load(Ordering::Relaxed) {
             return None;
         }
