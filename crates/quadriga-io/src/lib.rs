@@ -1,1 +1,37 @@
 //! Internal to Quadriga: matrix files.
+//!
+//! Reads and writes Matrix Market (`.mtx`, `.mtx.gz`) and NumPy (`.npy`) files. Users reach this
+//! crate as `quadriga::io`.
+//!
+//! ```
+//! # use quadriga_io::{HostMatrix, Output, read};
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("x.mtx.gz");
+//! let output = Output::create(&path)?; // a bad path fails here, before the work
+//! let x = HostMatrix::from_dense(2, 2, vec![1.0, 0.0, 2.0, 2.0])?;
+//! output.write(&x)?;
+//!
+//! let x = read(&path)?;
+//! assert_eq!((x.rows(), x.cols(), x.nonzeros(), x.frobenius()), (2, 2, 3, 3.0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod description;
+mod error;
+mod foreign;
+mod input;
+mod market;
+mod matrix;
+mod memory;
+mod npy;
+mod output;
+mod sparse;
+mod staging;
+mod values;
+
+pub use description::{Format, Precision, Symmetry};
+pub use error::{Error, ErrorKind};
+pub use input::read;
+pub use matrix::HostMatrix;
+pub use output::{Output, write};
+pub use staging::abandon_outputs;
