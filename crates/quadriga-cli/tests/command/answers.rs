@@ -3,7 +3,9 @@
 use quadriga::io::Precision;
 use quadriga::{C32, C64};
 
-use crate::matrices::{assert_close, by_rows, entries, from_fn, grid, random, residual, vector};
+use crate::matrices::{
+    assert_close, by_rows, entries, from_fn, grid, product, random, residual, vector,
+};
 use crate::sandbox::{DEVICE, Sandbox, each_worker, number};
 
 #[test]
@@ -197,6 +199,38 @@ fn extreme_units_neither_overflow_nor_look_singular() {
             let object = sandbox.put("a.npy", &a).solve(&format!("a.npy {flags}"));
             assert!(number(&object["residual"]) < 1e-6 && number(&object["error"]) < 1e-6);
         }
+    }
+}
+
+#[test]
+fn odd_units_in_a_sparse_matrix_do_not_pass_for_singularity() {
+    const N: usize = 400;
+    let sandbox = Sandbox::new();
+    let a = sandbox.put_text("a.mtx", &grid(20, 1.0, |_| 4.0)).get("a.mtx");
+    let sums = product(&a, &vector(&[1.0; N]));
+    let plain = vec![1.0; N];
+    let outlier = |at| (0..N).map(|line| if line == at { 1e20 } else { 1.0 }).collect::<Vec<_>>();
+    let graded: Vec<f64> = (0..N).map(|line| 10f64.powf(line as f64 / 5.0)).collect();
+    let scattered = |seed| -> Vec<f64> {
+        entries(&random::<f64>(N, 1, seed)).iter().map(|x| 10f64.powf(12.0 * x.re)).collect()
+    };
+    for (case, (rows, cols)) in [
+        (&plain, &outlier(50)),
+        (&outlier(250), &outlier(50)),
+        (&plain, &graded),
+        (&graded, &plain),
+        (&graded, &graded),
+        (&scattered(1), &scattered(2)),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        sandbox.put("a.npy", &from_fn(N, N, |i, j| rows[i] * a.get(i, j).re * cols[j]));
+        sandbox.put("b.npy", &from_fn(N, 1, |row, _| rows[row] * sums[row].re));
+        let object = sandbox.solve("a.npy b.npy -o x.npy --method lu");
+        assert!(number(&object["condition"]) < 1e8, "case {case}: {object}");
+        let expected: Vec<f64> = cols.iter().map(|unit| unit.recip()).collect();
+        assert_close(&sandbox.get("x.npy"), &expected, 1e-10);
     }
 }
 

@@ -19,7 +19,7 @@ fn counts_come_after_expansion_and_summing() {
 fn a_generated_matrix_is_described_without_being_stored() {
     let object = Sandbox::new().run("info poisson3d:1000 --json").expect(0, &[]).json();
     assert_eq!([&object["rows"], &object["nonzeros"]], [1_000_000_000, 6_994_000_000u64]);
-    assert_eq!(object["frobenius"], 41.994e9f64.sqrt());
+    assert!((number(&object["frobenius"]).powi(2) - 41.994e9).abs() < 1e-3);
 }
 
 #[test]

@@ -32,6 +32,7 @@ mod sides;
 mod source;
 mod survey;
 mod threads;
+mod units;
 
 use std::fmt;
 

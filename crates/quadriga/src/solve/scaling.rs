@@ -1,7 +1,7 @@
 //! Equilibration: what is factored is R A C, whose rows and columns have like sizes.
 //!
-//! R and C are diagonal and hold powers of two, so they add no rounding error. Then no choice of
-//! units misleads the pivoting, makes A look singular, or overflows the working precision.
+//! R and C are diagonal and hold powers of two, so they add no rounding error. They keep odd units
+//! from misleading the pivoting, making A look singular, or overflowing the working precision.
 
 use quadriga_core::{MatrixViewMut, Scalar};
 
@@ -9,6 +9,7 @@ use super::Source;
 use super::magnitude::{exponent, largest, shifted, times};
 use super::survey::Row;
 use super::threads::{pieces, spread};
+use super::units;
 
 /// The columns that a thread stores at a time: enough that it has whole huge pages to itself.
 const PANEL: usize = 128;
@@ -46,14 +47,15 @@ impl Scaling {
         Scaling { cols: rows.clone(), rows }
     }
 
-    /// Stores R A C, where R brings each row's largest entry into [1, 2), and C each column's.
+    /// Stores R A C, in which the largest entry of each row and column is about 1.
     pub fn store_general<T: Scalar, W: Scalar>(
         a: Source<'_>,
         survey: &[Row<W>],
         target: MatrixViewMut<'_, T>,
         threads: usize,
     ) -> Scaling {
-        let rows: Vec<i32> = survey.iter().map(|row| normalising_shift(row.largest)).collect();
+        let scales = units::row_scales(a, survey, threads);
+        let rows: Vec<i32> = scales.iter().map(|scale| normal(scale.ceil() as i32)).collect();
         let (factors, mut cols) = (powers(&rows), vec![0; rows.len()]);
         spread(
             threads,
@@ -63,7 +65,7 @@ impl Scaling {
                 for (offset, shift) in cols.iter_mut().enumerate() {
                     a.read_column(0, first + offset, &mut column);
                     column.iter_mut().zip(&factors).for_each(|(x, &factor)| *x = times(*x, factor));
-                    *shift = normalising_shift(largest(&column));
+                    *shift = normal(-exponent(largest(&column)).unwrap_or(0));
                     let factor = shifted(1.0, *shift);
                     let pairs = panel.column_mut(offset).iter_mut().zip(&column);
                     pairs.for_each(|(to, &from)| *to = times(from, factor));
@@ -79,9 +81,9 @@ pub(super) fn powers(shifts: &[i32]) -> Vec<f64> {
     shifts.iter().map(|&shift| shifted(1.0, shift)).collect()
 }
 
-/// The power itself stays a normal number.
-fn normalising_shift(size: f64) -> i32 {
-    -exponent(size).unwrap_or(0).clamp(-1022, 1022)
+/// The nearest exponent whose power is a normal number.
+fn normal(shift: i32) -> i32 {
+    shift.clamp(-1022, 1022)
 }
 
 /// Consecutive blocks of columns, each with the number of its first.

@@ -11,6 +11,9 @@ use super::{Error, Source};
 
 /// The side of the squares in which A is read.
 const TILE: usize = 256;
+/// The asymmetry that counts as rounding, in units of ε. Finite-element assembly leaves over 10.
+/// Under 30, ignoring it cannot fail the test of the scaled residual, which allows 30 n ε.
+const ROUNDING: f64 = 24.0;
 
 /// What one row of A holds.
 #[derive(Clone, Copy)]
@@ -91,7 +94,7 @@ pub(super) fn asymmetry<W: Scalar>(
             let mirrored = mirror[col - across.start..].iter().step_by(across.len());
             let differs = |&(row, (&one, &other)): &(usize, (&W, &W))| {
                 let scale = larger(size(one), roots[row] * roots[col]);
-                size(one - other.conjugate()) > 8.0 * epsilon * scale
+                size(one - other.conjugate()) > ROUNDING * epsilon * scale
             };
             let (row, _) = down.clone().zip(column.iter().zip(mirrored)).find(differs)?;
             Some(col * order + row)
