@@ -1,1 +1,64 @@
 //! Sequential numerical programs, run on every core and OpenCL device.
+//!
+//! A program registers its data with a [`Runtime`] and submits tasks that say how they use it. The
+//! runtime infers their order, places each on the worker that would finish it first, and moves the
+//! data. The result is that of running the tasks one by one.
+//!
+//! ```
+//! use quadriga::{Runtime, opencl::Program};
+//!
+//! let source = "kernel void axpy(float a, global const float *x, global float *y) {
+//!     y[get_global_id(0)] += a * x[get_global_id(0)];
+//! }";
+//! let program = Program::from_source("axpy.cl", source).load()?;
+//! // SAFETY: it is launched over the length of both vectors.
+//! let axpy = unsafe { program.kernel("axpy") };
+//!
+//! let runtime = Runtime::new()?;
+//! let (a, n) = (2.0f32, 1000);
+//! let x = runtime.register(vec![1.0f32; n]);
+//! let y = runtime.zeros::<f32>(n);
+//!
+//! runtime
+//!     .task("axpy", (x.read(), y.read_write()))
+//!     .cpu(move |(x, y)| y.iter_mut().zip(x).for_each(|(y, x)| *y += a * x))
+//!     .opencl(move |queue, (x, y)| queue.launch(&axpy, n, (a, x, y)))
+//!     .submit()?;
+//!
+//! assert_eq!(y.to_vec()?, vec![2.0; n]);
+//! # Ok::<(), quadriga::Error>(())
+//! ```
+//!
+//! [`linalg`] has factorisations written as such programs, [`io`] reads and writes matrix files,
+//! and [`solve`] joins the two.
+
+#[doc(hidden)]
+pub mod bench;
+pub mod linalg;
+pub mod solve;
+
+pub use quadriga_core::{Bytes, C32, C64, Element, MatrixView, MatrixViewMut, Real, Scalar};
+pub use quadriga_runtime::{
+    Builder, Error, Hardware, Matrix, Result, Runtime, Scratch, Statistics, Tiles, Vector,
+    WorkerKind, WorkerStatistics, hardware,
+};
+
+/// The types that a task is described with. Most programs never name them.
+pub mod task {
+    pub use quadriga_runtime::{
+        Absent, Access, CpuBody, OpenClBody, Read, ReadWrite, TaskBuilder, Write,
+    };
+}
+
+/// OpenCL programs, and launching their kernels from a task.
+pub mod opencl {
+    pub use quadriga_opencl::{
+        Arguments, DeviceInfo, DeviceKind, DeviceMatrix, DeviceVector, Error, Kernel, Launch,
+        Local, Program, ProgramBuilder, Queue, Result,
+    };
+}
+
+/// Matrix Market and NumPy files.
+pub mod io {
+    pub use quadriga_io::*;
+}

@@ -1,0 +1,112 @@
+//! Dense benchmarks. Each is checked through its effect on a random vector.
+
+use quadriga_core::{Bytes, host};
+use quadriga_kernels::Op;
+
+use super::random::{Random, apply};
+use super::{Error, Trial};
+use crate::linalg::Cholesky;
+use crate::linalg::product::multiply;
+use crate::{Matrix, Runtime};
+
+struct ProductTrial {
+    runtime: Runtime,
+    a: Matrix<f64>,
+    b: Matrix<f64>,
+    c: Matrix<f64>,
+    x: Matrix<f64>,
+    /// A Bᵀ x.
+    expected: Vec<f64>,
+}
+
+pub(super) fn product(runtime: &Runtime, order: usize) -> Result<Box<dyn Trial>, Error> {
+    let [a, b, c] = square_matrices(runtime, order)?;
+    let (left, right, x) = (Random::general(1), Random::general(2), probe(order));
+    left.fill(runtime, &a)?;
+    right.fill(runtime, &b)?;
+    let expected = apply(|i, j| left.entry(i, j), &apply(|i, j| right.entry(j, i), &x));
+    let x = runtime.register_matrix(x, order, 1)?;
+    Ok(Box::new(ProductTrial { runtime: runtime.clone(), a, b, c, x, expected }))
+}
+
+impl Trial for ProductTrial {
+    fn flops(&self) -> f64 {
+        2.0 * (self.c.rows() as f64).powi(3)
+    }
+
+    fn reset(&mut self) -> Result<(), Error> {
+        Ok(Random::ZERO.fill(&self.runtime, &self.c)?)
+    }
+
+    fn run(&mut self) -> Result<(), Error> {
+        Ok(multiply(&self.runtime, &self.a, (&self.b, Op::Transpose), &self.c)?)
+    }
+
+    fn check(&mut self) -> Result<f64, Error> {
+        let y = self.runtime.zeros_matrix(self.c.rows(), 1);
+        multiply(&self.runtime, &self.c, (&self.x, Op::None), &y)?;
+        Ok(relative_error(&y.to_vec()?, &self.expected))
+    }
+}
+
+struct CholeskyTrial {
+    runtime: Runtime,
+    a: Matrix<f64>,
+    factors: Option<Cholesky<f64>>,
+    x: Vec<f64>,
+    /// A x.
+    b: Vec<f64>,
+}
+
+pub(super) fn cholesky(runtime: &Runtime, order: usize) -> Result<Box<dyn Trial>, Error> {
+    let [a] = square_matrices(runtime, order)?;
+    let (matrix, x) = (Random::positive_definite(order), probe(order));
+    let b = apply(|i, j| matrix.entry(i, j), &x);
+    Ok(Box::new(CholeskyTrial { runtime: runtime.clone(), a, factors: None, x, b }))
+}
+
+impl Trial for CholeskyTrial {
+    fn flops(&self) -> f64 {
+        (self.a.rows() as f64).powi(3) / 3.0
+    }
+
+    fn reset(&mut self) -> Result<(), Error> {
+        Ok(Random::positive_definite(self.a.rows()).fill(&self.runtime, &self.a)?)
+    }
+
+    fn run(&mut self) -> Result<(), Error> {
+        self.factors = Some(Cholesky::factor(&self.runtime, self.a.clone())?);
+        Ok(())
+    }
+
+    fn check(&mut self) -> Result<f64, Error> {
+        let b = self.runtime.register_matrix(self.b.clone(), self.b.len(), 1)?;
+        self.factors.take().expect("checked after a run").solve_in_place(&b)?;
+        Ok(relative_error(&b.to_vec()?, &self.x))
+    }
+}
+
+/// Refuses sizes that the host could not hold, since any block may have to go there.
+fn square_matrices<const N: usize>(
+    runtime: &Runtime,
+    order: usize,
+) -> crate::Result<[Matrix<f64>; N]> {
+    let needed = (order as u64).saturating_pow(2).saturating_mul((N * size_of::<f64>()) as u64);
+    let free = host::available_memory();
+    if order == 0 || needed > free {
+        let (needed, free) = (Bytes(needed), Bytes(free));
+        return Err(crate::Error::Invalid(format!(
+            "the size must be at least 1 and fit in memory: {order} needs {needed}, and {free} is free"
+        )));
+    }
+    Ok(std::array::from_fn(|_| runtime.zeros_matrix(order, order)))
+}
+
+fn probe(len: usize) -> Vec<f64> {
+    (0..len).map(|row| Random::general(3).entry(row, 0)).collect()
+}
+
+fn relative_error(found: &[f64], expected: &[f64]) -> f64 {
+    let error: f64 = found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
+    (error / expected.iter().map(|value| value * value).sum::<f64>()).sqrt()
+}

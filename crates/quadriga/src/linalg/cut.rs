@@ -1,0 +1,175 @@
+//! The one policy that cuts an algorithm's rectangles for the workers in use.
+//!
+//! Cores want many tasks of a few tiles each. A GPU wants few and large ones, since one tile fills
+//! only a part of it: it gets whole trailing blocks if the matrix fits, and otherwise the largest
+//! blocks of which a few fit at once.
+
+use std::ops::Range;
+
+use quadriga_runtime::{Capacity, capacity};
+
+use crate::{Element, Runtime};
+
+/// The work is cut for the devices if they are this many times faster than all the cores.
+const DOMINANCE: f64 = 3.0;
+/// Kernels want tiles to start on multiples of this.
+const SMALLEST_TILE: usize = 16;
+
+/// What an algorithm's largest operands look like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operands {
+    Blocks,
+    /// Row exchanges need columns at their full height.
+    Columns,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cut {
+    /// The side of a tile.
+    pub tile: usize,
+    /// The most tiles down and across one operand.
+    rows: usize,
+    cols: usize,
+    /// The most tiles across one operand of right-hand sides.
+    sides: usize,
+    /// Blocks shrink until a step has about this many, so that no worker runs dry.
+    blocks_wanted: usize,
+}
+
+impl Cut {
+    pub fn new<T: Element>(runtime: &Runtime, order: usize, operands: Operands) -> Cut {
+        Cut::for_capacity(&capacity(runtime, T::NEEDS_F64), order, size_of::<T>(), operands)
+    }
+
+    fn for_capacity(capacity: &Capacity, order: usize, element: usize, operands: Operands) -> Cut {
+        let is_dominant = |flops: f64| flops >= DOMINANCE * capacity.core_flops;
+        let devices: Vec<_> = capacity.devices.iter().filter(|d| is_dominant(d.flops)).collect();
+        let memory = devices.iter().map(|device| device.memory as usize / element).min();
+        let buffer = devices.iter().map(|device| device.max_buffer as usize / element).min();
+        let for_devices = memory.zip(buffer).map(|(memory, buffer)| {
+            Cut::for_devices(order.max(1), devices.len(), memory, buffer, operands)
+        });
+        let for_cores = Cut::for_cores(order, capacity.cores.max(1), operands);
+        // Tiles that a tiny cap forces would be slower anywhere than the cores' own.
+        for_devices.filter(|cut| capacity.cores == 0 || cut.tile >= 64).unwrap_or(for_cores)
+    }
+
+    fn for_cores(order: usize, cores: usize, operands: Operands) -> Cut {
+        // A panel of LU is one task on one core, so it is kept narrower.
+        let widest = if operands == Operands::Blocks { 512 } else { 256 };
+        let tile = (order / (8 * cores.isqrt())).next_multiple_of(64).clamp(128, widest);
+        let tile = tune("TILE", tile);
+        let (rows, cols) = (tune("ROWS", 2048) / tile, tune("COLS", 1024) / tile);
+        Cut { tile, rows, cols, sides: cols, blocks_wanted: tune("WANT", 8) * cores }
+    }
+
+    /// `memory` and `buffer` are in elements.
+    fn for_devices(
+        order: usize,
+        devices: usize,
+        memory: usize,
+        buffer: usize,
+        operands: Operands,
+    ) -> Cut {
+        let widest = tune("GTILE", if order >= 2048 { 512 } else { 256 });
+        // An update has three operands, and the next one's should arrive meanwhile.
+        let budget = buffer.min(memory / 4);
+        let is_resident = (order + 4).saturating_mul(order) <= buffer.min(memory / 4 * 3);
+        let fitting = |side: usize| 1 << side.clamp(SMALLEST_TILE, widest).ilog2();
+        let (tile, rows, cols) = match operands {
+            _ if is_resident => (widest, usize::MAX, usize::MAX),
+            Operands::Blocks => {
+                let tile = fitting(budget.isqrt());
+                (tile, budget.isqrt() / tile, budget.isqrt() / tile)
+            }
+            Operands::Columns => {
+                let tile = fitting(budget / order);
+                (tile, usize::MAX, budget / order / tile)
+            }
+        };
+        let sides = cols.min(budget / order.min(rows.saturating_mul(tile)).max(1) / tile);
+        let blocks_wanted = if devices == 1 { 1 } else { 8 * devices };
+        Cut { tile, rows: rows.max(1), cols: cols.max(1), sides: sides.max(1), blocks_wanted }
+    }
+
+    /// Groups for the rows and for the columns of a rectangle of this many tiles.
+    pub fn groups(&self, rows: usize, cols: usize) -> (Groups, Groups) {
+        let (mut down, mut across) = (self.rows, self.cols);
+        while rows.div_ceil(down) * cols.div_ceil(across) < self.blocks_wanted {
+            match (down.min(rows), across.min(cols)) {
+                (..=1, ..=1) => break,
+                (tall, wide) if tall > wide => down = tall.div_ceil(2),
+                (_, wide) => across = wide.div_ceil(2),
+            }
+        }
+        (Groups(down), Groups(across))
+    }
+
+    /// Groups for the inner side of a product, which adds no parallel work.
+    pub fn depth(&self) -> Groups {
+        Groups(self.rows)
+    }
+
+    /// Groups for the columns of right-hand sides with this many columns of tiles.
+    pub fn sides(&self, cols: usize) -> Groups {
+        Groups(self.sides.min((2 * cols).div_ceil(self.blocks_wanted)).max(1))
+    }
+}
+
+fn tune(name: &str, default: usize) -> usize {
+    std::env::var(format!("TUNE_{name}")).map_or(default, |text| text.parse().unwrap())
+}
+
+/// How many tiles go together along one side.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Groups(usize);
+
+impl Groups {
+    /// Splits `tiles` at multiples of the size, so that a later step's blocks lie inside an earlier
+    /// step's and find their memory on a device.
+    pub fn of(self, tiles: Range<usize>) -> impl Iterator<Item = Range<usize>> + Clone {
+        let from = move |start: usize| {
+            let end = (start - start % self.0).saturating_add(self.0).min(tiles.end);
+            (start < end).then_some(start..end)
+        };
+        std::iter::successors(from(tiles.start), move |group| from(group.end))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use quadriga_runtime::DeviceCapacity;
+
+    use super::*;
+
+    fn cut(cores: usize, flops: f64, memory: u64, order: usize, operands: Operands) -> Cut {
+        let devices = vec![DeviceCapacity { flops, memory, max_buffer: memory }];
+        let capacity = Capacity { cores, core_flops: cores as f64 * 2e10, devices };
+        Cut::for_capacity(&capacity, order, 8, operands)
+    }
+
+    #[test]
+    fn a_fast_device_gets_whole_blocks_and_a_slow_one_changes_nothing() {
+        let (rows, _) = cut(16, 2e13, 1 << 36, 16384, Operands::Blocks).groups(31, 31);
+        assert!(rows.of(1..32).eq(std::iter::once(1..32)));
+        let beside_slow = cut(16, 1e10, 1 << 20, 16384, Operands::Blocks);
+        assert_eq!(beside_slow, Cut::for_cores(16384, 16, Operands::Blocks));
+    }
+
+    #[test]
+    fn three_operands_fit_under_any_cap_that_holds_the_narrowest_columns() {
+        for order in [300, 1030, 3081, 17758, 100_000] {
+            let cap = order * order * 8 / 4;
+            let blocks = cut(0, 1e10, cap as u64, order, Operands::Blocks);
+            assert!(3 * blocks.rows * blocks.cols * blocks.tile.pow(2) * 8 <= cap);
+            let columns = cut(0, 1e10, cap as u64, order, Operands::Columns);
+            assert!(3 * order * columns.cols * columns.tile * 8 <= cap);
+        }
+    }
+
+    #[test]
+    fn groups_stay_aligned_as_the_range_shrinks() {
+        assert_eq!(Groups(4).of(3..10).collect::<Vec<_>>(), [3..4, 4..8, 8..10]);
+        assert_eq!(Groups(4).of(5..5).count(), 0);
+    }
+}
