@@ -1,0 +1,10 @@
+//! Reading and writing files, through the public interface.
+
+mod collections;
+mod market;
+mod matrix;
+mod mutation;
+mod npy;
+mod output;
+mod samples;
+mod streams;
