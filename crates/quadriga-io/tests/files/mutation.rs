@@ -1,3 +1,5 @@
+use std::io::{Seek, Write};
+
 use crate::samples::*;
 
 #[test]
@@ -16,6 +18,7 @@ fn no_mutated_file_panics() {
         "0|1|9|-|.| |\n|\r|%|(|,|L|e308|nan|4294967296|9223372036854775807".split('|').collect();
     let mut random = fastrand::Rng::with_seed(2);
     let (mut accepted, mut refused) = (0, 0);
+    let mut on_disk = tempfile::NamedTempFile::new().unwrap();
     for round in 0..16_000 {
         let mut file = originals[round % originals.len()].clone();
         for _ in 0..random.usize(1..4) {
@@ -28,7 +31,11 @@ fn no_mutated_file_panics() {
             };
             file.splice(replaced, insertion);
         }
-        match read_bytes(&file) {
+        // Rewriting in place spares a busy disk thousands of new files.
+        on_disk.rewind().unwrap();
+        on_disk.write_all(&file).unwrap();
+        on_disk.as_file().set_len(file.len() as u64).unwrap();
+        match quadriga_io::read(on_disk.path()) {
             Ok(matrix) => {
                 assert!(!matrix.frobenius().is_nan(), "{}", file.escape_ascii());
                 accepted += 1;
