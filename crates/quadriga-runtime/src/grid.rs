@@ -28,8 +28,9 @@ impl Rect {
         self.right - self.left
     }
 
+    /// Saturates: a matrix of zeros may be declared larger than any memory.
     pub fn area(&self) -> usize {
-        self.rows() * self.cols()
+        self.rows().saturating_mul(self.cols())
     }
 
     pub fn is_empty(&self) -> bool {

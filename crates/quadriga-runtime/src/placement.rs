@@ -159,7 +159,8 @@ fn transfer_time(operands: &Operands, place: Place) -> f64 {
             (true, Place::Device(_)) => Travel { to_host: 0, to_device: operand.rect.area() },
             (false, _) => operand.data.residency().coherence.travel(operand.rect, place.device()),
         };
-        let leg = |elements: usize| match elements * operand.data.layout.element_bytes {
+        let leg = |elements: usize| match elements.saturating_mul(operand.data.layout.element_bytes)
+        {
             0 => 0.0,
             bytes => TRANSFER_LATENCY + bytes as f64 / TRANSFER_RATE,
         };

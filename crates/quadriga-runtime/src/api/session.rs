@@ -25,9 +25,6 @@ impl Session {
         let (devices, inboxes): (Vec<_>, Vec<_>) = (selection.devices.into_iter().enumerate())
             .map(|(index, (device, memory))| Device::new(index, device, memory))
             .unzip();
-        if !devices.is_empty() {
-            device::watch_main_thread();
-        }
         let mut session =
             Session { engine: Arc::new(Engine::new(cores, devices)), threads: vec![] };
         for (index, local) in locals.into_iter().enumerate() {

@@ -35,8 +35,11 @@ impl Drop for Registration {
     }
 }
 
-/// On the main thread, whose end is the process's, halts the devices before any `atexit` handler.
-pub(crate) fn watch_main_thread() {
+/// Runs when the program is loaded, which is the one moment sure to be on the main thread.
+#[cfg(target_os = "linux")]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static WATCH_MAIN_THREAD: extern "C" fn() = {
     struct Watch;
     impl Drop for Watch {
         fn drop(&mut self) {
@@ -44,10 +47,15 @@ pub(crate) fn watch_main_thread() {
         }
     }
     thread_local!(static WATCH: Watch = const { Watch });
-    if std::thread::current().name() == Some("main") {
-        WATCH.with(|_| ());
+    extern "C" fn watch() {
+        // A library may be loaded on another thread, whose end is not the process's.
+        // SAFETY: neither call has a precondition.
+        if unsafe { libc::gettid() == libc::getpid() } {
+            WATCH.with(|_| ());
+        }
     }
-}
+    watch
+};
 
 extern "C" fn halt_all() {
     let (answer, answers) = crossbeam_channel::bounded::<()>(0);

@@ -18,7 +18,6 @@ use std::sync::{Arc, OnceLock};
 use crossbeam_channel::{Receiver, Sender};
 use quadriga_opencl::DeviceInfo;
 
-pub(crate) use self::exit::watch_main_thread;
 use self::issuer::Issuer;
 use crate::api::statistics::Tally;
 use crate::data::{Data, DataId};

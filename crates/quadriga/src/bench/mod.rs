@@ -121,6 +121,11 @@ impl Benchmark {
         }
         times.sort();
         let seconds = times[times.len() / 2].as_secs_f64();
-        Ok(Measurement { seconds, repeats: times.len(), gflops: trial.flops() / seconds / 1e9, error })
+        Ok(Measurement {
+            seconds,
+            repeats: times.len(),
+            gflops: trial.flops() / seconds / 1e9,
+            error,
+        })
     }
 }

@@ -95,7 +95,8 @@ pub(super) fn apply(entry: impl Fn(usize, usize) -> f64 + Sync, x: &[f64]) -> Ve
     thread::scope(|scope| {
         for (index, part) in y.chunks_mut(share).enumerate() {
             let dot = &dot;
-            scope.spawn(move || part.iter_mut().zip(index * share..).for_each(|(y, i)| *y = dot(i)));
+            scope
+                .spawn(move || part.iter_mut().zip(index * share..).for_each(|(y, i)| *y = dot(i)));
         }
     });
     y

@@ -71,7 +71,7 @@ impl Cut {
         buffer: usize,
         operands: Operands,
     ) -> Cut {
-        let widest = tune("GTILE", if order >= 2048 { 512 } else { 256 });
+        let widest = tune("GTILE", (order / 8).next_power_of_two().clamp(256, 1024));
         // An update has three operands, and the next one's should arrive meanwhile.
         let budget = buffer.min(memory / 4);
         let is_resident = (order + 4).saturating_mul(order) <= buffer.min(memory / 4 * 3);

@@ -29,7 +29,8 @@ pub(crate) fn multiply<T: Dense>(
             let target = c.block(rows.clone(), cols.clone())?;
             for inner in inner_groups.clone() {
                 let beta = if inner.start == 0 { T::zero() } else { T::one() };
-                let product = Product { alpha: T::one(), op_a: Op::None, op_b, beta, part: Part::Full };
+                let product =
+                    Product { alpha: T::one(), op_a: Op::None, op_b, beta, part: Part::Full };
                 let right = block_of(&b, op_b, inner.clone(), cols.clone())?;
                 steps.product(product, &a.block(rows.clone(), inner)?, &right, &target)?;
             }

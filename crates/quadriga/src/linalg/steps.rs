@@ -62,7 +62,8 @@ impl Exchanges {
     fn panels(self, pivots: usize, cols: usize) -> impl Iterator<Item = (Range<usize>, usize)> {
         let count = pivots.div_ceil(self.tile);
         (0..count).map(move |step| {
-            let start = self.tile * if self.order == Order::Forward { step } else { count - 1 - step };
+            let start =
+                self.tile * if self.order == Order::Forward { step } else { count - 1 - step };
             (start..pivots.min(start + self.tile), cols.min(self.first_cols + start))
         })
     }

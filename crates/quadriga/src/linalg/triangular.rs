@@ -29,7 +29,13 @@ impl<T: Dense> Factors<T> {
     }
 
     /// B ← op(triangle)⁻¹ B.
-    pub fn solve(&self, triangle: Triangle, op: Op, diagonal: Diagonal, b: &Tiles<T>) -> Result<()> {
+    pub fn solve(
+        &self,
+        triangle: Triangle,
+        op: Op,
+        diagonal: Diagonal,
+        b: &Tiles<T>,
+    ) -> Result<()> {
         let form = Triangular { side: Side::Left, triangle, op, diagonal };
         let [panel, bulk] = [Urgency::Panel, Urgency::Bulk].map(|u| Steps::new(&self.runtime, u));
         let (a, tiles) = (&self.tiles, self.tiles.rows());
