@@ -31,14 +31,11 @@ pub fn shares(statistics: &Statistics) -> String {
         let busy: f64 = group.iter().map(|worker| worker.busy.as_secs_f64()).sum();
         let filled = (share * BAR as f64).round() as usize;
         let each = if group.len() > 1 { " each" } else { "" };
-        let mut work = format!(
+        let work = format!(
             "{}, busy {}{each}",
             counted(group.iter().map(|worker| worker.tasks).sum(), "task"),
             time(busy / group.len() as f64)
         );
-        if group[0].evictions > 0 {
-            work += &format!(", {}", counted(group[0].evictions, "eviction"));
-        }
         let bar = format!("{}{}", "█".repeat(filled), "░".repeat(BAR - filled));
         vec![name(group), bar, format!("{:.0}%", share * 100.0), work]
     };

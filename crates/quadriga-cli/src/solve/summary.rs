@@ -80,7 +80,10 @@ impl Run {
         facts.push(("time", self.times()));
         facts.push(("workers", workers::shares(statistics)));
         if statistics.bytes_moved > 0 {
-            facts.push(("moved", format!("{} to and from devices", Bytes(statistics.bytes_moved))));
+            let evictions = statistics.workers.iter().map(|worker| worker.evictions).sum();
+            let (bytes, evictions) =
+                (Bytes(statistics.bytes_moved), counted(evictions, "eviction"));
+            facts.push(("moved", format!("{bytes} to and from devices, with {evictions}")));
         }
         match (&arguments.output, &arguments.b) {
             (Some(path), _) => facts.push(("output", path.display().to_string())),

@@ -21,9 +21,6 @@ use super::survey::{self, Row};
 use super::{Error, Failure, Method, Report, Solution, Solver, Source, Stage, threads};
 use crate::linalg::{self, Cholesky, Dense, Lu};
 
-/// A warning is given if the condition number leaves fewer correct digits than this.
-const FEW_DIGITS: f64 = 4.0;
-
 pub(super) fn solve<T: Dense, W: Dense>(
     solver: &Solver<'_>,
     runtime: &Runtime,
@@ -214,9 +211,10 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
     }
 
     fn warn_of_doubts(&mut self) {
+        let few_digits = if T::NEEDS_F64 { 4.0 } else { 2.0 };
         let Report { condition, residual, warnings, .. } = &mut self.report;
         match condition.map(|condition| (condition, -(condition * T::EPSILON).log10())) {
-            Some((condition, digits)) if digits < FEW_DIGITS => warnings.push(format!(
+            Some((condition, digits)) if digits < few_digits => warnings.push(format!(
                 "the matrix is ill-conditioned: with rows and columns scaled, its condition \
                  number is {condition:.1e} or more, so in {} even digit {:.0} of X may be wrong",
                 T::NAME,
