@@ -28,7 +28,9 @@ class Timing:
 
 def ours(binary: Path, benchmark: str, order: int, devices: str) -> Timing:
     command = [str(binary), "bench", benchmark, f"--size={order}", f"--devices={devices}", "--json"]
-    return Timing("Quadriga", json.loads(subprocess.check_output(command))["benchmarks"][0]["seconds"])
+    return Timing(
+        "Quadriga", json.loads(subprocess.check_output(command))["benchmarks"][0]["seconds"]
+    )
 
 
 def peer(script: str, benchmark: str, order: int) -> Timing:
@@ -68,7 +70,9 @@ def rows(binary: Path) -> Iterator[str]:
     on_both = ours(binary, "cholesky", CHOLESKY_ORDER, "cpu,gpu")
     yield speed_row(f"{work}, GPU and cores", flops, on_both, Timing("GPU alone", on_gpu.seconds))
     on_cores = ours(binary, "cholesky", CHOLESKY_ORDER, "cpu")
-    yield speed_row(f"{work}, cores", flops, on_cores, peer("openblas.py", "cholesky", CHOLESKY_ORDER))
+    yield speed_row(
+        f"{work}, cores", flops, on_cores, peer("openblas.py", "cholesky", CHOLESKY_ORDER)
+    )
     yield memory_row(binary, "cores", "cpu")
     yield memory_row(binary, "GPU", "gpu")
 

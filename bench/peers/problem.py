@@ -31,7 +31,9 @@ def positive_definite(xp: ModuleType, order: int) -> Any:
     matrix = xp.empty((order, order))
     for start in range(0, order, 64):
         band = index[start : start + 64, None]
-        matrix[start : start + 64] = uniform(xp, xp.maximum(band, index), xp.minimum(band, index), 0)
+        matrix[start : start + 64] = uniform(
+            xp, xp.maximum(band, index), xp.minimum(band, index), 0
+        )
     matrix[index, index] += order
     return matrix.T
 
@@ -41,7 +43,9 @@ def relative_error(xp: ModuleType, found: Any, expected: Any) -> float:
     return float(xp.linalg.norm(found - expected) / xp.linalg.norm(expected))
 
 
-def measure(reset: Callable[[], None], run: Callable[[], None], check: Callable[[], float]) -> float:
+def measure(
+    reset: Callable[[], None], run: Callable[[], None], check: Callable[[], float]
+) -> float:
     """The median of 3 to 15 checked runs, after one to warm up. `reset` and `run` must wait."""
 
     def once() -> float:

@@ -35,6 +35,30 @@ pub fn discover() -> Discovery {
         .clone()
 }
 
+/// Khronos's loader splits `OCL_ICD_FILENAMES` by writing NULs into the environment itself, after
+/// which child processes find only the first driver. This puts the separators back.
+fn keeping_driver_list<R>(start_loader: impl FnOnce() -> R) -> R {
+    // SAFETY: the name is a C string.
+    let list = unsafe { libc::getenv(c"OCL_ICD_FILENAMES".as_ptr()) };
+    if list.is_null() {
+        return start_loader();
+    }
+    // SAFETY: `getenv` gave a C string, and changing the environment beside other threads is the
+    // changer's unsafety.
+    let before = unsafe { std::ffi::CStr::from_ptr(list) }.to_bytes().to_vec();
+    let result = start_loader();
+    for (index, byte) in before.into_iter().enumerate() {
+        // SAFETY: inside the same string. Only bytes that the loader wrote are written again.
+        unsafe {
+            let place = list.add(index).cast::<u8>();
+            if place.read() == 0 {
+                place.write(byte);
+            }
+        }
+    }
+    result
+}
+
 fn search(found: &mut Discovery) -> Result<(), String> {
     let api = cl3::load_library().as_ref().map_err(|error| {
         format!(
@@ -42,7 +66,7 @@ fn search(found: &mut Discovery) -> Result<(), String> {
              Ubuntu: ocl-icd-libopencl1) and a driver: {GET_A_DRIVER}"
         )
     })?;
-    let platforms = match get_platform_ids() {
+    let platforms = match keeping_driver_list(get_platform_ids) {
         Ok(platforms) if !platforms.is_empty() => platforms,
         Ok(_) | Err(CL_PLATFORM_NOT_FOUND_KHR) => {
             return Err(format!("the OpenCL loader found no driver: {GET_A_DRIVER}"));

@@ -58,9 +58,8 @@ impl Cut {
         // A panel of LU is one task on one core, so it is kept narrower.
         let widest = if operands == Operands::Blocks { 512 } else { 256 };
         let tile = (order / (8 * cores.isqrt())).next_multiple_of(64).clamp(128, widest);
-        let tile = tune("TILE", tile);
-        let (rows, cols) = (tune("ROWS", 2048) / tile, tune("COLS", 1024) / tile);
-        Cut { tile, rows, cols, sides: cols, blocks_wanted: tune("WANT", 8) * cores }
+        let (rows, cols) = (2048 / tile, 1024 / tile);
+        Cut { tile, rows, cols, sides: cols, blocks_wanted: 4 * cores }
     }
 
     /// `memory` and `buffer` are in elements.
@@ -71,7 +70,7 @@ impl Cut {
         buffer: usize,
         operands: Operands,
     ) -> Cut {
-        let widest = tune("GTILE", (order / 8).next_power_of_two().clamp(256, 1024));
+        let widest = (order / 8).next_power_of_two().clamp(256, 1024);
         // An update has three operands, and the next one's should arrive meanwhile.
         let budget = buffer.min(memory / 4);
         let is_resident = (order + 4).saturating_mul(order) <= buffer.min(memory / 4 * 3);
@@ -114,10 +113,6 @@ impl Cut {
     pub fn sides(&self, cols: usize) -> Groups {
         Groups(self.sides.min((2 * cols).div_ceil(self.blocks_wanted)).max(1))
     }
-}
-
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(format!("TUNE_{name}")).map_or(default, |text| text.parse().unwrap())
 }
 
 /// How many tiles go together along one side.
