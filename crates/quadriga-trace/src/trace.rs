@@ -69,6 +69,8 @@ impl Trace {
 
     /// Writes one self-contained HTML page: a Gantt chart of workers and transfers, the critical
     /// path, idle time, time by task name, and memory over time.
+    ///
+    /// Fails, having written nothing, beyond 5,000,000 tasks, transfers and memory readings.
     pub fn write_page(&self, out: impl Write) -> io::Result<()> {
         let mut out = BufWriter::new(out);
         crate::page::write(self, &mut out)?;

@@ -11,9 +11,29 @@ use crate::{LaneKind, Trace};
 const MARKUP: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
 /// Each uses only those before it.
-const SCRIPTS: [&str; 1] = [include_str!("main.js")];
+const SCRIPTS: [&str; 7] = [
+    include_str!("units.js"),
+    include_str!("model.js"),
+    include_str!("painter.js"),
+    include_str!("chart.js"),
+    include_str!("gestures.js"),
+    include_str!("tables.js"),
+    include_str!("main.js"),
+];
+
+/// The data is one string in the browser, and Chromium's strings end at 512 MiB.
+const MOST_EVENTS: usize = 5_000_000;
 
 pub(crate) fn write(trace: &Trace, out: &mut impl Write) -> io::Result<()> {
+    let spans = trace.tracks.iter().map(|track| track.spans.len());
+    let events: usize = spans.chain(trace.memories.iter().map(|one| one.samples.len())).sum();
+    if events > MOST_EVENTS {
+        let message = format!(
+            "the trace has {events} tasks, transfers and memory readings, and a page holds \
+             {MOST_EVENTS}; record a shorter run"
+        );
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+    }
     let (head, rest) = MARKUP.split_once("<!-- style -->").expect("the markup has the marker");
     let (body, tail) = rest.split_once("<!-- scripts -->").expect("the markup has the marker");
     write!(out, "{head}<style>\n{STYLE}</style>{body}")?;
@@ -48,7 +68,7 @@ struct Contents<'a> {
     not_run: usize,
 }
 
-/// Columns, and differences in place of times, keep the page at about 20 bytes a task.
+/// Columns, and differences in place of times, keep the page at under 30 bytes a task.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct TrackColumns<'a> {
@@ -117,4 +137,18 @@ impl<'a> MemoryColumns<'a> {
 fn steps(origin: u64, times: impl Iterator<Item = u64>) -> Vec<u64> {
     let mut previous = origin;
     times.map(|time| time - std::mem::replace(&mut previous, time)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trace_too_large_for_a_browser_is_refused_before_anything_is_written() {
+        let memory = Memory { device: "gpu".into(), samples: vec![(0, 0); MOST_EVENTS + 1] };
+        let trace = Trace { names: vec![], tracks: vec![], tasks: vec![], memories: vec![memory] };
+        let mut page = Vec::new();
+        let message = trace.write_page(&mut page).unwrap_err().to_string();
+        assert!(message.contains("has 5000001 tasks") && page.is_empty(), "{message}");
+    }
 }

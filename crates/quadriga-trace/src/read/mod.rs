@@ -7,11 +7,12 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
+use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use crate::{Error, FORMAT_VERSION, Trace};
-use events::Collector;
+use events::{Collector, Event};
 
 pub(crate) fn read(path: &Path) -> Result<Trace, Error> {
     let path = path.to_owned();
@@ -86,9 +87,31 @@ impl<'de> Visitor<'de> for &mut Collector {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut events: A) -> Result<(), A::Error> {
-        while let Some(event) = events.next_element()? {
-            self.add(event).map_err(de::Error::custom)?;
-        }
+        while events.next_element_seed(NextEvent(self))?.is_some() {}
         Ok(())
+    }
+}
+
+/// Adds an event while the parser is still on it, so that an error names the right line.
+struct NextEvent<'a>(&'a mut Collector);
+
+impl<'de> DeserializeSeed<'de> for NextEvent<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
+        json.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for NextEvent<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an event")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<(), A::Error> {
+        let event = Event::deserialize(MapAccessDeserializer::new(fields))?;
+        self.0.add(event).map_err(de::Error::custom)
     }
 }
