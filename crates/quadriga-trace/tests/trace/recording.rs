@@ -87,7 +87,7 @@ fn no_event_from_any_thread_is_lost_or_repeated() {
                         recorder.submitted(id, "step", &[]);
                         recorder.task(lane, id, "step", at(step), at(step + 1), false);
                         recorder.memory("gpu", id, at(step));
-                        if id % 1999 == 0 {
+                        if id.is_multiple_of(1999) {
                             recorder.flush();
                         }
                     }
