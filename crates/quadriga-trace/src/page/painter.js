@@ -8,6 +8,9 @@ const MOST_PATH_LINKS = 60;
 /** A name cut to fewer characters says less than its colour. */
 const SHORTEST_CAPTION = 8;
 
+const keepStart = (text, count) => `${text.slice(0, count)}…`;
+const keepEnd = (text, count) => `…${text.slice(-count)}`;
+
 class Painter {
   constructor(chart) {
     this.chart = chart;
@@ -45,7 +48,7 @@ class Painter {
     if (height < 10) return;
     context.font = `${track?.kind === "path" ? 600 : 400} 12px ${theme.font}`;
     context.fillStyle = track?.kind === "transfers" ? theme.faint : theme.ink;
-    context.fillText(this.fit((track ?? memory).name, left - 12), 0, top + height / 2 - (memory ? 7 : 0));
+    context.fillText(this.fit((track ?? memory).name, left - 12, keepEnd), 0, top + height / 2 - (memory ? 7 : 0));
     if (memory) {
       context.font = `11px ${theme.font}`;
       context.fillStyle = theme.faint;
@@ -53,14 +56,16 @@ class Painter {
     }
   }
 
-  /** `text`, shortened to at most `width` pixels. */
-  fit(text, width) {
-    let kept = text.slice(0, Math.ceil(width / 2));
-    if (kept === text && this.context.measureText(text).width <= width) return text;
-    for (let needed; kept && (needed = this.context.measureText(`${kept}…`).width) > width; ) {
-      kept = kept.slice(0, Math.min(kept.length - 1, Math.ceil((kept.length * width) / needed)));
+  /** `text`, shortened by `keep` to at most `width` pixels. */
+  fit(text, width, keep = keepStart) {
+    // No letter is under two pixels wide, so a huge name is never measured whole.
+    for (let count = Math.min(text.length, Math.ceil(width / 2)); count > 0; ) {
+      const kept = count === text.length ? text : keep(text, count);
+      const needed = this.context.measureText(kept).width;
+      if (needed <= width) return kept;
+      count = Math.min(count - 1, Math.ceil((count * width) / needed));
     }
-    return `${kept}…`;
+    return "";
   }
 
   axis() {

@@ -16,14 +16,19 @@ function nameButton({ trace, theme }, name) {
   return button;
 }
 
+function laneColumn(title, nameOf) {
+  const cell = (item) => Object.assign(element("bdi", "", nameOf(item)), { title: nameOf(item) });
+  return { title, className: "lane", cell };
+}
+
 /**
- * A column is `{title, cell, text}`, where `cell` makes an item's content and `text` aligns it left.
+ * A column is `{title, className, cell}`, where `cell` makes an item's content.
  * Rows are added as the reader scrolls, since a critical path may have a million.
  */
 function fillTable(id, items, columns, choose) {
   const table = document.getElementById(id);
   const row = (tag, content) =>
-    element("tr", "", ...columns.map((column) => element(tag, column.text ? "text" : "", content(column))));
+    element("tr", "", ...columns.map((column) => element(tag, column.className, content(column))));
   const body = element("tbody");
   const addRows = () => {
     const first = body.rows.length;
@@ -71,7 +76,7 @@ function fillNames(chart) {
     chart.requestDraw();
   };
   fillTable("names", timeByName, [
-    { title: "Name", text: true, cell: ({ name }) => nameButton(chart, name) },
+    { title: "Name", className: "text", cell: ({ name }) => nameButton(chart, name) },
     { title: "Tasks", cell: ({ count }) => formatCount(count) },
     { title: "Median", cell: ({ median }) => formatTime(median) },
     { title: "Longest", cell: ({ longest }) => formatTime(longest) },
@@ -82,7 +87,7 @@ function fillNames(chart) {
 
 function fillWorkers({ workers, duration }) {
   fillTable("workers", workers, [
-    { title: "Worker", text: true, cell: ({ name }) => name },
+    laneColumn("Worker", ({ name }) => name),
     { title: "Tasks", cell: ({ starts }) => formatCount(starts.length) },
     { title: "Busy", cell: ({ busy }) => formatTime(busy) },
     { title: "Idle", cell: ({ busy }) => formatTime(duration - busy) },
@@ -99,9 +104,9 @@ function fillPath(chart) {
       `${formatShare(ratio(path.busy, duration))} of the elapsed time.`;
   const wait = (step) => (step === 0 ? "–" : formatTime(Math.max(path.starts[step] - path.end(step - 1), 0)));
   fillTable("path", path.steps, [
-    { title: "Name", text: true, cell: (_, step) => nameButton(chart, path.names[step]) },
+    { title: "Name", className: "text", cell: (_, step) => nameButton(chart, path.names[step]) },
     { title: "Task", cell: (_, step) => `#${path.values[step]}` },
-    { title: "Worker", text: true, cell: ({ track }) => track.name },
+    laneColumn("Worker", ({ track }) => track.name),
     { title: "Start", cell: (_, step) => formatMoment(path.starts[step], duration / count / 100, duration) },
     { title: "Waited", cell: (_, step) => wait(step) },
     { title: "Duration", cell: (_, step) => formatTime(path.durations[step]) },
@@ -112,14 +117,14 @@ function fillData({ transfers, memories }) {
   const moved = (track) => sumOf(track.values, (bytes) => bytes);
   document.getElementById("data").hidden = transfers.length + memories.length === 0;
   fillTable("transfers", transfers, [
-    { title: "Lane", text: true, cell: ({ name }) => name },
+    laneColumn("Lane", ({ name }) => name),
     { title: "Transfers", cell: ({ starts }) => formatCount(starts.length) },
     { title: "Size", cell: (track) => formatBytes(moved(track)) },
     { title: "Busy", cell: ({ busy }) => formatTime(busy) },
     { title: "Rate", cell: (track) => formatRate(moved(track), track.busy) },
   ]);
   fillTable("memories", memories, [
-    { title: "Memory", text: true, cell: ({ name }) => name },
+    laneColumn("Memory", ({ name }) => name),
     { title: "Peak", cell: ({ peak }) => formatBytes(peak) },
   ]);
 }
