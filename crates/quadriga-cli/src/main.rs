@@ -9,6 +9,8 @@ mod interrupt;
 mod messages;
 mod operand;
 mod progress;
+mod replacement;
+mod report;
 mod settings;
 mod solve;
 mod workers;
@@ -56,6 +58,8 @@ enum Command {
     Devices,
     /// Time Quadriga's own benchmarks, each checking its result
     Bench(bench::Arguments),
+    /// Turn a trace into a web page, or into a task graph for Graphviz
+    Report(report::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -74,6 +78,7 @@ fn run(Arguments { command, json, settings }: &Arguments) -> Result<Answer, Comp
         Command::Info(arguments) => info::run(arguments),
         Command::Devices => Ok(devices::run(settings)),
         Command::Bench(arguments) => bench::run(arguments, settings),
+        Command::Report(arguments) => report::run(arguments),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use quadriga::{Bytes, Error, Runtime};
 
 use crate::answer::Complaint;
@@ -20,19 +21,25 @@ pub struct Settings {
     #[arg(long, global = true, value_name = "SIZE")]
     device_memory: Option<Bytes>,
 
-    /// How tasks are given to workers [default: auto] [env: QUADRIGA_SCHEDULER]
+    /// How tasks are given to workers: auto, eager, steal, priority or model [default: auto]
+    /// [env: QUADRIGA_SCHEDULER]
     #[arg(long, global = true, value_name = "NAME")]
     scheduler: Option<String>,
 
     /// Where compiled kernels are kept [env: QUADRIGA_CACHE_DIR]
     #[arg(long, global = true, value_name = "FOLDER")]
     cache_dir: Option<PathBuf>,
+
+    /// Record the run in this file, for Perfetto or `quadriga report` [env: QUADRIGA_TRACE]
+    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(value_parser = PathBufValueParser::new().try_map(not_a_matrix))]
+    trace: Option<PathBuf>,
 }
 
 impl Settings {
     pub fn start_runtime(&self) -> Result<Runtime, Complaint> {
-        for variable in ["QUADRIGA_TRACE", "QUADRIGA_VERIFY"].into_iter().filter(|v| is_set(v)) {
-            messages::warning(&format!("{variable} is set, and has no effect in this version"));
+        if is_set("QUADRIGA_VERIFY") {
+            messages::warning("QUADRIGA_VERIFY is set, and has no effect in this version");
         }
         let mut builder = Runtime::builder();
         if let Some(list) = &self.devices {
@@ -47,9 +54,14 @@ impl Settings {
         if let Some(folder) = &self.cache_dir {
             builder = builder.cache_dir(folder);
         }
+        if let Some(path) = &self.trace {
+            builder = builder.trace(path);
+        }
         builder.build().map_err(|error| match &error {
             Error::Setting { setting, problem, .. } => {
-                let flag = self.choices().into_iter().find(|(name, _)| name == setting);
+                let trace = ("QUADRIGA_TRACE", self.trace.is_some().then_some("--trace"));
+                let flag =
+                    self.choices().into_iter().chain([trace]).find(|(name, _)| name == setting);
                 let name = flag.and_then(|(_, flag)| flag).unwrap_or(setting);
                 Complaint::trouble(format!("{name}: {problem}"))
             }
@@ -70,6 +82,15 @@ impl Settings {
             ("QUADRIGA_SCHEDULER", self.scheduler.is_some().then_some("--scheduler")),
         ]
     }
+}
+
+/// `solve --trace A.mtx B.npy`, with the trace's name forgotten, must not destroy A.
+fn not_a_matrix(path: PathBuf) -> Result<PathBuf, &'static str> {
+    let name = path.to_string_lossy().to_lowercase();
+    if [".mtx", ".gz", ".npy", ".npz", ".csv"].iter().any(|ending| name.ends_with(ending)) {
+        return Err("that is a matrix file's name; name the trace, as in --trace run.json");
+    }
+    Ok(path)
 }
 
 fn is_set(variable: &str) -> bool {

@@ -13,5 +13,6 @@ mod info;
 mod matrices;
 mod process;
 mod refusals;
+mod report;
 mod sandbox;
 mod verdicts;
