@@ -1,20 +1,23 @@
-"""Runs Quadriga's benchmarks beside their peers and prints the table of docs/benchmarks.md.
+"""Runs Quadriga's benchmarks beside their peers and prints the tables of docs/benchmarks.md.
 
-Needs an NVIDIA GPU, CuPy, SciPy and threadpoolctl.
+`dense` needs an NVIDIA GPU, CuPy, SciPy and threadpoolctl. `tasks` needs an NVIDIA GPU and the
+programs that `make -C bench/peers` builds.
 """
 
 import argparse
 import json
+import math
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
-PEERS = Path(__file__).parent / "peers"
-GEMM_ORDER = 8192
-CHOLESKY_ORDER = 16384
+HERE = Path(__file__).parent
+HEADING = "| Work | Quadriga | Beside | Ratio |\n|---|---|---|---|"
+SPINS = [500 * 2**step for step in range(9)]
 
 
 @dataclass
@@ -23,65 +26,129 @@ class Timing:
     seconds: float
 
     def shown(self, flops: float) -> str:
-        return f"{self.seconds * 1e3:.1f} ms, {flops / self.seconds / 1e12:.2f} TFLOP/s"
+        if flops == 0:
+            return f"{self.seconds * 1e6:.2f} µs"
+        return f"{self.seconds * 1e3:.1f} ms, {flops / self.seconds / 1e12:.3g} TFLOP/s"
 
 
-def ours(binary: Path, benchmark: str, order: int, devices: str) -> Timing:
-    command = [str(binary), "bench", benchmark, f"--size={order}", f"--devices={devices}", "--json"]
-    return Timing(
-        "Quadriga", json.loads(subprocess.check_output(command))["benchmarks"][0]["seconds"]
-    )
+@dataclass
+class Programs:
+    quadriga: Path
+    peers: Path
+
+    def ours(self, benchmark: str, size: int, devices: str, *flags: str) -> Timing:
+        command = [str(self.quadriga), "bench", benchmark, f"--size={size}", f"--devices={devices}"]
+        result = json.loads(subprocess.check_output([*command, "--json", *flags]))
+        return Timing("Quadriga", result["benchmarks"][0]["seconds"])
+
+    def peer(self, name: str, *arguments: object, **variables: str) -> list[Timing]:
+        is_script = name.endswith(".py")
+        program = [sys.executable, HERE / "peers" / name] if is_script else [self.peers / name]
+        command = [str(word) for word in [*program, *arguments]]
+        lines = subprocess.check_output(command, env=os.environ | variables).splitlines()
+        return [Timing(result["peer"], result["seconds"]) for result in map(json.loads, lines)]
+
+    def peak_bytes(self, *arguments: str) -> int:
+        command = [str(self.quadriga), *arguments, "--json"]
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode != 0:
+            raise subprocess.CalledProcessError(child.returncode, command)
+        return usage.ru_maxrss * 1024
 
 
-def peer(script: str, benchmark: str, order: int) -> Timing:
-    output = subprocess.check_output([sys.executable, str(PEERS / script), benchmark, str(order)])
-    result = json.loads(output)
-    return Timing(result["peer"], result["seconds"])
-
-
-def speed_row(work: str, flops: float, mine: Timing, other: Timing) -> str:
+def row(work: str, mine: Timing, other: Timing, flops: float = 0) -> str:
     ratio = other.seconds / mine.seconds
     return f"| {work} | {mine.shown(flops)} | {other.name}: {other.shown(flops)} | {ratio:.2f}x |"
 
 
-def memory_row(binary: Path, where: str, devices: str) -> str:
-    command = [str(binary), "solve", f"spd:{CHOLESKY_ORDER}", f"--devices={devices}", "--json"]
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode != 0:
-        raise subprocess.CalledProcessError(child.returncode, command)
-    peak, matrix = usage.ru_maxrss / 2**20, 8 * CHOLESKY_ORDER**2 / 2**30
-    work = f"Peak host memory of `solve spd:{CHOLESKY_ORDER}`, {where}"
-    return f"| {work} | {peak:.2f} GiB | the matrix: {matrix:.2f} GiB | {peak / matrix:.2f}x |"
+def dense(programs: Programs) -> Iterator[str]:
+    order = 8192
+    mine, (cublas,) = programs.ours("gemm", order, "gpu"), programs.peer("nvidia.py", "gemm", order)
+    yield row(f"f64 A·Bᵀ, n = {order}, GPU", mine, cublas, 2 * order**3)
+
+    order = 16384
+    work, flops = f"f64 Cholesky, n = {order}", order**3 / 3
+    on_gpu = programs.ours("cholesky", order, "gpu")
+    yield row(f"{work}, GPU", on_gpu, programs.peer("nvidia.py", "cholesky", order)[0], flops)
+    on_both = programs.ours("cholesky", order, "cpu,gpu")
+    yield row(f"{work}, GPU and cores", on_both, Timing("GPU alone", on_gpu.seconds), flops)
+    on_cores = programs.ours("cholesky", order, "cpu")
+    yield row(f"{work}, cores", on_cores, programs.peer("openblas.py", "cholesky", order)[0], flops)
+
+    for where, devices in [("cores", "cpu"), ("GPU", "gpu")]:
+        peak = programs.peak_bytes("solve", f"spd:{order}", f"--devices={devices}") / 2**30
+        work, matrix = f"Peak host memory of `solve spd:{order}`, {where}", 8 * order**2 / 2**30
+        yield f"| {work} | {peak:.2f} GiB | the matrix: {matrix:.2f} GiB | {peak / matrix:.2f}x |"
 
 
-def rows(binary: Path) -> Iterator[str]:
-    yield "| Work | Quadriga | Beside | Ratio |\n|---|---|---|---|"
-    yield speed_row(
-        f"f64 A·Bᵀ, n = {GEMM_ORDER}, GPU",
-        2 * GEMM_ORDER**3,
-        ours(binary, "gemm", GEMM_ORDER, "gpu"),
-        peer("nvidia.py", "gemm", GEMM_ORDER),
+def smallest_task(workers: int, timings: Sequence[Timing]) -> Timing:
+    """The spin at which the workers are 50% efficient, interpolated on a logarithmic scale."""
+    points = [
+        (spin * 1e-9, spin * 1e-9 / workers / timing.seconds)
+        for spin, timing in zip(SPINS, timings, strict=True)
+    ]
+    print(timings[0].name, workers, [round(share, 2) for _, share in points], file=sys.stderr)
+    for (short, below), (long, above) in reversed(list(pairwise(points))):
+        if below < 0.5 <= above:
+            exponent = (0.5 - below) / (above - below)
+            return Timing(timings[0].name, short * (long / short) ** exponent)
+    return Timing(timings[0].name, points[0][0] if points[0][1] >= 0.5 else math.inf)
+
+
+def tasks(programs: Programs) -> Iterator[str]:
+    mine = programs.ours("empty-task", 5000, "cpu:4")
+    (starpu,) = programs.peer("starpu_stencil", 4, 5000, 0)
+    yield row("Empty four-operand task, 4 workers", mine, starpu)
+
+    spins = ",".join(map(str, SPINS))
+    for workers in (4, 15):
+        sweeps = [programs.peer("gomp_stencil", workers, 20000, spins, OMP_WAIT_POLICY="active")]
+        # Debian builds StarPU for at most 4 workers.
+        if workers == 4:
+            sweeps.append(programs.peer("starpu_stencil", workers, 20000, spins))
+        best = min((smallest_task(workers, sweep) for sweep in sweeps), key=lambda t: t.seconds)
+        mine = smallest_task(
+            workers, [programs.ours("stencil", s, f"cpu:{workers}") for s in SPINS]
+        )
+        yield row(f"Smallest task at 50% efficiency, {workers} workers", mine, best)
+
+    mine, (bare,) = (
+        programs.ours("chain", 10000, "gpu"),
+        programs.peer("bare_chain", "nvidia", 10000),
     )
-    work, flops = f"f64 Cholesky, n = {CHOLESKY_ORDER}", CHOLESKY_ORDER**3 / 3
-    on_gpu = ours(binary, "cholesky", CHOLESKY_ORDER, "gpu")
-    yield speed_row(f"{work}, GPU", flops, on_gpu, peer("nvidia.py", "cholesky", CHOLESKY_ORDER))
-    on_both = ours(binary, "cholesky", CHOLESKY_ORDER, "cpu,gpu")
-    yield speed_row(f"{work}, GPU and cores", flops, on_both, Timing("GPU alone", on_gpu.seconds))
-    on_cores = ours(binary, "cholesky", CHOLESKY_ORDER, "cpu")
-    yield speed_row(
-        f"{work}, cores", flops, on_cores, peer("openblas.py", "cholesky", CHOLESKY_ORDER)
-    )
-    yield memory_row(binary, "cores", "cpu")
-    yield memory_row(binary, "GPU", "gpu")
+    yield row("Link of a chain of GPU tasks", mine, bare)
+
+    order = 2048
+    mine, tiles = programs.ours("cholesky", order, "cpu:4"), "128,192,256,320,512"
+    (starpu,) = programs.peer("starpu_cholesky", 4, order, tiles, OPENBLAS_NUM_THREADS="1")
+    yield row(f"f64 Cholesky, n = {order}, 4 workers", mine, starpu, order**3 / 3)
+
+    order = 32768
+    resident = Timing("resident", programs.ours("gemm", order, "gpu").seconds)
+    mine = programs.ours("gemm-from-host", order, "gpu", f"--device-memory={3 * 8 * order**2 // 4}")
+    work = f"f64 A·Bᵀ, n = {order}, from host memory, GPU capped at a quarter of the data"
+    yield row(work, mine, resident, 2 * order**3)
+
+    idle = programs.ours("idle", 500, "cpu,gpu").seconds
+    yield f"| Idle runtime on the cores and the GPU | {idle:.2%} of a core | | |"
+    peak = programs.peak_bytes("bench", "empty-task", "--size=2500000", "--devices=cpu:4")
+    yield f"| Peak memory, ten million tasks at a time | {peak / 2**20:.0f} MiB | | |"
 
 
 def main() -> None:
+    tables = {"dense": dense, "tasks": tasks}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="a release build of quadriga")
-    for row in rows(parser.parse_args().binary.resolve()):
-        print(row, flush=True)
+    parser.add_argument("quadriga", type=Path, help="a release build of quadriga")
+    parser.add_argument("--peers", type=Path, default=HERE.parent / "target" / "peers")
+    parser.add_argument("--only", choices=tables)
+    arguments = parser.parse_args()
+    programs = Programs(arguments.quadriga.resolve(), arguments.peers.resolve())
+    for name in [arguments.only] if arguments.only else tables:
+        print(f"\n{HEADING}")
+        for line in tables[name](programs):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

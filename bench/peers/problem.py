@@ -5,12 +5,15 @@ import statistics
 import time
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 LARGEST_ERROR = 1e-11
 
+# NumPy's or CuPy's, which share their functions but no type.
+Array: TypeAlias = Any
 
-def uniform(xp: ModuleType, rows: Any, cols: Any, seed: int) -> Any:
+
+def uniform(xp: ModuleType, rows: Array, cols: Array, seed: int) -> Array:
     """SplitMix64 of each position, scaled to ±1/2. `xp` is NumPy or CuPy."""
     word = xp.uint64
     z = ((cols << word(32) | rows) + word((seed << 60) + 1)) * word(0x9E3779B97F4A7C15)
@@ -19,13 +22,13 @@ def uniform(xp: ModuleType, rows: Any, cols: Any, seed: int) -> Any:
     return ((z ^ z >> word(31)) >> word(11)).astype(xp.float64) / 2.0**53 - 0.5
 
 
-def general(xp: ModuleType, rows: int, cols: int, seed: int) -> Any:
+def general(xp: ModuleType, rows: int, cols: int, seed: int) -> Array:
     """A column-major random matrix."""
     across = xp.arange(cols, dtype=xp.uint64)[:, None]
     return uniform(xp, xp.arange(rows, dtype=xp.uint64)[None, :], across, seed).T
 
 
-def positive_definite(xp: ModuleType, order: int) -> Any:
+def positive_definite(xp: ModuleType, order: int) -> Array:
     """A column-major, symmetric, diagonally dominant matrix."""
     index = xp.arange(order, dtype=xp.uint64)
     matrix = xp.empty((order, order))
@@ -38,7 +41,7 @@ def positive_definite(xp: ModuleType, order: int) -> Any:
     return matrix.T
 
 
-def relative_error(xp: ModuleType, found: Any, expected: Any) -> float:
+def relative_error(xp: ModuleType, found: Array, expected: Array) -> float:
     """In the 2-norm."""
     return float(xp.linalg.norm(found - expected) / xp.linalg.norm(expected))
 

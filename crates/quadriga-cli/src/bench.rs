@@ -21,7 +21,7 @@ pub struct Arguments {
     #[arg(long)]
     list: bool,
 
-    /// The order of the matrices [default: each benchmark's own]
+    /// The size, which --list explains [default: each benchmark's own]
     #[arg(long, value_name = "N")]
     size: Option<NonZero<usize>>,
 }
@@ -40,6 +40,11 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complai
     let outcome = Progress::during(Some(&runtime), |progress| {
         for (done, benchmark) in chosen.iter().enumerate() {
             let name = benchmark.name;
+            if let Some(workers) = benchmark.lacks(&runtime).filter(|_| arguments.names.is_empty())
+            {
+                tracing::warn!("{name} is left out: it needs {workers}");
+                continue;
+            }
             let size = arguments.size.map_or(benchmark.default_size, NonZero::get);
             progress.begin(format!("Timing {name} at size {size} ({}/{})", done + 1, chosen.len()));
             let found = benchmark.run(&runtime, size).map_err(|error| {
@@ -62,7 +67,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complai
                 count(size),
                 time(found.seconds),
                 count(found.repeats),
-                speed(found.gflops),
+                if found.gflops > 0.0 { speed(found.gflops) } else { String::new() },
                 rough(found.error),
             ]);
         }

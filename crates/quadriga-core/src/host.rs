@@ -1,23 +1,45 @@
-//! What this process may use of the host, within its CPU affinity and its control group.
+//! What this process may use of the host, within its CPU affinity, control group and `ulimit`.
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
-use sysinfo::{MemoryRefreshKind, System};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, System};
 
 /// How many threads can run at once.
 pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
 }
 
-/// How many more bytes this process can fill before it swaps or is killed.
+/// The processor's make and model.
+pub fn processor_name() -> String {
+    let mut system = System::new();
+    system.refresh_cpu_list(CpuRefreshKind::nothing());
+    system.cpus().first().map_or("", |cpu| cpu.brand()).to_owned()
+}
+
+/// How many more bytes this process can fill before it swaps, is refused or is killed.
 pub fn available_memory() -> u64 {
     let mut system = System::new();
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let in_groups = room_in_groups(Path::new("/sys/fs/cgroup"), &membership);
-    system.available_memory().min(in_groups.unwrap_or(u64::MAX))
+    let own = |name| fs::read_to_string(Path::new("/proc/self").join(name)).unwrap_or_default();
+    let in_groups = room_in_groups(Path::new("/sys/fs/cgroup"), &own("cgroup"));
+    let under_limits = room_under_limits(&own("limits"), &own("status"));
+    [in_groups, under_limits].into_iter().flatten().fold(system.available_memory(), u64::min)
+}
+
+/// The room under `ulimit -v` and `ulimit -d`, if either is set. They count what is mapped, touched
+/// or not, so an eighth is kept for the stacks and heaps of threads yet to start.
+fn room_under_limits(limits: &str, status: &str) -> Option<u64> {
+    let number_after = |text: &str, label| {
+        let rest = text.lines().find_map(|line| line.strip_prefix(label))?;
+        rest.split_whitespace().next()?.parse::<u64>().ok()
+    };
+    let room = |(limit, mapped_kib)| {
+        let mapped = 1024 * number_after(status, mapped_kib).unwrap_or(0);
+        Some(number_after(limits, limit)?.saturating_sub(mapped) / 8 * 7)
+    };
+    [("Max address space", "VmSize:"), ("Max data size", "VmData:")].into_iter().filter_map(room).min()
 }
 
 /// The names of a memory controller's files, which differ between cgroup v1 and v2.
@@ -94,6 +116,20 @@ mod tests {
         ]);
         assert_eq!(room_in_groups(mount.path(), "0::/job/step\n"), Some(700));
         assert_eq!(room_in_groups(mount.path(), "0::/other\n"), None);
+    }
+
+    #[test]
+    fn what_is_mapped_counts_only_against_a_soft_limit_that_is_set() {
+        let room = |space: &str, data: &str| {
+            let limits = format!(
+                "Max data size  {data}  unlimited  bytes\nMax address space  {space}  99999  bytes\n"
+            );
+            room_under_limits(&limits, "VmSize:\t   4 kB\nVmData:\t   1 kB\n")
+        };
+        assert_eq!(room("unlimited", "unlimited"), None);
+        assert_eq!(room("4896", "unlimited"), Some(700));
+        assert_eq!(room("4896", "1104"), Some(70));
+        assert_eq!(room("100", "unlimited"), Some(0));
     }
 
     #[test]

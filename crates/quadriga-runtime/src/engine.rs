@@ -1,62 +1,45 @@
-//! Moves a task from submission to its end: wiring, placement, fetching its operands, finishing.
-//!
-//! There is no scheduler thread. Whoever takes away a task's last obstacle carries it on to the
-//! next; `task::links` says who that is.
+//! What all of a runtime's threads share, and a task's way in: wiring, and claiming its operands.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use crate::cores::{Cores, Local};
-use crate::data::Waiter;
+
+use crate::api::scheduler::Scheduler;
 use crate::data::coherence::Obstacle;
 use crate::device::Device;
 use crate::error::Poison;
-use crate::model::Model;
-use crate::placement;
+use crate::model::Library;
+use crate::tracer::Tracer;
+use crate::watchdog::Watchdog;
+use crate::wave::Wave;
+
 use crate::progress::Progress;
 use crate::task::{
-    Body, Candidates, HostViews, Links, Mode, Next, Operand, Place, Spec, Task, TaskRef, Wiring,
-    Work, guarded, is_inside_task, members,
+    Body, Candidates, Dependence, Exclusions, Links, Mode, Next, Operand, Place, Spec, Task,
+    TaskRef, Wiring, Work, is_inside_task, members,
 };
-
-/// Names beyond this many are predicted from the prior alone, so that a program that makes up a
-/// name for each task runs in bounded memory.
-const MOST_MODELS: usize = 4096;
 
 pub(crate) struct Engine {
     pub id: u64,
     pub cores: Cores,
     pub devices: Vec<Device>,
     pub progress: Progress,
+    pub scheduler: Arc<dyn Scheduler>,
+    pub tracer: Tracer,
+    pub watchdog: Watchdog,
     /// Held while a task is wired, which makes submission order one order for all handles.
     submitter: Mutex<Submitter>,
     /// The earliest failure since `wait_all` last looked.
     pub failure: Mutex<Option<Arc<Poison>>>,
 }
 
-#[derive(Default)]
 struct Submitter {
-    models: FxHashMap<Cow<'static, str>, Arc<Model>>,
+    library: Library,
     flops: f64,
-}
-
-impl Submitter {
-    fn model(&mut self, spec: &Spec, devices: usize) -> Option<Arc<Model>> {
-        if devices == 0 || matches!(spec.candidates, Candidates::Caller(_)) {
-            return None;
-        }
-        if let Some(model) = self.models.get(&spec.name) {
-            return Some(model.clone());
-        }
-        (self.models.len() < MOST_MODELS).then(|| {
-            self.models.entry(spec.name.clone()).or_insert(Arc::new(Model::new(devices))).clone()
-        })
-    }
 }
 
 /// Whether a task's operands allow it to start.
@@ -68,14 +51,24 @@ pub(crate) enum Claim {
 }
 
 impl Engine {
-    pub fn new(cores: Cores, devices: Vec<Device>) -> Engine {
+    pub fn new(
+        cores: Cores,
+        devices: Vec<Device>,
+        scheduler: Arc<dyn Scheduler>,
+        library: Library,
+        tracer: Tracer,
+        patience: Duration,
+    ) -> Engine {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Engine {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             cores,
             devices,
             progress: Progress::new(),
-            submitter: Mutex::default(),
+            scheduler,
+            tracer,
+            watchdog: Watchdog::new(patience),
+            submitter: Mutex::new(Submitter { library, flops: 0.0 }),
             failure: Mutex::new(None),
         }
     }
@@ -84,12 +77,29 @@ impl Engine {
         self.submitter.lock().flops
     }
 
+    pub fn save_models(&self) {
+        self.submitter.lock().library.save(&self.devices);
+    }
+
+    pub fn wait_until_idle(&self) {
+        while self.progress.unfinished() > 0 {
+            let count = self.progress.submitted();
+            self.watch(|limit| self.progress.wait_for_count(count, limit));
+        }
+        self.tracer.flush();
+    }
+
     /// Enters a task whose operands have been checked.
-    pub fn submit(&self, spec: Spec, work: Work<impl Body + 'static>) -> TaskRef {
+    ///
+    /// # Safety
+    /// What the body borrows stays valid until it is released, which is before its callbacks run.
+    pub unsafe fn submit<'a>(&self, spec: Spec, work: Work<impl Body + 'a>) -> TaskRef {
         let mut submitter = self.submitter.lock();
         submitter.flops += spec.cost.flops;
-        let task: TaskRef = Arc::new(Task {
-            model: submitter.model(&spec, self.devices.len()),
+        let has_choice =
+            spec.is_for_workers() && (!self.devices.is_empty() || spec.variants[0] > 1);
+        let task: Arc<Task<dyn Body + 'a>> = Arc::new(Task {
+            model: has_choice.then(|| submitter.library.model(&spec.name, &self.devices)).flatten(),
             spec,
             sequence: self.progress.submit(),
             predicted: AtomicU64::new(0),
@@ -97,24 +107,58 @@ impl Engine {
             links: Links::new(),
             work: Mutex::new(work),
         });
-        let next = wire(&task);
+        // SAFETY: only the lifetime changes, and a released body holds nothing.
+        let task = unsafe { std::mem::transmute::<Arc<Task<dyn Body + 'a>>, TaskRef>(task) };
+        let next = self.wire(&task);
         drop(submitter);
         self.start(&task, next);
         task
+    }
+
+    fn wire(&self, task: &TaskRef) -> Option<Next> {
+        let recorder = self.tracer.recorder().filter(|_| task.spec.is_for_workers());
+        let (mut wiring, mut traced, mut exclusions) = (Wiring::new(task), vec![], vec![]);
+        let mut follow = |before: &TaskRef, why| {
+            wiring.follow(before, why);
+            if recorder.is_some() && before.spec.is_for_workers() {
+                traced.push(before.sequence);
+            }
+        };
+        let Work { operands, extras, .. } = &mut *task.work.lock();
+        for before in extras.iter_mut().flat_map(|extras| extras.after.drain(..)) {
+            follow(&before, Dependence::Explicit);
+        }
+        for operand in operands.0.iter().filter(|operand| operand.mode != Mode::Scratch) {
+            let mut history = operand.data.history.lock();
+            history.record(task, (operand.rect, operand.mode), &mut follow, &mut exclusions);
+        }
+        if let Some(extras) = extras {
+            extras.exclusions = Exclusions::new(exclusions);
+        }
+        if let Some(recorder) = recorder {
+            traced.sort_unstable();
+            traced.dedup();
+            recorder.submitted(task.sequence, &task.spec.name, &traced);
+        }
+        wiring.end()
     }
 
     fn start(&self, task: &TaskRef, next: Option<Next>) {
         if let Some(next) = next {
             self.wave(None).advance(task.clone(), next);
         }
-        if !is_inside_task() && matches!(task.spec.candidates, Candidates::Workers { .. }) {
-            self.progress.throttle(task.sequence);
+        // A caller's own task is waited for anyway, and others may be waiting for it.
+        if let Some(count) = self.progress.throttle(task.sequence)
+            && !is_inside_task()
+            && !matches!(task.spec.candidates, Candidates::Caller(_))
+        {
+            self.watch(|limit| self.progress.wait_for_count(count, limit));
         }
     }
 
     /// `local` is the calling core's own queue.
     pub fn wave<'a>(&'a self, local: Option<&'a mut Local>) -> Wave<'a> {
-        Wave { engine: self, local, owned: SmallVec::new() }
+        Wave::new(self, local)
     }
 
     /// Poisons the outputs of a task that failed by itself.
@@ -123,11 +167,14 @@ impl Engine {
         Poison::keep_earliest(&mut self.failure.lock(), poison);
     }
 
-    /// Allocates first, so that a lack of memory fails the task and not the device that is asked.
-    fn claim_on_host(&self, task: &TaskRef) -> Claim {
+    /// Allocates what may have to be fetched, so that a lack of memory fails the task and not the
+    /// device that is asked. The rest waits until the task runs.
+    pub fn claim_on_host(&self, task: &TaskRef) -> Claim {
         let operands = &task.work.lock().operands.0;
-        match HostViews::new(operands) {
-            Ok(_) => self.claim(task, operands, Place::Host),
+        let may_be_fetched =
+            |operand: &&Operand| operand.mode.reads() && operand.data.was_on_device();
+        match operands.iter().filter(may_be_fetched).try_for_each(|o| o.data.host().map(drop)) {
+            Ok(()) => self.claim(task, operands, Place::Host),
             Err(error) => Claim::Lost(Poison::new(task.sequence, error)),
         }
     }
@@ -142,149 +189,12 @@ impl Engine {
                 Ok(()) => {}
                 Err(Obstacle::Lost(poison)) if waiter.is_some() => return Claim::Lost(poison),
                 Err(Obstacle::Lost(_)) => break,
-                Err(Obstacle::Transfer { ask }) => {
+                Err(Obstacle::Transfer { ask, .. }) => {
                     members(ask).for_each(|device| self.devices[device].write_back(operand));
                     claim = Claim::Parked;
                 }
             }
         }
         claim
-    }
-}
-
-fn wire(task: &TaskRef) -> Option<Next> {
-    let mut wiring = Wiring::new(task);
-    for operand in task.work.lock().operands.0.iter().filter(|o| o.mode != Mode::Scratch) {
-        let mut history = operand.data.history.lock();
-        history.record(task, operand.rect, operand.mode, |before, why| wiring.follow(before, why));
-    }
-    wiring.end()
-}
-
-/// The tasks that one thread has come to own. Carrying one on can yield others; a list in place of
-/// recursion lets poison run down a chain of any length.
-pub(crate) struct Wave<'a> {
-    engine: &'a Engine,
-    local: Option<&'a mut Local>,
-    owned: SmallVec<[(TaskRef, Next); 4]>,
-}
-
-impl Wave<'_> {
-    pub fn advance(mut self, task: TaskRef, next: Next) {
-        self.owned.push((task, next));
-        self.run();
-    }
-
-    /// The task's commands are in the queues of `device`.
-    pub fn issued(mut self, task: &Task, device: usize) {
-        task.links.mark_issued(device, |successor, next| self.owned.push((successor, next)));
-        self.run();
-    }
-
-    /// The device is done with the task, for better or worse.
-    pub fn retire(mut self, task: TaskRef) {
-        self.owned.extend(task.links.retire().map(|next| (task, next)));
-        self.run();
-    }
-
-    /// The device will not start the task, which is to be placed again.
-    pub fn give_back(mut self, task: TaskRef) {
-        self.defer(task);
-        self.run();
-    }
-
-    pub fn resume(mut self, waiters: Vec<Waiter>) {
-        waiters.into_iter().for_each(|waiter| self.send(waiter.task, waiter.place));
-        self.run();
-    }
-
-    fn run(&mut self) {
-        while let Some((task, next)) = self.owned.pop() {
-            match next {
-                Next::Place => self.place(task),
-                Next::FollowOrDefer => self.follow_or_defer(task),
-                Next::Finish => self.finish(&task),
-            }
-        }
-    }
-
-    fn follow_or_defer(&mut self, task: TaskRef) {
-        let anchor = task.links.anchor().filter(|_| !task.links.is_poisoned());
-        match anchor.and_then(|_| placement::choose(self.engine, &task, anchor)) {
-            Some((place, seconds)) if place.device() == anchor => self.assign(task, place, seconds),
-            _ => self.defer(task),
-        }
-    }
-
-    fn defer(&mut self, task: TaskRef) {
-        self.owned.extend(task.links.defer().map(|next| (task, next)));
-    }
-
-    fn place(&mut self, task: TaskRef) {
-        if task.links.is_poisoned() {
-            return self.skip(task);
-        }
-        if let Some((place, seconds)) = placement::choose(self.engine, &task, None) {
-            return self.assign(task, place, seconds);
-        }
-        let Candidates::Workers { devices, .. } = task.spec.candidates else {
-            unreachable!("a caller is always there")
-        };
-        for poison in members(devices).filter_map(|index| self.engine.devices[index].failure()) {
-            self.engine.fail(&task, poison);
-        }
-        self.skip(task);
-    }
-
-    fn assign(&mut self, task: TaskRef, place: Place, seconds: f64) {
-        match place {
-            Place::Host if seconds == 0.0 => {}
-            Place::Host => self.engine.cores.backlog.add(&task, seconds),
-            Place::Device(index) => self.engine.devices[index].backlog.add(&task, seconds),
-        }
-        self.send(task, place);
-    }
-
-    fn send(&mut self, task: TaskRef, place: Place) {
-        let engine = self.engine;
-        if let Place::Device(index) = place {
-            return engine.devices[index].run(task);
-        }
-        let claim = match engine.devices.is_empty() {
-            true => Claim::Granted,
-            false => engine.claim_on_host(&task),
-        };
-        match (claim, &task.spec.candidates) {
-            (Claim::Granted, Candidates::Caller(caller)) => caller.grant(),
-            (Claim::Granted, _) => engine.cores.push(task, self.local.as_deref_mut()),
-            (Claim::Parked, _) => {}
-            (Claim::Lost(poison), _) => {
-                engine.cores.backlog.remove(&task);
-                engine.fail(&task, &poison);
-                self.skip(task);
-            }
-        }
-    }
-
-    fn skip(&mut self, task: TaskRef) {
-        match &task.spec.candidates {
-            Candidates::Caller(caller) => caller.grant(),
-            Candidates::Workers { .. } => self.owned.push((task, Next::Finish)),
-        }
-    }
-
-    fn finish(&mut self, task: &Task) {
-        // What a closure captured is dropped before anyone can see that the task is over. A panic
-        // in doing so has been printed, and does not undo the task's work.
-        let _ = guarded(|| {
-            let mut work = task.work.lock();
-            work.operands.0.clear();
-            work.body.release();
-        });
-        let first = self.owned.len();
-        task.links.mark_finished(|successor, next| self.owned.push((successor, next)));
-        // The list is a stack, and the oldest successor should go first.
-        self.owned[first..].reverse();
-        self.engine.progress.finish();
     }
 }

@@ -38,7 +38,7 @@ pub enum Error {
     /// A task can only run on a device that its operands do not fit on.
     #[error(
         "task {task:?} needs {} on {device}, which is capped at {}; \
-         use smaller tiles or raise QUADRIGA_DEVICE_MEMORY",
+         raise QUADRIGA_DEVICE_MEMORY to at least that, or give the task smaller operands",
         Bytes(*needed), Bytes(*limit)
     )]
     #[non_exhaustive]

@@ -1,7 +1,7 @@
 //! Internal to Quadriga: the task runtime.
 //!
 //! Only what the `quadriga` crate exports is a promised interface. The modules, from the top:
-//! `api` is what users call; `engine` moves a task from submission to its end; `placement` picks
+//! `api` is what users call; `engine` and `wave` move a task from submission to its end; `placement` picks
 //! its worker; `cores` and `device` run it; `data` keeps the books of each handle.
 
 mod api;
@@ -14,14 +14,26 @@ mod grid;
 mod model;
 mod placement;
 mod progress;
+mod sync;
 mod task;
+mod tracer;
+mod warning;
+mod watchdog;
+mod wave;
 
-pub use api::access::{Access, Read, ReadWrite, Scratch, Write};
+pub use api::access::{Access, Commute, Read, ReadWrite, Scratch, Write};
+pub use api::block::{Block, BlockOperand, BlockView};
+pub use api::bodies::{Absent, CpuBody, OpenClBody};
 pub use api::builder::{Builder, choose_among};
-pub use api::handle::{Matrix, Vector};
+pub use api::csr::{Csr, CsrOperand, CsrView};
+pub use api::handle::{Matrix, Single, Vector};
 pub use api::hardware::{Capacity, DeviceCapacity, Hardware, capacity, hardware};
+pub use api::object::Object;
+pub use api::reduction::{Reduce, Reduction};
 pub use api::runtime::Runtime;
+pub use api::scheduler::{Offer, Scheduler, TaskInfo, WorkerClass};
+pub use api::scope::Scope;
 pub use api::statistics::{Statistics, WorkerKind, WorkerStatistics};
-pub use api::submission::{Absent, CpuBody, OpenClBody, TaskBuilder};
+pub use api::submission::{TaskBuilder, Ticket};
 pub use api::tiles::Tiles;
 pub use error::{Error, Result};

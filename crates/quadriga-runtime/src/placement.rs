@@ -1,20 +1,24 @@
-//! Chooses a task's class of worker: the one predicted to finish it first.
+//! Finds the classes of worker that can run a task, and puts what each would make of it to the
+//! scheduler.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 use quadriga_core::Bytes;
 
+use smallvec::SmallVec;
+
+use crate::api::scheduler::{Offer, WorkerClass};
 use crate::data::coherence::Travel;
 use crate::device::Device;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::model::{Speed, predict};
-use crate::task::{Candidates, Mode, Operands, Place, Task, members};
+use crate::task::{Candidates, Mode, Operands, Place, Task, guarded, members};
 
-/// Through pinned staging, in bytes per second.
-const TRANSFER_RATE: f64 = 1.5e10;
-const TRANSFER_LATENCY: f64 = 2e-5;
+/// About what opening a device and building a kernel take, in seconds.
+const COLD_START: f64 = 1.0;
 
 /// The predicted time of the tasks that a class of workers was given and has not finished.
 #[derive(Default)]
@@ -44,6 +48,7 @@ pub(crate) struct Demands<'a> {
     pub name: &'a str,
     pub has_cpu_body: bool,
     pub has_opencl_body: bool,
+    pub class: Option<WorkerClass>,
     pub needs_f64: bool,
     pub operands: &'a Operands,
 }
@@ -51,6 +56,8 @@ pub(crate) struct Demands<'a> {
 /// Why a device cannot run a task.
 enum Unfit {
     Failed(String),
+    Excluded,
+    HostValue,
     NoF64,
     Memory(u64),
     Buffer(u64),
@@ -59,7 +66,8 @@ enum Unfit {
 impl Demands<'_> {
     /// The workers that meet the demands, or why there is none.
     pub fn candidates(&self, engine: &Engine) -> Result<Candidates> {
-        let cores = self.has_cpu_body && engine.cores.count() > 0;
+        let is_allowed = matches!(self.class, None | Some(WorkerClass::Cores));
+        let cores = self.has_cpu_body && is_allowed && engine.cores.count() > 0;
         let considered = if self.has_opencl_body { &engine.devices[..] } else { &[] };
         let fit = considered.iter().enumerate().filter(|(_, device)| self.unfit(device).is_none());
         match fit.fold(0, |bits, (index, _)| bits | 1 << index) {
@@ -69,6 +77,14 @@ impl Demands<'_> {
     }
 
     fn unfit(&self, device: &Device) -> Option<Unfit> {
+        if !matches!(self.class, None | Some(WorkerClass::Devices))
+            && self.class != Some(WorkerClass::Device(device.index()))
+        {
+            return Some(Unfit::Excluded);
+        }
+        if self.operands.0.iter().any(|operand| !operand.data.kind.can_leave_host) {
+            return Some(Unfit::HostValue);
+        }
         if let Some(failure) = device.failure() {
             return Some(Unfit::Failed(failure.report().to_string()));
         }
@@ -88,10 +104,13 @@ impl Demands<'_> {
     #[cold]
     fn refusal(&self, considered: &[Device]) -> Error {
         let task = self.name.to_owned();
-        let mut reasons = vec![match self.has_cpu_body {
-            true => "the cores are not among the devices in use".to_owned(),
-            false => "it has no CPU implementation".to_owned(),
-        }];
+        let mut reasons =
+            Vec::from_iter(self.class.map(|class| format!("it is restricted to {class:?}")));
+        if !self.has_cpu_body {
+            reasons.push("it has no CPU implementation".into());
+        } else if matches!(self.class, None | Some(WorkerClass::Cores)) {
+            reasons.push("the cores are not among the devices in use".into());
+        }
         if !self.has_opencl_body {
             reasons.push("it has no OpenCL implementation".into());
         } else if considered.is_empty() {
@@ -110,16 +129,19 @@ impl Demands<'_> {
                     Bytes(device.info().max_buffer)
                 )),
                 Some(Unfit::NoF64) => Some(format!("it needs f64, which {name} lacks")),
+                Some(Unfit::HostValue) => {
+                    Some(format!("it has an object, which {name} cannot hold"))
+                }
                 Some(Unfit::Failed(failure)) => Some(failure),
-                None => None,
+                Some(Unfit::Excluded) | None => None,
             });
         }
         Error::NoWorker { task, reason: reasons.join("; ") }
     }
 }
 
-/// The candidate that would finish `task` first, and the seconds that it would be busy with it.
-/// `None` if every candidate has failed. `follows` is the device on which unfinished predecessors
+/// The candidate that the scheduler picks for `task`, and the seconds that it would be busy with it.
+/// `None` if every candidate has failed, or the scheduler has. `follows` is the device on which unfinished predecessors
 /// are issued.
 pub(crate) fn choose(engine: &Engine, task: &Task, follows: Option<usize>) -> Option<(Place, f64)> {
     let Candidates::Workers { cores, devices } = task.spec.candidates else {
@@ -137,36 +159,71 @@ pub(crate) fn choose(engine: &Engine, task: &Task, follows: Option<usize>) -> Op
     let first = places.next()?;
     let Some(second) = places.next() else { return Some((first, run_time(first))) };
 
-    let operands = &task.work.lock().operands;
+    let places: SmallVec<[Place; 4]> = [first, second].into_iter().chain(places).collect();
+    let work = task.work.lock();
     let inputs_exist = follows.map_or(0.0, |index| engine.devices[index].backlog.seconds());
-    let finishes = [first, second].into_iter().chain(places).map(|place| {
-        let worker_free = match place {
-            Place::Host => engine.cores.backlog.seconds() / engine.cores.count() as f64,
-            Place::Device(index) => engine.devices[index].backlog.seconds(),
+    let duration = |seconds: f64| Duration::from_secs_f64(seconds.min(1e9));
+    let offer = |&place: &Place| {
+        let (class, free_in) = match place {
+            Place::Host => {
+                (WorkerClass::Cores, engine.cores.backlog.seconds() / engine.cores.count() as f64)
+            }
+            Place::Device(i) => (WorkerClass::Device(i), engine.devices[i].backlog.seconds()),
         };
-        let inputs_arrived = inputs_exist + transfer_time(operands, place);
-        let run_time = run_time(place);
-        (worker_free.max(inputs_arrived) + run_time, place, run_time)
-    });
-    finishes.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, place, run_time)| (place, run_time))
+        Offer {
+            class,
+            free_in: duration(free_in),
+            inputs_in: duration(
+                inputs_exist
+                    + cold_start(engine, task, place)
+                    + transfer_time(engine, &work.operands, place),
+            ),
+            run_time: duration(run_time(place)),
+        }
+    };
+    let offers: SmallVec<[Offer; 4]> = places.iter().map(offer).collect();
+    drop(work);
+    let problem = match guarded(|| engine.scheduler.place(&task.spec.info(), &offers)) {
+        Ok(index) if index < offers.len() => {
+            return Some((places[index], offers[index].run_time.as_secs_f64()));
+        }
+        Ok(index) => format!("took offer {index} of {}", offers.len()),
+        Err(panic) => panic.describe(),
+    };
+    engine.fail(task, &task.failure(format!("the scheduler {problem}")));
+    None
 }
 
-fn transfer_time(operands: &Operands, place: Place) -> f64 {
-    let read = operands.0.iter().filter(|o| matches!(o.mode, Mode::Read | Mode::ReadWrite));
+/// A device that outruns all the cores earns back its start on later tasks. A slower one must do so
+/// on this one, or adding it would slow a short run down.
+fn cold_start(engine: &Engine, task: &Task, place: Place) -> f64 {
+    let Place::Device(index) = place else { return 0.0 };
+    let flops = |speed: &Speed| speed.flops(task.spec.cost.needs_f64);
+    let is_slow =
+        flops(&engine.devices[index].speed) < flops(&Speed::CORE) * engine.cores.count() as f64;
+    let is_warm =
+        task.model.as_ref().is_some_and(|model| model.warm.load(Relaxed) >> index & 1 == 1);
+    if is_slow && !is_warm { COLD_START } else { 0.0 }
+}
+
+fn transfer_time(engine: &Engine, operands: &Operands, place: Place) -> f64 {
+    let read = operands.0.iter().filter(|o| o.mode.reads() && o.mode != Mode::Scratch);
     let seconds = read.map(|operand| {
         let travel = match (operand.data.is_host_only(), place) {
             (true, Place::Host) => Travel::default(),
-            (true, Place::Device(_)) => Travel { to_host: 0, to_device: operand.rect.area() },
+            (true, Place::Device(_)) => {
+                Travel { to_device: operand.rect.area(), ..Travel::default() }
+            }
             (false, _) => operand.data.residency().coherence.travel(operand.rect, place.device()),
         };
-        let leg = |elements: usize| match elements.saturating_mul(operand.data.layout.element_bytes)
-        {
-            0 => 0.0,
-            bytes => TRANSFER_LATENCY + bytes as f64 / TRANSFER_RATE,
+        let leg = |device: usize, elements: usize| {
+            let bytes = elements.saturating_mul(operand.data.layout.element_bytes);
+            engine.devices[device].transfer_rate.seconds(bytes)
         };
         // What is taken off a device to be updated is most likely wanted there again.
         let legs_to_host = if operand.mode.writes() { 2.0 } else { 1.0 };
-        legs_to_host * leg(travel.to_host) + leg(travel.to_device)
+        legs_to_host * leg(travel.from, travel.to_host)
+            + place.device().map_or(0.0, |device| leg(device, travel.to_device))
     });
     seconds.sum()
 }

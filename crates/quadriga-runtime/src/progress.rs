@@ -1,9 +1,11 @@
 //! Counts tasks in and out, for those who wait until few or none are left.
 
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
-use parking_lot::{Condvar, Mutex};
+
+use crate::sync::{AtomicU64, Condvar, Mutex};
 
 /// A submitter that gets this far ahead waits for half of the tasks, which bounds their memory.
 const MOST_UNFINISHED: u64 = 1 << 16;
@@ -41,33 +43,36 @@ impl Progress {
         }
     }
 
-    /// Holds back the submitter of task number `sequence` if it is too far ahead.
-    pub fn throttle(&self, sequence: u64) {
+    pub fn submitted(&self) -> u64 {
+        self.submitted.load(SeqCst)
+    }
+
+    pub fn finished(&self) -> u64 {
+        self.finished.load(SeqCst)
+    }
+
+    pub fn unfinished(&self) -> u64 {
+        let finished = self.finished();
+        self.submitted() - finished
+    }
+
+    /// The count that the submitter of task number `sequence` must wait for, if it is too far ahead.
+    pub fn throttle(&self, sequence: u64) -> Option<u64> {
         // Looking at the workers' counter every time would take its cache line from them.
-        if sequence.is_multiple_of(1024) && sequence > self.finished.load(SeqCst) + MOST_UNFINISHED
-        {
-            self.wait_for_count(sequence - MOST_UNFINISHED / 2);
-        }
+        (sequence.is_multiple_of(1024) && sequence > self.finished() + MOST_UNFINISHED)
+            .then(|| sequence - MOST_UNFINISHED / 2)
     }
 
-    pub fn wait_until_idle(&self) {
-        loop {
-            let submitted = self.submitted.load(SeqCst);
-            self.wait_for_count(submitted);
-            if self.submitted.load(SeqCst) == submitted {
-                return;
-            }
-        }
-    }
-
-    fn wait_for_count(&self, count: u64) {
+    /// Says whether `count` tasks were finished before a wait of `limit` ran out.
+    pub fn wait_for_count(&self, count: u64, limit: Duration) -> bool {
         let mut guard = self.lock.lock();
-        while self.finished.load(SeqCst) < count {
+        while self.finished() < count {
             self.alarm.fetch_min(count, SeqCst);
             // A task that finished before the alarm was set did not see it.
-            if self.finished.load(SeqCst) < count {
-                self.wake.wait(&mut guard);
+            if self.finished() < count && self.wake.wait_for(&mut guard, limit).timed_out() {
+                return false;
             }
         }
+        true
     }
 }

@@ -35,19 +35,32 @@
 #[doc(hidden)]
 pub mod bench;
 pub mod linalg;
+#[cfg(doctest)]
+mod misuse;
 pub mod solve;
 
 pub use quadriga_core::{Bytes, C32, C64, Element, MatrixView, MatrixViewMut, Real, Scalar};
 pub use quadriga_runtime::{
-    Builder, Error, Hardware, Matrix, Result, Runtime, Scratch, Statistics, Tiles, Vector,
-    WorkerKind, WorkerStatistics, hardware,
+    Block, Builder, Csr, Error, Hardware, Matrix, Object, Reduction, Result, Runtime, Scope, Scratch,
+    Single, Statistics, Ticket, Tiles, Vector, WorkerClass, WorkerKind, WorkerStatistics, hardware,
 };
 
 /// The types that a task is described with. Most programs never name them.
 pub mod task {
     pub use quadriga_runtime::{
-        Absent, Access, CpuBody, OpenClBody, Read, ReadWrite, TaskBuilder, Write,
+        Absent, Access, BlockOperand, BlockView, Commute, CpuBody, CsrOperand, CsrView, OpenClBody,
+        Read, ReadWrite, Reduce, TaskBuilder, Write,
     };
+}
+
+/// For writing a scheduler of your own.
+pub mod schedule {
+    pub use quadriga_runtime::{Offer, Scheduler, TaskInfo};
+}
+
+/// Reads a trace, and shows it as a page or a graph.
+pub mod trace {
+    pub use quadriga_trace::{Error, Trace};
 }
 
 /// OpenCL programs, and launching their kernels from a task.

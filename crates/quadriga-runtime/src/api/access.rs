@@ -5,13 +5,26 @@ use std::marker::PhantomData;
 use quadriga_core::{Element, MatrixView, MatrixViewMut};
 use quadriga_opencl::{DeviceMatrix, DeviceVector};
 
-use super::handle::{Matrix, Vector};
+use super::handle::{Matrix, Single, Vector};
 use crate::data::{Data, Layout, Storage};
+use crate::engine::Engine;
+use crate::error::Result;
 use crate::task::{DeviceViews, HostViews, Mode, Operand, Operands};
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Sealed {}
 }
+
+/// What a task's operands come to.
+#[derive(Default)]
+pub struct Declared {
+    pub(super) operands: Operands,
+    pub(super) merges: Vec<Merge>,
+}
+
+/// Checks the task that merges a contribution to a reduction, and returns what submits it.
+pub(super) type Merge =
+    Box<dyn for<'e> FnOnce(&'e Engine) -> Result<Box<dyn FnOnce() + 'e>> + Send>;
 
 /// A task's operands: a handle in one of its modes, a [`Scratch`], or a tuple or `Vec` of these.
 ///
@@ -19,10 +32,12 @@ mod sealed {
 ///
 /// | Operand | On a core | On a device |
 /// |---|---|---|
-/// | [`Read`] of a [`Vector`] | `&[T]` | [`DeviceVector`] |
-/// | [`Write`] or [`ReadWrite`] of a [`Vector`], or [`Scratch`] | `&mut [T]` | [`DeviceVector`] |
-/// | [`Read`] of a [`Matrix`] | [`MatrixView`] | [`DeviceMatrix`] |
-/// | [`Write`] or [`ReadWrite`] of a [`Matrix`] | [`MatrixViewMut`] | [`DeviceMatrix`] |
+/// | [`Vector`], [`Scratch`] | `&[T]` or `&mut [T]` | [`DeviceVector`] |
+/// | [`Matrix`] | [`MatrixView`] or [`MatrixViewMut`] | [`DeviceMatrix`] |
+/// | [`Single`] | `&T` or `&mut T` | a [`DeviceVector`] of one |
+/// | [`Block`](crate::Block) | [`BlockView`](crate::BlockView) | [`BlockView`](crate::BlockView) |
+/// | [`Csr`](crate::Csr) | [`CsrView`](crate::CsrView) | [`CsrView`](crate::CsrView) |
+/// | [`Object`](crate::Object) | `&T` or `&mut T` | |
 pub trait Access: sealed::Sealed + 'static {
     /// What the CPU body gets.
     type Cpu<'a>;
@@ -34,7 +49,7 @@ pub trait Access: sealed::Sealed + 'static {
     type Shape: Send;
 
     #[doc(hidden)]
-    fn flatten(self, operands: &mut Operands) -> Self::Shape;
+    fn flatten(self, declared: &mut Declared) -> Self::Shape;
 
     /// # Safety
     /// The next views are those of the operands that `flatten` gave with `shape`, and their task
@@ -50,7 +65,7 @@ macro_rules! mode {
     ($($(#[$doc:meta])* $mode:ident;)*) => {$(
         $(#[$doc])*
         #[must_use = "an operand does nothing until it is given to a task"]
-        pub struct $mode<Handle>(Operand, PhantomData<fn() -> Handle>);
+        pub struct $mode<Handle>(pub(super) Operand, PhantomData<fn() -> Handle>);
 
         impl<Handle> $mode<Handle> {
             pub(super) fn of(operand: Operand) -> Self {
@@ -67,6 +82,8 @@ mode! {
     Write;
     /// An operand that is updated.
     ReadWrite;
+    /// An operand that is updated, in any order with its neighbours that commute too.
+    Commute;
 }
 
 /// Working memory for one task, wherever it runs. It starts as zeros.
@@ -91,8 +108,8 @@ macro_rules! operand {
             type Device<'a> = $device<'a, T>;
             type Shape = ();
 
-            fn flatten(self, operands: &mut Operands) {
-                operands.0.push(self.0);
+            fn flatten(self, declared: &mut Declared) {
+                declared.operands.0.push(self.0);
             }
 
             unsafe fn cpu<'a>((): &(), views: &mut HostViews<'a>) -> $cpu {
@@ -112,6 +129,12 @@ operand! {
     Read<Vector<T>> => &'a [T], DeviceVector, next_vector, HostViews::slice;
     Write<Vector<T>> => &'a mut [T], DeviceVector, next_vector, HostViews::slice_mut;
     ReadWrite<Vector<T>> => &'a mut [T], DeviceVector, next_vector, HostViews::slice_mut;
+    Commute<Vector<T>> => &'a mut [T], DeviceVector, next_vector, HostViews::slice_mut;
+    Read<Single<T>> => &'a T, DeviceVector, next_vector, HostViews::one;
+    Write<Single<T>> => &'a mut T, DeviceVector, next_vector, HostViews::one_mut;
+    ReadWrite<Single<T>> => &'a mut T, DeviceVector, next_vector, HostViews::one_mut;
+    Commute<Single<T>> => &'a mut T, DeviceVector, next_vector, HostViews::one_mut;
+    Commute<Matrix<T>> => MatrixViewMut<'a, T>, DeviceMatrix, next_matrix, HostViews::matrix_mut;
     Scratch<T> => &'a mut [T], DeviceVector, next_vector, HostViews::slice_mut;
     Read<Matrix<T>> => MatrixView<'a, T>, DeviceMatrix, next_matrix, HostViews::matrix;
     Write<Matrix<T>> => MatrixViewMut<'a, T>, DeviceMatrix, next_matrix, HostViews::matrix_mut;
@@ -125,8 +148,8 @@ impl<A: Access> Access for Vec<A> {
     type Device<'a> = Vec<A::Device<'a>>;
     type Shape = Vec<A::Shape>;
 
-    fn flatten(self, operands: &mut Operands) -> Self::Shape {
-        self.into_iter().map(|access| access.flatten(operands)).collect()
+    fn flatten(self, declared: &mut Declared) -> Self::Shape {
+        self.into_iter().map(|access| access.flatten(declared)).collect()
     }
 
     unsafe fn cpu<'a>(shapes: &Self::Shape, views: &mut HostViews<'a>) -> Self::Cpu<'a> {
@@ -146,7 +169,7 @@ impl Access for () {
     type Device<'a> = ();
     type Shape = ();
 
-    fn flatten(self, _: &mut Operands) {}
+    fn flatten(self, _: &mut Declared) {}
     unsafe fn cpu((): &(), _: &mut HostViews<'_>) {}
     fn device((): &(), _: &mut DeviceViews<'_>) {}
 }
@@ -168,8 +191,8 @@ macro_rules! tuple {
             type Device<'a> = ($($item::Device<'a>,)*);
             type Shape = ($($item::Shape,)*);
 
-            fn flatten(self, operands: &mut Operands) -> Self::Shape {
-                ($(self.$index.flatten(operands),)*)
+            fn flatten(self, declared: &mut Declared) -> Self::Shape {
+                ($(self.$index.flatten(declared),)*)
             }
 
             unsafe fn cpu<'a>(shape: &Self::Shape, views: &mut HostViews<'a>) -> Self::Cpu<'a> {

@@ -1,17 +1,22 @@
-use std::env;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, fmt};
 
 use quadriga_core::Bytes;
 use quadriga_opencl::{Device, Discovery};
 
 use super::runtime::Runtime;
+use super::scheduler::{self, Scheduler};
 use super::selection::select;
-use super::session::Session;
+use super::session::{Session, Settings};
 use crate::error::{Error, Result};
 
 const DEVICES: &str = "QUADRIGA_DEVICES";
 const DEVICE_MEMORY: &str = "QUADRIGA_DEVICE_MEMORY";
 const SCHEDULER: &str = "QUADRIGA_SCHEDULER";
+const TRACE: &str = "QUADRIGA_TRACE";
+const WATCHDOG: &str = "QUADRIGA_WATCHDOG";
 const CACHE_DIR: &str = "QUADRIGA_CACHE_DIR";
 
 /// Settings for a [`Runtime`]. One that is not set here comes from its environment variable.
@@ -20,9 +25,23 @@ const CACHE_DIR: &str = "QUADRIGA_CACHE_DIR";
 pub struct Builder {
     devices: Option<String>,
     device_memory: Option<u64>,
-    scheduler: Option<String>,
+    scheduler: Option<Scheduling>,
+    trace: Option<PathBuf>,
+    watchdog: Option<Duration>,
     cache_dir: Option<PathBuf>,
     available: Option<Vec<Device>>,
+}
+
+#[derive(Clone)]
+enum Scheduling {
+    Named(String),
+    Custom(Arc<dyn Scheduler>),
+}
+
+impl fmt::Debug for Scheduling {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(if let Scheduling::Named(name) = self { name } else { "custom" })
+    }
 }
 
 impl Builder {
@@ -43,13 +62,34 @@ impl Builder {
         self
     }
 
-    /// How tasks are given to workers, as in `QUADRIGA_SCHEDULER`. The default is `auto`.
+    /// How tasks are given to workers, as in `QUADRIGA_SCHEDULER`: `auto`, the default, or `eager`,
+    /// `steal`, `priority` or `model`.
     pub fn scheduler(mut self, name: impl Into<String>) -> Self {
-        self.scheduler = Some(name.into());
+        self.scheduler = Some(Scheduling::Named(name.into()));
         self
     }
 
-    /// Where compiled kernels are kept, as in `QUADRIGA_CACHE_DIR`. The default is `quadriga` in
+    /// A scheduler of your own.
+    pub fn custom_scheduler(mut self, scheduler: impl Scheduler) -> Self {
+        self.scheduler = Some(Scheduling::Custom(Arc::new(scheduler)));
+        self
+    }
+
+    /// A file for a trace in Chrome's trace event format, as in `QUADRIGA_TRACE`. It is complete
+    /// after each [`wait_all`](Runtime::wait_all), and when the runtime is dropped.
+    pub fn trace(mut self, file: impl Into<PathBuf>) -> Self {
+        self.trace = Some(file.into());
+        self
+    }
+
+    /// How long a wait may see no task end before a warning names what is running, as in
+    /// `QUADRIGA_WATCHDOG`, which is in seconds. The default is a minute, and zero turns it off.
+    pub fn watchdog(mut self, patience: Duration) -> Self {
+        self.watchdog = Some(patience);
+        self
+    }
+
+    /// Where compiled kernels and learned speeds are kept, as in `QUADRIGA_CACHE_DIR`. The default is `quadriga` in
     /// the platform's cache folder.
     pub fn cache_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.cache_dir = Some(folder.into());
@@ -66,10 +106,21 @@ impl Builder {
         if cap == Some(0) {
             return Err(invalid(DEVICE_MEMORY)("nothing fits in 0 bytes; try 64MiB".into()));
         }
-        let scheduler = if self.scheduler.is_some() { self.scheduler } else { text_of(SCHEDULER)? };
-        if let Some(name) = scheduler.filter(|name| !name.trim().eq_ignore_ascii_case("auto")) {
-            return Err(invalid(SCHEDULER)(format!("{name:?} is unknown; the choice is auto")));
-        }
+        let scheduler = match self.scheduler {
+            Some(Scheduling::Custom(scheduler)) => Ok(scheduler),
+            Some(Scheduling::Named(name)) => scheduler::named(&name),
+            None => scheduler::named(text_of(SCHEDULER)?.as_deref().unwrap_or("auto")),
+        };
+        let scheduler = scheduler.map_err(invalid(SCHEDULER))?;
+        let patience = match self.watchdog {
+            Some(patience) => patience,
+            None => {
+                seconds(text_of(WATCHDOG)?.as_deref().unwrap_or("60")).map_err(invalid(WATCHDOG))?
+            }
+        };
+        let patience = if patience.is_zero() { Duration::MAX } else { patience };
+        // What is learned of stand-in devices is only kept on request.
+        let saves_models = self.available.is_none() || self.cache_dir.is_some();
         let list = if self.devices.is_some() { self.devices } else { text_of(DEVICES)? };
         let discover = || match self.available {
             Some(devices) => Discovery { devices, problems: vec![] },
@@ -77,9 +128,11 @@ impl Builder {
         };
         let selection = select(list.as_deref(), cap, discover).map_err(invalid(DEVICES))?;
         let cache = (self.cache_dir)
-            .or_else(|| env::var_os(CACHE_DIR).filter(|path| !path.is_empty()).map(PathBuf::from))
+            .or_else(|| path_in(CACHE_DIR))
             .or_else(|| Some(dirs::cache_dir()?.join("quadriga")));
-        Session::start(selection, cache).map(Runtime::over)
+        let trace = self.trace.or_else(|| path_in(TRACE));
+        let settings = Settings { selection, scheduler, cache, saves_models, trace, patience };
+        Session::start(settings).map(Runtime::over)
     }
 }
 
@@ -95,6 +148,15 @@ fn text_of(variable: &'static str) -> Result<Option<String>> {
         Err(env::VarError::NotPresent) => Ok(None),
         Err(error) => Err(invalid(variable)(error.to_string())),
     }
+}
+
+fn path_in(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, String> {
+    let parsed = text.trim().parse().ok().and_then(|count| Duration::try_from_secs_f64(count).ok());
+    parsed.ok_or_else(|| format!("{text:?} is not a number of seconds; 0 turns the watchdog off"))
 }
 
 fn invalid(setting: &'static str) -> impl Fn(String) -> Error {

@@ -3,89 +3,17 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
-use std::panic::{Location, resume_unwind};
-use std::sync::Arc;
 
 use quadriga_core::{Element, MatrixView, MatrixViewMut};
-use smallvec::smallvec;
 
-use super::access::{Access, Read, ReadWrite, Write};
-use super::session::Session;
+use super::access::{Commute, Read, ReadWrite, Write};
+use super::part::Part;
+use super::reduction::{Reduce, Reduction};
+use super::scheduler::WorkerClass;
 use super::tiles::Tiles;
-use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::grid::Rect;
-use crate::model::Cost;
-use crate::task::{
-    CallerBody, Candidates, HostViews, Mode, Next, Operand, Operands, Spec, Turn, Work, guarded,
-    is_inside_task,
-};
-
-/// A handle without its type.
-#[derive(Clone)]
-pub(super) struct Part {
-    pub session: Arc<Session>,
-    pub data: Arc<Data>,
-    pub rect: Rect,
-}
-
-impl Part {
-    fn operand(&self, mode: Mode) -> Operand {
-        Operand { data: self.data.clone(), rect: self.rect, mode }
-    }
-
-    fn block(&self, rows: Range<usize>, cols: Range<usize>) -> Part {
-        let Rect { top, left, .. } = self.rect;
-        let rect = Rect::new(top + rows.start..top + rows.end, left + cols.start..left + cols.end);
-        Part { rect, ..self.clone() }
-    }
-
-    /// Runs `body` on the calling thread as a task with this one operand.
-    #[track_caller]
-    fn on_caller(&self, mode: Mode, body: &mut dyn FnMut(HostViews<'_>)) -> Result<()> {
-        if is_inside_task() {
-            return Err(Error::WaitInsideTask);
-        }
-        let engine = &self.session.engine;
-        let spec = Spec {
-            name: "view".into(),
-            location: Location::caller(),
-            priority: 0,
-            cost: Cost::default(),
-            candidates: Candidates::Caller(Turn::new()),
-        };
-        let operands = Operands(smallvec![self.operand(mode)]);
-        let task = engine.submit(spec, Work { operands, body: CallerBody });
-        if let Candidates::Caller(turn) = &task.spec.candidates {
-            turn.wait();
-        }
-        let operand = [self.operand(mode)];
-        let views = match task.links.poison() {
-            Some(poison) => Err(poison.report()),
-            None => HostViews::new(&operand),
-        };
-        let outcome = views.map(|views| guarded(|| body(views)));
-        if let (Ok(Err(panic)), true) = (&outcome, mode.writes()) {
-            task.links.add_poison(&task.failure(panic.describe()));
-        }
-        engine.wave(None).advance(task, Next::Finish);
-        outcome.map(|result| result.unwrap_or_else(|panic| resume_unwind(panic.0)))
-    }
-
-    /// Lends the part to `body`, once earlier tasks allow.
-    #[track_caller]
-    fn lend<A, R>(&self, mode: Mode, body: impl FnOnce(A::Cpu<'_>) -> R) -> Result<R>
-    where
-        A: Access<Shape = ()>,
-    {
-        let (mut body, mut result) = (Some(body), None);
-        self.on_caller(mode, &mut |mut views| {
-            // SAFETY: the task has its turn, and each caller below pairs its view with its mode.
-            result = body.take().map(|body| body(unsafe { A::cpu(&(), &mut views) }));
-        })?;
-        Ok(result.expect("the body ran"))
-    }
-}
+use crate::task::Mode;
 
 /// Resolves `range` within `0..len`.
 pub(super) fn within(range: impl RangeBounds<usize>, len: usize, of: &str) -> Result<Range<usize>> {
@@ -146,6 +74,39 @@ macro_rules! handle {
                 ReadWrite::of(self.part.operand(Mode::ReadWrite))
             }
 
+            /// An operand that a task updates, in any order with the tasks next to it that commute
+            /// on the same values. They run one at a time, each when its other operands are ready.
+            pub fn commute(&self) -> Commute<Self> {
+                Commute::of(self.part.operand(Mode::Commute))
+            }
+
+            /// An operand that a task contributes to. The task gets an accumulator of the same
+            /// shape, full of the identity, so many can run at once. Their accumulators are merged
+            /// into the handle in submission order, so the result is the same in every run.
+            pub fn reduce(&self, reduction: &Reduction<T>) -> Reduce<Self> {
+                Reduce::of(self.part.operand(Mode::ReadWrite), reduction)
+            }
+
+            /// Starts moving the values to where they will be needed, as soon as they exist.
+            #[track_caller]
+            pub fn prefetch(&self, class: WorkerClass) -> Result<()> {
+                self.part.prefetch::<T>(class)
+            }
+
+            /// Says that the values will not be read again before they are overwritten, so that no
+            /// device need write them back. They become unspecified, and their poison is cleared.
+            #[track_caller]
+            pub fn discard(&self) -> Result<()> {
+                self.part.hint("discard", Mode::Discard)
+            }
+
+            /// Waits for every task so far that uses the values, without moving them. Fails if a
+            /// task that they depend on failed.
+            #[track_caller]
+            pub fn wait(&self) -> Result<()> {
+                self.part.on_caller(Mode::Wait, &mut |_| Ok(()))
+            }
+
             /// Waits for the values and shows them to `body` on this thread, without a copy.
             /// Fails if a task that they depend on failed.
             #[track_caller]
@@ -186,6 +147,19 @@ handle! {
     Matrix, MatrixView<'_, T>, MatrixViewMut<'_, T>
 }
 
+handle! {
+    /// A handle to one value.
+    Single, &T, &mut T
+}
+
+impl<T: Element> Single<T> {
+    /// Waits for the value. Fails if a task that it depends on failed.
+    #[track_caller]
+    pub fn get(&self) -> Result<T> {
+        self.view(|value| *value)
+    }
+}
+
 impl<T: Element> Vector<T> {
     /// The number of elements.
     pub fn len(&self) -> usize {
@@ -200,6 +174,17 @@ impl<T: Element> Vector<T> {
     /// A part of the vector.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Vector<T>> {
         Ok(Vector::over(self.part.block(within(range, self.len(), "elements")?, 0..1)))
+    }
+
+    /// This part with up to `width` more elements at each end, as far as the registered vector
+    /// reaches. Reading it fetches only the neighbours' edges.
+    pub fn with_halo(&self, width: usize) -> Vector<T> {
+        Vector::over(self.part.with_halo(width, 0))
+    }
+
+    /// The index of this part's first element in the registered vector.
+    pub fn position(&self) -> usize {
+        self.part.rect.top
     }
 
     /// Consecutive parts of these lengths, which must add up to the vector's.
@@ -256,6 +241,17 @@ impl<T: Element> Matrix<T> {
         let (rows, cols) =
             (within(rows, self.rows(), "rows")?, within(cols, self.cols(), "columns")?);
         Ok(Matrix::over(self.part.block(rows, cols)))
+    }
+
+    /// This rectangle with up to `width` more rows and columns on each side, as far as the
+    /// registered matrix reaches. Reading it fetches only the neighbours' edges.
+    pub fn with_halo(&self, width: usize) -> Matrix<T> {
+        Matrix::over(self.part.with_halo(width, width))
+    }
+
+    /// The row and column of this rectangle's first element in the registered matrix.
+    pub fn position(&self) -> (usize, usize) {
+        (self.part.rect.top, self.part.rect.left)
     }
 
     /// One column, as a vector.

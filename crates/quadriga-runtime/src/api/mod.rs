@@ -1,10 +1,18 @@
 //! What users call.
 
 pub(crate) mod access;
+pub(crate) mod block;
+pub(crate) mod bodies;
 pub(crate) mod builder;
+pub(crate) mod csr;
 pub(crate) mod handle;
 pub(crate) mod hardware;
+pub(crate) mod object;
+mod part;
+pub(crate) mod reduction;
 pub(crate) mod runtime;
+pub(crate) mod scheduler;
+pub(crate) mod scope;
 mod selection;
 mod session;
 pub(crate) mod statistics;

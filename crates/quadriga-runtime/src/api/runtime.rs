@@ -6,14 +6,16 @@ use quadriga_core::{Element, extent};
 
 use super::access::Access;
 use super::builder::Builder;
-use super::handle::{Matrix, Part, Vector};
+use super::handle::{Matrix, Single, Vector};
+use super::part::{Part, on_caller};
 use super::session::Session;
 use super::statistics::Statistics;
-use super::submission::TaskBuilder;
+use super::submission::{TaskBuilder, Ticket};
 use crate::data::{Data, Layout, Storage};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::task::is_inside_task;
+use crate::warning::warn;
 
 /// The workers, and the tasks that they are to run.
 ///
@@ -50,6 +52,11 @@ impl Runtime {
         Vector::over(self.part::<T>(layout, Storage::of(values)))
     }
 
+    /// A handle to one value.
+    pub fn single<T: Element>(&self, value: T) -> Single<T> {
+        Single::over(self.register(vec![value]).part)
+    }
+
     /// A handle to a matrix whose columns lie one after another in `values`.
     pub fn register_matrix<T: Element>(
         &self,
@@ -78,8 +85,7 @@ impl Runtime {
                 values.len()
             )));
         }
-        // The stride of one column is never used, and must not make sizes wrap.
-        let layout = Layout::of::<T>(rows, cols, if cols > 1 && rows > 0 { stride } else { rows });
+        let layout = Layout::of::<T>(rows, cols, stride);
         Ok(Matrix::over(self.part::<T>(layout, Storage::of(values))))
     }
 
@@ -101,9 +107,12 @@ impl Runtime {
         Matrix::over(self.part::<T>(layout, Storage::zeros::<T>(layout.bytes())))
     }
 
-    fn part<T: Element>(&self, layout: Layout, storage: Storage) -> Part {
-        let data = Data::new::<T>(Some(self.engine().id), layout, storage);
-        Part { session: self.0.0.clone(), data, rect: layout.whole }
+    pub(super) fn part<T: Element>(&self, layout: Layout, storage: Storage) -> Part {
+        self.whole(Data::new::<T>(Some(self.engine().id), layout, storage))
+    }
+
+    pub(super) fn whole(&self, data: Arc<Data>) -> Part {
+        Part { session: self.0.0.clone(), rect: data.layout.whole, data }
     }
 
     /// Begins a task on `operands`. The name appears in errors, and tasks of one name share what
@@ -113,16 +122,26 @@ impl Runtime {
         &self,
         name: impl Into<Cow<'static, str>>,
         operands: A,
-    ) -> TaskBuilder<'_, A> {
-        TaskBuilder::new(self.engine(), name.into(), operands)
+    ) -> TaskBuilder<'_, 'static, A> {
+        TaskBuilder::unscoped(self.engine(), name.into(), operands)
     }
 
-    /// Waits until no task is left, and reports the first that failed since the last call.
+    /// Waits for one task. Fails if it failed or was skipped.
+    #[track_caller]
+    pub fn wait(&self, ticket: &Ticket) -> Result<()> {
+        if ticket.engine != self.engine().id {
+            return Err(Error::Invalid("cannot wait for a task of another runtime".into()));
+        }
+        on_caller(self.engine(), &[], Some(ticket.task.clone()), &mut |_| Ok(()))
+    }
+
+    /// Waits until no task is left, and reports the first failure that has stopped a task since
+    /// the last call.
     pub fn wait_all(&self) -> Result<()> {
         if is_inside_task() {
             return Err(Error::WaitInsideTask);
         }
-        self.engine().progress.wait_until_idle();
+        self.engine().wait_until_idle();
         self.engine().failure.lock().take().map_or(Ok(()), |poison| Err(poison.report()))
     }
 
@@ -146,9 +165,9 @@ impl Drop for Owner {
             return;
         }
         let engine = &self.0.engine;
-        engine.progress.wait_until_idle();
+        engine.wait_until_idle();
         if let Some(poison) = engine.failure.lock().take().filter(|poison| !poison.was_reported()) {
-            tracing::warn!("nothing had read the results when {}", poison.report());
+            warn(format_args!("nothing had read the results when {}", poison.report()));
         }
     }
 }

@@ -3,16 +3,30 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
+use super::scheduler::Scheduler;
 use super::selection::Selection;
 use crate::cores::{self, Cores};
 use crate::device::{self, Device};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::model::Library;
 use crate::task::is_inside_task;
+use crate::tracer::Tracer;
 
 /// What a main thread has, so that code which ran there runs in a task.
 const STACK_BYTES: usize = 8 << 20;
+
+/// The builder's settings, all understood.
+pub(super) struct Settings {
+    pub selection: Selection,
+    pub scheduler: Arc<dyn Scheduler>,
+    pub cache: Option<PathBuf>,
+    pub saves_models: bool,
+    pub trace: Option<PathBuf>,
+    pub patience: Duration,
+}
 
 pub(crate) struct Session {
     pub engine: Arc<Engine>,
@@ -20,13 +34,22 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(super) fn start(selection: Selection, cache: Option<PathBuf>) -> Result<Session> {
-        let (cores, locals) = Cores::new(selection.cores);
+    pub(super) fn start(settings: Settings) -> Result<Session> {
+        let Settings { selection, scheduler, cache, saves_models, trace, patience } = settings;
+        let (cores, locals) = Cores::new(selection.cores, scheduler.steals());
         let (devices, inboxes): (Vec<_>, Vec<_>) = (selection.devices.into_iter().enumerate())
             .map(|(index, (device, memory))| Device::new(index, device, memory))
             .unzip();
-        let mut session =
-            Session { engine: Arc::new(Engine::new(cores, devices)), threads: vec![] };
+        let tracer = match trace {
+            None => Tracer::default(),
+            Some(path) => Tracer::create(&path, cores.count(), &devices).map_err(|error| {
+                let problem = format!("cannot write {}: {error}", path.display());
+                Error::Setting { setting: "QUADRIGA_TRACE", problem }
+            })?,
+        };
+        let library = Library::new(cache.as_deref().filter(|_| saves_models));
+        let engine = Arc::new(Engine::new(cores, devices, scheduler, library, tracer, patience));
+        let mut session = Session { engine, threads: vec![] };
         for (index, local) in locals.into_iter().enumerate() {
             session.spawn(format!("quadriga-cpu-{index}"), |engine| cores::work(engine, local))?;
         }
@@ -55,11 +78,12 @@ impl Drop for Session {
     fn drop(&mut self) {
         let (engine, threads) = (self.engine.clone(), std::mem::take(&mut self.threads));
         let stop = move || {
-            engine.progress.wait_until_idle();
+            engine.wait_until_idle();
             engine.cores.stop();
             engine.devices.iter().for_each(Device::stop);
             // Tasks' panics are caught, and a worker's own has been printed.
             threads.into_iter().for_each(|thread| _ = thread.join());
+            engine.save_models();
         };
         // A task's closure may hold the last handle, and cannot wait for itself.
         if is_inside_task() { drop(thread::spawn(stop)) } else { stop() }

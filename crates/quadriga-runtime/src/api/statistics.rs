@@ -62,8 +62,8 @@ impl fmt::Display for WorkerKind {
 
 impl Statistics {
     pub(super) fn of(engine: &Engine) -> Statistics {
-        let cores = (engine.cores.tallies.iter().enumerate())
-            .map(|(index, tally)| tally.read(format!("cpu {index}"), WorkerKind::Core, 0));
+        let cores = (engine.cores.workers.iter().enumerate())
+            .map(|(index, core)| core.tally.read(format!("cpu {index}"), WorkerKind::Core, 0));
         let devices = engine.devices.iter().map(|device| {
             let (info, evictions) = (device.info(), device.evictions.load(Relaxed));
             device.tally.read(info.name.clone(), WorkerKind::Device(info.kind), evictions)

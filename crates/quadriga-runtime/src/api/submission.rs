@@ -1,120 +1,116 @@
 //! Describes a task, checks it, and hands it to the engine.
 
 use std::borrow::Cow;
-use std::fmt::Display;
+use std::fmt::{self, Display};
+use std::marker::PhantomData;
 use std::panic::Location;
 
 use quadriga_opencl::Queue;
 
-use super::access::Access;
+use super::access::{Access, Declared};
+use super::bodies::{Absent, Bodies, CpuBody, Issued, OpenClBody, Then};
+use super::scheduler::WorkerClass;
+use super::scope::Members;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::model::Cost;
+use crate::model::{Cost, MOST_VARIANTS};
 use crate::placement::Demands;
-use crate::task::{Body, DeviceViews, HostViews, Operands, Spec, Work};
+use crate::task::{Callback, Extras, Mode, Operands, Spec, TaskRef, Work};
 
-mod sealed {
-    pub trait Sealed {}
-}
-
-/// A task's implementation for the cores, or the lack of one.
-pub trait CpuBody<A: Access>: sealed::Sealed + Send + 'static {
-    #[doc(hidden)]
-    const EXISTS: bool = true;
-    #[doc(hidden)]
-    fn run(&self, views: A::Cpu<'_>) -> std::result::Result<(), String>;
-}
-
-/// A task's implementation for OpenCL devices, or the lack of one.
-pub trait OpenClBody<A: Access>: sealed::Sealed + Send + 'static {
-    #[doc(hidden)]
-    const EXISTS: bool = true;
-    #[doc(hidden)]
-    fn issue(&self, queue: &mut Queue, views: A::Device<'_>) -> quadriga_opencl::Result<()>;
-}
-
-/// Stands for an implementation that a task has not been given.
-#[derive(Debug)]
-pub struct Absent(());
-
-struct Given<F>(F);
-
-impl sealed::Sealed for Absent {}
-impl<F> sealed::Sealed for Given<F> {}
-
-impl<A: Access> CpuBody<A> for Absent {
-    const EXISTS: bool = false;
-    fn run(&self, _: A::Cpu<'_>) -> std::result::Result<(), String> {
-        unreachable!("no core is a candidate")
-    }
-}
-
-impl<A: Access> OpenClBody<A> for Absent {
-    const EXISTS: bool = false;
-    fn issue(&self, _: &mut Queue, _: A::Device<'_>) -> quadriga_opencl::Result<()> {
-        unreachable!("no device is a candidate")
-    }
-}
-
-impl<A: Access, F> CpuBody<A> for Given<F>
-where
-    F: Fn(A::Cpu<'_>) -> std::result::Result<(), String> + Send + 'static,
-{
-    fn run(&self, views: A::Cpu<'_>) -> std::result::Result<(), String> {
-        self.0(views)
-    }
-}
-
-impl<A: Access, F> OpenClBody<A> for Given<F>
-where
-    F: Fn(&mut Queue, A::Device<'_>) -> quadriga_opencl::Result<()> + Send + 'static,
-{
-    fn issue(&self, queue: &mut Queue, views: A::Device<'_>) -> quadriga_opencl::Result<()> {
-        self.0(queue, views)
-    }
-}
-
-/// A task being described. Give it one implementation or both, then [`submit`](Self::submit) it.
+/// A task being described. Give it its implementations, then [`submit`](Self::submit) it.
+///
+/// Its closures may borrow for `'env`, which is `'static` outside a [scope](crate::Runtime::scope).
 #[must_use = "a task does nothing until it is submitted"]
-pub struct TaskBuilder<'r, A: Access, Cpu = Absent, OpenCl = Absent> {
-    draft: Draft<'r>,
+pub struct TaskBuilder<'r, 'env, A: Access, Cpu = Absent, OpenCl = Absent> {
+    draft: Draft<'r, 'env>,
     bodies: Bodies<A, Cpu, OpenCl>,
 }
 
-/// All that is not generic.
-struct Draft<'r> {
-    engine: &'r Engine,
-    name: Cow<'static, str>,
-    location: &'static Location<'static>,
-    operands: Operands,
-    priority: i32,
-    cost: Cost,
+/// A submitted task, to wait for or to order others after.
+#[derive(Clone)]
+pub struct Ticket {
+    pub(super) task: TaskRef,
+    pub(super) engine: u64,
 }
 
-struct Bodies<A: Access, Cpu, OpenCl> {
-    shape: A::Shape,
-    cpu: Cpu,
-    opencl: OpenCl,
-}
-
-impl<'r, A: Access> TaskBuilder<'r, A> {
-    #[track_caller]
-    pub(super) fn new(engine: &'r Engine, name: Cow<'static, str>, access: A) -> Self {
-        let mut operands = Operands::default();
-        let shape = access.flatten(&mut operands);
-        let location = Location::caller();
-        TaskBuilder {
-            draft: Draft { engine, name, location, operands, priority: 0, cost: Cost::default() },
-            bodies: Bodies { shape, cpu: Absent(()), opencl: Absent(()) },
-        }
+impl Ticket {
+    /// Whether the task has ended: run, failed or been skipped.
+    pub fn is_done(&self) -> bool {
+        self.task.is_finished()
     }
 }
 
-impl<'r, A: Access, OpenCl> TaskBuilder<'r, A, Absent, OpenCl> {
-    /// The implementation for one core. A panic in it poisons the task's outputs.
-    pub fn cpu<F>(self, body: F) -> TaskBuilder<'r, A, impl CpuBody<A> + use<A, OpenCl, F>, OpenCl>
+impl fmt::Debug for Ticket {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Ticket({})", self.task.describe())
+    }
+}
+
+/// All that is not generic over types.
+struct Draft<'r, 'env> {
+    engine: &'r Engine,
+    scope: Option<&'r Members>,
+    name: Cow<'static, str>,
+    location: &'static Location<'static>,
+    declared: Declared,
+    priority: i32,
+    cost: Cost,
+    class: Option<WorkerClass>,
+    after: Vec<Ticket>,
+    callbacks: Vec<Callback<'env>>,
+    /// Invariant, or a `'static` builder could pass for one that may borrow.
+    env: PhantomData<&'env mut &'env ()>,
+}
+
+impl<'r, 'env, A: Access> TaskBuilder<'r, 'env, A> {
+    /// # Safety
+    /// `'env` is `'static`, or `scope` is waited for before `'env` ends.
+    #[track_caller]
+    pub(super) unsafe fn new(
+        engine: &'r Engine,
+        scope: Option<&'r Members>,
+        name: Cow<'static, str>,
+        access: A,
+    ) -> Self {
+        let mut draft = Draft {
+            engine,
+            scope,
+            name,
+            location: Location::caller(),
+            declared: Declared::default(),
+            priority: 0,
+            cost: Cost::default(),
+            class: None,
+            after: Vec::new(),
+            callbacks: Vec::new(),
+            env: PhantomData,
+        };
+        let shape = access.flatten(&mut draft.declared);
+        TaskBuilder { draft, bodies: Bodies { shape, cpu: Absent(()), opencl: Absent(()) } }
+    }
+}
+
+impl<'r, A: Access> TaskBuilder<'r, 'static, A> {
+    #[track_caller]
+    pub(super) fn unscoped(engine: &'r Engine, name: Cow<'static, str>, access: A) -> Self {
+        // SAFETY: it may borrow nothing.
+        unsafe { Self::new(engine, None, name, access) }
+    }
+}
+
+impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
+    TaskBuilder<'r, 'env, A, Cpu, OpenCl>
+{
+    /// An implementation for one core. A panic in it poisons the task's outputs.
+    ///
+    /// A task may have up to four. Each is timed on the first tasks of this name and size, and the
+    /// fastest is used from then on.
+    pub fn cpu<F>(
+        self,
+        body: F,
+    ) -> TaskBuilder<'r, 'env, A, impl CpuBody<A> + use<A, Cpu, OpenCl, F>, OpenCl>
     where
-        F: Fn(A::Cpu<'_>) + Send + 'static,
+        F: Fn(A::Cpu<'_>) + Send + 'env,
     {
         self.with_cpu(move |views| {
             body(views);
@@ -126,36 +122,37 @@ impl<'r, A: Access, OpenCl> TaskBuilder<'r, A, Absent, OpenCl> {
     pub fn try_cpu<F, E>(
         self,
         body: F,
-    ) -> TaskBuilder<'r, A, impl CpuBody<A> + use<A, OpenCl, F, E>, OpenCl>
+    ) -> TaskBuilder<'r, 'env, A, impl CpuBody<A> + use<A, Cpu, OpenCl, F, E>, OpenCl>
     where
-        F: Fn(A::Cpu<'_>) -> std::result::Result<(), E> + Send + 'static,
-        E: Display + 'static,
+        F: Fn(A::Cpu<'_>) -> std::result::Result<(), E> + Send + 'env,
+        E: Display,
     {
         self.with_cpu(move |views| body(views).map_err(|error| error.to_string()))
     }
 
-    fn with_cpu<F>(self, body: F) -> TaskBuilder<'r, A, Given<F>, OpenCl>
+    fn with_cpu<F>(self, body: F) -> TaskBuilder<'r, 'env, A, Then<Cpu, F>, OpenCl>
     where
         F: Fn(A::Cpu<'_>) -> std::result::Result<(), String>,
     {
-        let Bodies { shape, opencl, .. } = self.bodies;
-        TaskBuilder { draft: self.draft, bodies: Bodies { shape, cpu: Given(body), opencl } }
+        let Bodies { shape, cpu, opencl } = self.bodies;
+        TaskBuilder { draft: self.draft, bodies: Bodies { shape, cpu: Then(cpu, body), opencl } }
     }
-}
 
-impl<'r, A: Access, Cpu> TaskBuilder<'r, A, Cpu, Absent> {
-    /// The implementation for an OpenCL device. It launches kernels, which run in order after it
-    /// has returned; it should not block. Its error poisons the task's outputs.
-    pub fn opencl<F>(self, body: F) -> TaskBuilder<'r, A, Cpu, impl OpenClBody<A> + use<A, Cpu, F>>
+    /// An implementation for an OpenCL device. It launches kernels, which run in order after it has
+    /// returned; it should not block. Its error poisons the task's outputs.
+    ///
+    /// A task may have up to four, as with [`cpu`](Self::cpu).
+    pub fn opencl<F>(
+        self,
+        body: F,
+    ) -> TaskBuilder<'r, 'env, A, Cpu, impl OpenClBody<A> + use<A, Cpu, OpenCl, F>>
     where
-        F: Fn(&mut Queue, A::Device<'_>) -> quadriga_opencl::Result<()> + Send + 'static,
+        F: Fn(&mut Queue, A::Device<'_>) -> Issued + Send + 'env,
     {
-        let Bodies { shape, cpu, .. } = self.bodies;
-        TaskBuilder { draft: self.draft, bodies: Bodies { shape, cpu, opencl: Given(body) } }
+        let Bodies { shape, cpu, opencl } = self.bodies;
+        TaskBuilder { draft: self.draft, bodies: Bodies { shape, cpu, opencl: Then(opencl, body) } }
     }
-}
 
-impl<A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>> TaskBuilder<'_, A, Cpu, OpenCl> {
     /// Among tasks that are ready, those with a higher priority start first. The default is 0.
     pub fn priority(mut self, priority: i32) -> Self {
         self.draft.priority = priority;
@@ -165,7 +162,7 @@ impl<A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>> TaskBuilder<'_, A, Cpu, 
     /// About how many floating-point operations the task does. It helps to place the task before
     /// its speed has been measured.
     pub fn flops(mut self, flops: f64) -> Self {
-        self.draft.cost.flops = if flops.is_finite() { flops.max(0.0) } else { 0.0 };
+        self.draft.cost.flops = if flops.is_finite() { flops.clamp(0.0, 1e19) } else { 0.0 };
         self
     }
 
@@ -176,58 +173,114 @@ impl<A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>> TaskBuilder<'_, A, Cpu, 
         self
     }
 
+    /// Restricts the task to a class of workers.
+    pub fn on(mut self, class: WorkerClass) -> Self {
+        self.draft.class = Some(class);
+        self
+    }
+
+    /// Starts the task only when another has ended, and skips it if that one fails. This is for
+    /// what operands do not show, such as a file.
+    pub fn after(mut self, other: &Ticket) -> Self {
+        self.draft.after.push(other.clone());
+        self
+    }
+
+    /// Calls `callback` on a worker's thread when the task has run, failed or been skipped, before
+    /// any wait for the task returns. It may submit tasks, but not wait, and should be quick.
+    pub fn on_done(mut self, callback: impl FnOnce(Result<()>) + Send + 'env) -> Self {
+        self.draft.callbacks.push(Box::new(|poison| {
+            callback(poison.map_or(Ok(()), |poison| Err(poison.report())));
+        }));
+        self
+    }
+
     /// Queues the task and returns, unless tens of thousands are waiting already.
     ///
     /// Fails at once if operands overlap although one is written, if no worker can run the task,
     /// or if its operands fit on none that could.
-    pub fn submit(self) -> Result<()> {
-        let engine = self.draft.engine;
-        let (spec, operands) = self.draft.check(Cpu::EXISTS, OpenCl::EXISTS)?;
-        engine.submit(spec, Work { operands, body: Some(self.bodies) });
-        Ok(())
+    pub fn submit(self) -> Result<Ticket> {
+        self.prepare().map(|submit| submit())
+    }
+
+    /// Does all that can fail, and returns the rest.
+    pub(super) fn prepare(self) -> Result<impl FnOnce() -> Ticket + use<'r, 'env, A, Cpu, OpenCl>> {
+        let TaskBuilder { mut draft, bodies } = self;
+        let (engine, merges) = (draft.engine, std::mem::take(&mut draft.declared.merges));
+        let merges: Vec<_> =
+            merges.into_iter().map(|merge| merge(engine)).collect::<Result<_>>()?;
+        let (spec, operands, extras) = draft.check([Cpu::COUNT, OpenCl::COUNT])?;
+        Ok(move || {
+            // SAFETY: the closures outlive `'env`. If that is not `'static`, a scope waits for the
+            // task's last callback, which runs after they are dropped.
+            let task =
+                unsafe { engine.submit(spec, Work { operands, extras, body: Some(bodies) }) };
+            merges.into_iter().for_each(|submit| submit());
+            Ticket { task, engine: engine.id }
+        })
     }
 }
 
-impl Draft<'_> {
-    fn check(self, has_cpu_body: bool, has_opencl_body: bool) -> Result<(Spec, Operands)> {
-        let Draft { engine, name, location, operands, priority, mut cost } = self;
-        for (index, operand) in operands.0.iter().enumerate() {
-            if operand.data.engine.is_some_and(|owner| owner != engine.id) {
-                let message = format!("operand {index} of task {name:?} is from another runtime");
-                return Err(Error::Invalid(message));
-            }
-            cost.needs_f64 |= operand.data.needs_f64;
-        }
-        if let Some((first, second)) = operands.conflict() {
+impl Draft<'_, '_> {
+    fn check(mut self, variants: [usize; 2]) -> Result<(Spec, Operands, Option<Box<Extras>>)> {
+        const { assert!(MOST_VARIANTS <= u8::MAX as usize) };
+        self.check_operands().map_err(Error::Invalid)?;
+        let (name, operands) = (&self.name, &self.declared.operands);
+        if variants.iter().any(|&count| count > MOST_VARIANTS) {
             return Err(Error::Invalid(format!(
-                "operands {first} and {second} of task {name:?} overlap, and one is written; \
-                 pass the data once with read_write, or work on a copy"
+                "task {name:?} has more than {MOST_VARIANTS} implementations of one kind"
             )));
         }
-        cost.bytes = operands.bytes();
-        let needs_f64 = cost.needs_f64;
-        let demands =
-            Demands { name: &name, has_cpu_body, has_opencl_body, needs_f64, operands: &operands };
-        let candidates = demands.candidates(engine)?;
-        Ok((Spec { name, location, priority, cost, candidates }, operands))
+        if self.after.iter().any(|ticket| ticket.engine != self.engine.id) {
+            return Err(Error::Invalid(format!("task {name:?} follows one of another runtime")));
+        }
+        self.cost.bytes = operands.bytes();
+        self.cost.needs_f64 |= operands.0.iter().any(|operand| operand.data.kind.needs_f64);
+        let demands = Demands {
+            name,
+            has_cpu_body: variants[0] > 0,
+            has_opencl_body: variants[1] > 0,
+            class: self.class,
+            needs_f64: self.cost.needs_f64,
+            operands,
+        };
+        let mut spec = Spec {
+            candidates: demands.candidates(self.engine)?,
+            commutes: operands.0.iter().any(|operand| operand.mode == Mode::Commute),
+            variants: variants.map(|count| count as u8),
+            name: self.name,
+            location: self.location,
+            priority: self.priority,
+            cost: self.cost,
+        };
+        spec.priority = self.engine.scheduler.rank(&spec.info());
+
+        self.callbacks.extend(self.scope.map(Members::join));
+        let has_extras = spec.commutes || !self.after.is_empty() || !self.callbacks.is_empty();
+        let extras = has_extras.then(|| {
+            let after = self.after.into_iter().map(|ticket| ticket.task).collect();
+            // SAFETY: only the lifetime changes, and a scope's own callback is the last to run.
+            let callbacks = unsafe {
+                std::mem::transmute::<Vec<Callback<'_>>, Vec<Callback<'static>>>(self.callbacks)
+            };
+            Box::new(Extras { after, callbacks, exclusions: Default::default() })
+        });
+        Ok((spec, self.declared.operands, extras))
     }
-}
 
-const UNRELEASED: &str = "a task is released after it has run";
-
-impl<A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>> Body for Option<Bodies<A, Cpu, OpenCl>> {
-    unsafe fn run_on_cpu(&self, mut views: HostViews<'_>) -> std::result::Result<(), String> {
-        let bodies = self.as_ref().expect(UNRELEASED);
-        // SAFETY: the caller's promise; the task's operands were flattened with this shape.
-        bodies.cpu.run(unsafe { A::cpu(&bodies.shape, &mut views) })
-    }
-
-    fn issue(&self, queue: &mut Queue, mut views: DeviceViews<'_>) -> quadriga_opencl::Result<()> {
-        let bodies = self.as_ref().expect(UNRELEASED);
-        bodies.opencl.issue(queue, A::device(&bodies.shape, &mut views))
-    }
-
-    fn release(&mut self) {
-        *self = None;
+    fn check_operands(&self) -> std::result::Result<(), String> {
+        let (name, operands) = (&self.name, &self.declared.operands);
+        for (index, operand) in operands.0.iter().enumerate() {
+            if let Some(problem) = operand.data.refusal(self.engine.id, operand.mode) {
+                return Err(format!("operand {index} of task {name:?} {problem}"));
+            }
+        }
+        match operands.conflict() {
+            None => Ok(()),
+            Some((first, second)) => Err(format!(
+                "operands {first} and {second} of task {name:?} overlap, and one is written; \
+                 pass the data once with read_write, or work on a copy"
+            )),
+        }
     }
 }

@@ -7,9 +7,9 @@
 mod sleep;
 
 use std::collections::BinaryHeap;
-use std::iter;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{hint, iter, thread};
 
 use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 use crossbeam_utils::CachePadded;
@@ -22,6 +22,10 @@ use crate::model::{self, Speed};
 use crate::placement::Backlog;
 use crate::task::{HostViews, Next, Place, Ranked, Task, TaskRef, guarded, mark_as_worker};
 
+use crate::watchdog::Current;
+
+/// A few times what waking a thread costs.
+const SEARCH_TIME: Duration = Duration::from_micros(200);
 const NO_PRIORITY: i64 = i64::MIN;
 
 pub(crate) struct Cores {
@@ -33,7 +37,16 @@ pub(crate) struct Cores {
     top_priority: CachePadded<AtomicI64>,
     sleep: Sleep,
     pub backlog: Backlog,
-    pub tallies: Vec<CachePadded<Tally>>,
+    pub workers: Vec<CachePadded<Core>>,
+    /// If not, every task goes through the heap.
+    steals: bool,
+}
+
+/// What others may see of one core.
+#[derive(Default)]
+pub(crate) struct Core {
+    pub tally: Tally,
+    pub current: Current,
 }
 
 /// What only one core touches.
@@ -45,7 +58,7 @@ pub(crate) struct Local {
 
 impl Cores {
     /// The shared part, and the part that each thread takes to `work`.
-    pub fn new(count: usize) -> (Cores, Vec<Local>) {
+    pub fn new(count: usize, steals: bool) -> (Cores, Vec<Local>) {
         let local = |index| Local { index, next: None, deque: Worker::new_lifo() };
         let locals: Vec<Local> = (0..count).map(local).collect();
         let cores = Cores {
@@ -55,7 +68,8 @@ impl Cores {
             top_priority: AtomicI64::new(NO_PRIORITY).into(),
             sleep: Sleep::default(),
             backlog: Backlog::default(),
-            tallies: iter::repeat_with(Default::default).take(count).collect(),
+            steals,
+            workers: iter::repeat_with(Default::default).take(count).collect(),
         };
         (cores, locals)
     }
@@ -66,7 +80,9 @@ impl Cores {
 
     pub fn push(&self, task: TaskRef, local: Option<&mut Local>) {
         match local {
-            _ if task.spec.priority != 0 => self.with_ranked(|heap| heap.push(Ranked(task))),
+            _ if task.spec.priority != 0 || !self.steals => {
+                self.with_ranked(|heap| heap.push(Ranked(task)))
+            }
             Some(Local { next: next @ None, .. }) if !self.has_urgent() => {
                 return *next = Some(task);
             }
@@ -107,11 +123,32 @@ impl Cores {
         let pop_ranked_if = |is_worth_a_look: bool| {
             is_worth_a_look.then(|| self.with_ranked(BinaryHeap::pop))?.map(|ranked| ranked.0)
         };
+        if self.has_urgent()
+            && let Some(overtaken) = local.next.take()
+        {
+            local.deque.push(overtaken);
+            self.sleep.announce_work();
+        }
         (local.next.take())
             .or_else(|| pop_ranked_if(self.has_urgent()))
             .or_else(|| local.deque.pop())
             .or_else(|| self.steal(local))
             .or_else(|| pop_ranked_if(self.has_ranked()))
+    }
+
+    fn search(&self, local: &mut Local) -> Option<TaskRef> {
+        let started = Instant::now();
+        while started.elapsed() < SEARCH_TIME {
+            for _ in 0..32 {
+                if let Some(found) = self.find(local) {
+                    return Some(found);
+                }
+                (0..4).for_each(|_| hint::spin_loop());
+            }
+            // The submitter or a driver's thread may need this core.
+            thread::yield_now();
+        }
+        None
     }
 
     fn steal(&self, local: &Local) -> Option<TaskRef> {
@@ -128,28 +165,31 @@ impl Cores {
 pub(crate) fn work(engine: &Engine, mut local: Local) {
     mark_as_worker();
     let cores = &engine.cores;
-    let tally = &cores.tallies[local.index];
+    let Core { tally, current } = &*cores.workers[local.index];
     while let Some(task) = cores
         .find(&mut local)
-        .or_else(|| cores.sleep.search(|| cores.find(&mut local), || cores.has_work()))
+        .or_else(|| cores.sleep.search(|| cores.search(&mut local), || cores.has_work()))
     {
+        current.set(Some(&task));
+        let variant = model::pick_variant(&task, Place::Host);
         let started = Instant::now();
-        let outcome = run(&task);
+        let outcome = run(&task, variant.index);
         let took = started.elapsed();
         tally.add_task(&task);
         tally.add_busy(took);
         cores.backlog.remove(&task);
         match outcome {
-            Ok(()) => model::learn(&task, Place::Host, &Speed::CORE, took),
+            Ok(()) => model::learn(&task, Place::Host, variant, &Speed::CORE, took),
             Err(cause) => engine.fail(&task, &task.failure(cause)),
         }
+        engine.tracer.task(local.index, &task, started, started + took);
         engine.wave(Some(&mut local)).advance(task, Next::Finish);
     }
 }
 
-fn run(task: &Task) -> Result<(), String> {
+fn run(task: &Task, variant: usize) -> Result<(), String> {
     let work = task.work.lock();
     let views = HostViews::new(&work.operands.0).map_err(|error| error.to_string())?;
     // SAFETY: a task reaches a core only with its predecessors finished and its operands claimed.
-    guarded(|| unsafe { work.body.run_on_cpu(views) }).map_err(|panic| panic.describe())?
+    guarded(|| unsafe { work.body.run_on_cpu(variant, views) }).map_err(|panic| panic.describe())?
 }

@@ -9,15 +9,10 @@
 //! counts and then the queues. So at least one of them sees the other.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicUsize, fence};
-use std::time::{Duration, Instant};
-use std::{hint, thread};
 
 use crossbeam_utils::CachePadded;
-use parking_lot::{Condvar, Mutex};
 
-/// A few times what waking a thread costs.
-const SEARCH_TIME: Duration = Duration::from_micros(200);
+use crate::sync::{AtomicUsize, Condvar, Mutex, fence};
 
 #[derive(Default)]
 pub(super) struct Sleep {
@@ -59,7 +54,7 @@ impl Sleep {
         self.wake.notify_all();
     }
 
-    /// Waits until `find` gives something, or the pool is stopped.
+    /// Waits until `find`, which searches for a while, gives something, or the pool is stopped.
     pub fn search<T>(
         &self,
         mut find: impl FnMut() -> Option<T>,
@@ -67,7 +62,7 @@ impl Sleep {
     ) -> Option<T> {
         self.searching.fetch_add(1, SeqCst);
         loop {
-            if let Some(found) = spin(&mut find) {
+            if let Some(found) = find() {
                 let was_last = self.searching.fetch_sub(1, SeqCst) == 1;
                 fence(SeqCst);
                 if was_last && self.sleeping.load(SeqCst) > 0 && has_work() {
@@ -91,19 +86,4 @@ impl Sleep {
             state.permits -= 1;
         }
     }
-}
-
-fn spin<T>(find: &mut impl FnMut() -> Option<T>) -> Option<T> {
-    let started = Instant::now();
-    while started.elapsed() < SEARCH_TIME {
-        for _ in 0..32 {
-            if let Some(found) = find() {
-                return Some(found);
-            }
-            (0..4).for_each(|_| hint::spin_loop());
-        }
-        // The submitter or a driver's thread may need this core.
-        thread::yield_now();
-    }
-    None
 }

@@ -61,8 +61,10 @@ impl Tile {
 #[derive(Debug)]
 pub(crate) enum Obstacle {
     /// Values must reach the host first. These devices, as bits, have not started sending theirs.
+    /// `last` is the tile that is likely to arrive last.
     Transfer {
         ask: u64,
+        last: Rect,
     },
     Lost(Arc<Poison>),
 }
@@ -81,6 +83,8 @@ pub(crate) enum Source {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Travel {
     pub to_host: usize,
+    /// A device that some of those come from.
+    pub from: usize,
     pub to_device: usize,
 }
 
@@ -102,22 +106,21 @@ impl Coherence {
     /// On success a writer on the host becomes the owner. So does the host for values that a device
     /// is about to overwrite, which keeps other devices from writing them back meanwhile.
     pub fn claim(&mut self, rect: Rect, mode: Mode, device: Option<usize>) -> Result<(), Obstacle> {
-        let mut ask = None;
-        for (_, tile) in self.0.cells(rect) {
+        let (mut ask, mut awaited) = (0, None);
+        for (rect, tile) in self.0.cells(rect) {
             let must_fetch = mode.reads() && tile.slab_on(device).is_none();
             match &tile.home {
                 Home::Lost(poison) if mode.reads() => return Err(Obstacle::Lost(poison.clone())),
                 Home::Stale if must_fetch => {
-                    *ask.get_or_insert(0) |= 1 << tile.replicas[0].device;
+                    ask |= 1 << tile.replicas[0].device;
+                    awaited = Some(rect);
                 }
-                Home::Arriving { .. } if must_fetch || mode.writes() => {
-                    ask.get_or_insert(0);
-                }
+                Home::Arriving { .. } if must_fetch || mode.writes() => awaited = Some(rect),
                 _ => {}
             }
         }
-        if let Some(ask) = ask {
-            return Err(Obstacle::Transfer { ask });
+        if let Some(last) = awaited {
+            return Err(Obstacle::Transfer { ask, last });
         }
         if mode.writes() && (device.is_none() || !mode.reads()) {
             self.write_on_host(rect);
@@ -205,6 +208,7 @@ impl Coherence {
         let mut travel = Travel::default();
         for (rect, tile) in self.0.cells(rect) {
             if tile.slab_on(device).is_none() && !matches!(tile.home, Home::Zero) {
+                travel.from = tile.replicas.first().map_or(travel.from, |replica| replica.device);
                 travel.to_host += if matches!(tile.home, Home::Valid) { 0 } else { rect.area() };
                 travel.to_device += if device.is_some() { rect.area() } else { 0 };
             }
@@ -247,9 +251,12 @@ mod tests {
         let mut coherence = partly_on_device();
         for device in [None, Some(1)] {
             let outcome = coherence.claim(rows(2..6), Mode::Read, device);
-            assert!(matches!(outcome, Err(Obstacle::Transfer { ask: 1 })));
+            assert!(matches!(outcome, Err(Obstacle::Transfer { ask: 1, .. })));
         }
-        assert_eq!(coherence.travel(rows(2..6), Some(1)), Travel { to_host: 2, to_device: 4 });
+        assert_eq!(
+            coherence.travel(rows(2..6), Some(1)),
+            Travel { to_host: 2, from: 0, to_device: 4 }
+        );
         assert_eq!(coherence.start_write_back(rows(2..6), 0), [(rows(2..4), 1)]);
         coherence.end_write_back(rows(2..4));
         assert!(coherence.claim(rows(2..6), Mode::Read, None).is_ok());
@@ -262,7 +269,7 @@ mod tests {
         assert_eq!(coherence.evict(rows(0..10), FIRST), []);
         assert_eq!(coherence.evict(rows(0..10), SECOND), [(rows(0..4), 2)]);
         let outcome = coherence.claim(rows(0..1), Mode::Write, None);
-        assert!(matches!(outcome, Err(Obstacle::Transfer { ask: 0 })));
+        assert!(matches!(outcome, Err(Obstacle::Transfer { ask: 0, .. })));
     }
 
     #[test]

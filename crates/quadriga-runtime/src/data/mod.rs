@@ -5,6 +5,7 @@ pub(crate) mod coherence;
 mod ordering;
 mod storage;
 
+use std::collections::BTreeMap;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -20,7 +21,7 @@ pub(crate) use self::storage::Storage;
 use crate::device::Mailbox;
 use crate::error::Result;
 use crate::grid::Rect;
-use crate::task::{Operand, Place, TaskRef};
+use crate::task::{Mode, Operand, Place, TaskRef};
 
 pub(crate) type DataId = u64;
 
@@ -35,6 +36,8 @@ pub(crate) struct Layout {
 impl Layout {
     pub fn of<T: Element>(rows: usize, cols: usize, stride: usize) -> Layout {
         const { assert!(size_of::<T>() > 0, "an element cannot be empty") };
+        // The stride of one column is never used, and must not make sizes wrap.
+        let stride = if cols > 1 && rows > 0 { stride } else { rows };
         Layout { whole: Rect::new(0..rows, 0..cols), stride, element_bytes: size_of::<T>() }
     }
 
@@ -58,12 +61,19 @@ impl Layout {
     }
 }
 
+/// What the elements ask of a worker.
+#[derive(Clone, Copy)]
+pub(crate) struct Kind {
+    pub needs_f64: bool,
+    pub can_leave_host: bool,
+}
+
 pub(crate) struct Data {
     pub id: DataId,
     /// The engine whose tasks may use it; `None` for one task's scratch.
-    pub engine: Option<u64>,
+    engine: Option<u64>,
     pub layout: Layout,
-    pub needs_f64: bool,
+    pub kind: Kind,
     storage: Storage,
     /// Set while the host has every value and no device has any, so that tasks on the cores need
     /// not lock `residency`. Only changed under that lock. A task that read it just before a device
@@ -76,29 +86,29 @@ pub(crate) struct Data {
 
 pub(crate) struct Residency {
     pub coherence: Coherence,
-    waiters: Vec<Waiter>,
+    /// By the column and row of one element that each waits for.
+    waiters: BTreeMap<(usize, usize), Vec<Waiter>>,
     /// The devices that have ever held some of the data.
     holders: Vec<Mailbox>,
 }
 
-/// A task that needs `rect` to reach the host before it can go on to `place`.
+/// A task that needs values to reach the host before it can go on to `place`.
 pub(crate) struct Waiter {
     pub task: TaskRef,
     pub place: Place,
-    rect: Rect,
 }
 
 impl Data {
     pub fn new<T: Element>(engine: Option<u64>, layout: Layout, storage: Storage) -> Arc<Data> {
-        Self::untyped(engine, layout, storage, T::NEEDS_F64)
+        Self::of_kind(
+            engine,
+            layout,
+            storage,
+            Kind { needs_f64: T::NEEDS_F64, can_leave_host: true },
+        )
     }
 
-    fn untyped(
-        engine: Option<u64>,
-        layout: Layout,
-        storage: Storage,
-        needs_f64: bool,
-    ) -> Arc<Data> {
+    pub fn of_kind(engine: Option<u64>, layout: Layout, storage: Storage, kind: Kind) -> Arc<Data> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let is_zero = storage.starts_as_zeros();
         let coherence = Coherence::new(layout.whole, is_zero);
@@ -106,11 +116,15 @@ impl Data {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             engine,
             layout,
-            needs_f64,
+            kind,
             storage,
             host_only: AtomicBool::new(!is_zero),
             history: Mutex::new(History::new(layout.whole)).into(),
-            residency: Mutex::new(Residency { coherence, waiters: vec![], holders: vec![] }),
+            residency: Mutex::new(Residency {
+                coherence,
+                waiters: BTreeMap::new(),
+                holders: vec![],
+            }),
         })
     }
 
@@ -119,8 +133,28 @@ impl Data {
         self.storage.start()
     }
 
+    /// Ends a loan. No task may be using the data.
+    pub fn revoke(&self) {
+        self.storage.revoke();
+    }
+
+    /// Why a task of `engine` may not use the data in this way.
+    pub fn refusal(&self, engine: u64, mode: Mode) -> Option<&'static str> {
+        if self.engine.is_some_and(|owner| owner != engine) {
+            Some("is from another runtime")
+        } else if self.storage.is_revoked() {
+            Some(storage::REVOKED)
+        } else {
+            (mode.writes() && !self.storage.is_writable).then_some("is borrowed only for reading")
+        }
+    }
+
     pub fn is_host_only(&self) -> bool {
         self.host_only.load(Ordering::Acquire)
+    }
+
+    pub fn was_on_device(&self) -> bool {
+        !self.is_host_only() && !self.residency().holders.is_empty()
     }
 
     pub fn residency(&self) -> MutexGuard<'_, Residency> {
@@ -150,7 +184,7 @@ impl Data {
         place: Place,
         waiter: Option<&TaskRef>,
     ) -> std::result::Result<(), Obstacle> {
-        if self.is_host_only() {
+        if self.is_host_only() || operand.mode == Mode::Wait {
             return Ok(());
         }
         let mut residency = self.residency();
@@ -160,8 +194,12 @@ impl Data {
             return Ok(());
         }
         let outcome = residency.coherence.claim(operand.rect, operand.mode, place.device());
-        if let (Err(Obstacle::Transfer { .. }), Some(task)) = (&outcome, waiter) {
-            residency.waiters.push(Waiter { task: task.clone(), place, rect: operand.rect });
+        if let (Err(Obstacle::Transfer { last, .. }), Some(task)) = (&outcome, waiter) {
+            let waiters = residency.waiters.entry((last.left, last.top)).or_default();
+            waiters.push(Waiter { task: task.clone(), place });
+        }
+        if outcome.is_ok() && operand.mode == Mode::Discard {
+            residency.holders.iter().for_each(|device| device.vacate(self.id, operand.rect));
         }
         outcome
     }
@@ -170,7 +208,19 @@ impl Data {
 impl Residency {
     /// The tasks that should try again now that `rect` has arrived or is lost.
     pub fn take_waiters(&mut self, rect: Rect) -> Vec<Waiter> {
-        self.waiters.extract_if(.., |waiter| waiter.rect.overlaps(&rect)).collect()
+        let (mut woken, mut from) = (Vec::new(), (rect.left, rect.top));
+        while let Some((&(col, row), _)) =
+            self.waiters.range(from..).next().filter(|(at, _)| at.0 < rect.right)
+        {
+            if row < rect.top {
+                from = (col, rect.top);
+            } else if row < rect.bottom {
+                woken.extend(self.waiters.remove(&(col, row)).into_iter().flatten());
+            } else {
+                from = (col + 1, rect.top);
+            }
+        }
+        woken
     }
 }
 

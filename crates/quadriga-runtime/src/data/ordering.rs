@@ -1,19 +1,30 @@
 //! Infers a task's predecessors from what it reads and writes.
 
-use smallvec::SmallVec;
+use std::mem;
+use std::sync::Arc;
+
+use smallvec::{Array, SmallVec};
 
 use crate::grid::{Grid, Rect};
-use crate::task::{Dependence, Mode, TaskRef};
+use crate::task::{Dependence, Exclusion, Mode, TaskRef};
 
 /// The latest users of each tile of a handle, in submission order.
 pub(crate) struct History(Grid<Users>);
 
 #[derive(Clone, Default)]
 struct Users {
-    /// Kept after it ends, since it carries the tile's poison.
-    writer: Option<TaskRef>,
-    /// Those since the writer.
+    /// The last writer, or the last tasks that commute. Kept after they end, for their poison.
+    writers: SmallVec<[TaskRef; 1]>,
+    /// Those since the writers.
     readers: SmallVec<[TaskRef; 4]>,
+    /// Set while the writers commute and nothing has come after them.
+    commuting: Option<Arc<Commuting>>,
+}
+
+/// What every task of a commuting group needs.
+struct Commuting {
+    before: Users,
+    exclusion: Arc<Exclusion>,
 }
 
 impl History {
@@ -25,38 +36,64 @@ impl History {
         self.0.cut(rows, cols);
     }
 
-    /// Makes `task` the latest user of `rect`, and names each task that it must follow, perhaps
-    /// more than once.
+    /// Makes `task` the latest user of `rect`. Names each task that it must follow, and adds the
+    /// exclusions that it must hold; either may come more than once.
     pub fn record(
         &mut self,
         task: &TaskRef,
-        rect: Rect,
-        mode: Mode,
-        mut follow: impl FnMut(&TaskRef, Dependence),
+        (rect, mode): (Rect, Mode),
+        follow: &mut impl FnMut(&TaskRef, Dependence),
+        exclusions: &mut Vec<Arc<Exclusion>>,
     ) {
-        let on_writer = if mode.reads() { Dependence::Values } else { Dependence::Order };
-        self.0.cells(rect).for_each(|(_, users)| {
-            if let Some(writer) = &users.writer {
-                follow(writer, on_writer);
+        let mut fresh: Option<Arc<Exclusion>> = None;
+        self.0.cells(rect).for_each(|(_, users)| match mode {
+            Mode::Read => {
+                users.writers.iter().for_each(|writer| follow(writer, Dependence::Values));
+                users.commuting = None;
+                push_pruned(&mut users.readers, task, |reader| reader.is_finished());
             }
-            if mode.writes() {
-                users.readers.drain(..).for_each(|reader| follow(&reader, Dependence::Order));
-                users.writer = Some(task.clone());
-            } else {
-                users.add_reader(task);
+            Mode::Write | Mode::Discard | Mode::ReadWrite | Mode::Scratch => {
+                users.follow_all(mode.reads(), follow);
+                users.readers.clear();
+                users.writers.clear();
+                users.writers.push(task.clone());
+                users.commuting = None;
             }
+            Mode::Commute => {
+                if users.commuting.is_none() {
+                    let exclusion = fresh.get_or_insert_default().clone();
+                    let before = mem::take(users);
+                    users.commuting = Some(Arc::new(Commuting { before, exclusion }));
+                }
+                let group = users.commuting.as_ref().expect("set above");
+                group.before.follow_all(true, follow);
+                exclusions.push(group.exclusion.clone());
+                let is_spent = |task: &TaskRef| task.is_finished() && !task.links.is_poisoned();
+                push_pruned(&mut users.writers, task, is_spent);
+            }
+            Mode::Wait => users.follow_all(true, follow),
         });
     }
 }
 
 impl Users {
-    /// Forgets finished readers whenever the list is full, so that data that is only ever read
-    /// does not keep every task alive.
-    fn add_reader(&mut self, task: &TaskRef) {
-        if self.readers.len() == self.readers.capacity() {
-            self.readers.retain(|reader| !reader.is_finished());
-            self.readers.reserve(self.readers.len());
-        }
-        self.readers.push(task.clone());
+    fn follow_all(&self, reads: bool, follow: &mut impl FnMut(&TaskRef, Dependence)) {
+        let on_writer = if reads { Dependence::Values } else { Dependence::Order };
+        self.writers.iter().for_each(|writer| follow(writer, on_writer));
+        self.readers.iter().for_each(|reader| follow(reader, Dependence::Order));
     }
+}
+
+/// Forgets spent tasks whenever the list is full, so that data that is only ever read, or commuted
+/// on, does not keep every task alive.
+fn push_pruned<A: Array<Item = TaskRef>>(
+    tasks: &mut SmallVec<A>,
+    task: &TaskRef,
+    is_spent: impl Fn(&TaskRef) -> bool,
+) {
+    if tasks.len() == tasks.capacity() {
+        tasks.retain(|task| !is_spent(task));
+        tasks.reserve(tasks.len());
+    }
+    tasks.push(task.clone());
 }

@@ -3,6 +3,7 @@
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use memmap2::MmapMut;
 use parking_lot::Mutex;
@@ -15,42 +16,81 @@ const MAPPED_FROM: usize = 1 << 20;
 /// Asking how much memory is free reads several files, which only a large handle is worth.
 const CHECKED_FROM: usize = 64 << 20;
 const CACHE_LINE: usize = 64;
+pub(super) const REVOKED: &str = "borrows memory for a scope that has ended";
 
 pub(crate) struct Storage {
     block: OnceLock<Block>,
-    /// The size and alignment of zeros that are allocated when the host first needs them. The lock
-    /// lets one thread do that.
-    zeros: Option<Mutex<(usize, usize)>>,
+    /// For memory that is allocated when the host first needs it. The lock lets one thread do that.
+    request: Option<Mutex<Request>>,
+    pub is_writable: bool,
+    /// The memory was borrowed, and has been given back.
+    is_revoked: AtomicBool,
+}
+
+struct Request {
+    bytes: usize,
+    align: usize,
+    /// The bytes of every element; none for zeros.
+    pattern: Box<[u8]>,
 }
 
 struct Block {
     start: NonNull<u8>,
-    _owner: Box<dyn Send + Sync>,
+    _owner: Box<dyn Send>,
 }
 
-// SAFETY: a block is plain data, and the order of tasks keeps threads from racing on it.
+// SAFETY: the contents are `Send`, and the order of tasks keeps threads from racing on them.
 unsafe impl Send for Block {}
 // SAFETY: as above.
 unsafe impl Sync for Block {}
 
 impl Storage {
-    pub fn of<T: Element>(mut values: Vec<T>) -> Storage {
+    fn new(block: Option<Block>, request: Option<Request>, is_writable: bool) -> Storage {
+        Storage {
+            block: block.map_or_else(OnceLock::new, OnceLock::from),
+            request: request.map(Mutex::new),
+            is_writable,
+            is_revoked: AtomicBool::new(false),
+        }
+    }
+
+    pub fn of<T: Send + 'static>(mut values: Vec<T>) -> Storage {
         let start = NonNull::new(values.as_mut_ptr()).expect("a Vec's pointer is not null").cast();
-        Storage { block: Block { start, _owner: Box::new(values) }.into(), zeros: None }
+        Storage::new(Some(Block { start, _owner: Box::new(values) }), None, true)
+    }
+
+    /// The lender must [`revoke`](Self::revoke) it before the loan ends.
+    pub fn borrowed(start: NonNull<u8>, is_writable: bool) -> Storage {
+        Storage::new(Some(Block { start, _owner: Box::new(()) }), None, is_writable)
     }
 
     pub fn zeros<T: Element>(bytes: usize) -> Storage {
+        Storage::filled(bytes, T::zeroed())
+    }
+
+    pub fn filled<T: Element>(bytes: usize, value: T) -> Storage {
         const { assert!(align_of::<T>() <= 4096, "an element cannot be aligned beyond a page") };
-        Storage { block: OnceLock::new(), zeros: Some(Mutex::new((bytes, align_of::<T>()))) }
+        let value = bytemuck::bytes_of(&value);
+        let pattern = if value.iter().all(|&byte| byte == 0) { &[] } else { value }.into();
+        Storage::new(None, Some(Request { bytes, align: align_of::<T>(), pattern }), true)
     }
 
     pub fn starts_as_zeros(&self) -> bool {
-        self.zeros.is_some()
+        self.request.as_ref().is_some_and(|request| request.lock().pattern.is_empty())
+    }
+
+    pub fn revoke(&self) {
+        self.is_revoked.store(true, Ordering::Release);
+    }
+
+    pub fn is_revoked(&self) -> bool {
+        self.is_revoked.load(Ordering::Acquire)
     }
 
     #[inline]
     pub fn start(&self) -> Result<NonNull<u8>> {
         match self.block.get() {
+            _ if self.is_revoked() => Err(Error::Invalid(format!("a handle {REVOKED}"))),
             Some(block) => Ok(block.start),
             None => self.allocate(),
         }
@@ -58,11 +98,11 @@ impl Storage {
 
     #[cold]
     fn allocate(&self) -> Result<NonNull<u8>> {
-        let request = self.zeros.as_ref().expect("registered values have a block").lock();
+        let request = self.request.as_ref().expect("registered values have a block").lock();
         if let Some(block) = self.block.get() {
             return Ok(block.start);
         }
-        let (bytes, align) = *request;
+        let Request { bytes, align, ref pattern } = *request;
         let block = match bytes {
             ..MAPPED_FROM => from_heap(bytes, align),
             CHECKED_FROM.. if bytes as u64 > host::available_memory() => None,
@@ -72,6 +112,12 @@ impl Storage {
             needed: bytes as u64,
             available: host::available_memory(),
         })?;
+        if !pattern.is_empty() {
+            // SAFETY: the block is new, initialised and this long.
+            let all = unsafe { std::slice::from_raw_parts_mut(block.start.as_ptr(), bytes) };
+            all.chunks_exact_mut(pattern.len())
+                .for_each(|element| element.copy_from_slice(pattern));
+        }
         Ok(self.block.get_or_init(|| block).start)
     }
 }
@@ -88,8 +134,7 @@ fn from_heap(bytes: usize, align: usize) -> Option<Block> {
     struct Allocation(NonNull<u8>, Layout);
     // SAFETY: it is only ever freed.
     unsafe impl Send for Allocation {}
-    // SAFETY: it has no methods.
-    unsafe impl Sync for Allocation {}
+
     impl Drop for Allocation {
         fn drop(&mut self) {
             // SAFETY: allocated below with this layout.

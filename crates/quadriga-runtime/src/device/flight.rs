@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::Device;
 use super::timeline::{COMPUTE_LANES, Clock, Lane, Timeline};
-use crate::model;
+use crate::model::{self, Variant};
 use crate::task::{Place, TaskRef};
+use crate::tracer::Tracer;
 
 /// Enough queued work to ride out the host's pauses, and little enough that an urgent task does
 /// not wait long behind it.
@@ -24,6 +25,9 @@ pub(super) struct Flight {
     pub number: u64,
     /// It waited for no build and no other lane, so its time is its own.
     pub is_undisturbed: bool,
+    pub variant: Variant,
+    /// What it waits for.
+    pub start: Clock,
 }
 
 pub(super) fn predicted(task: &TaskRef) -> Duration {
@@ -37,6 +41,8 @@ pub(super) struct Flights {
     since: Instant,
     /// Several lanes have been busy in that time.
     was_shared: bool,
+    /// When each lane's first task was last seen unable to start, for the trace.
+    blocked_until: [Instant; COMPUTE_LANES],
 }
 
 impl Flights {
@@ -46,6 +52,7 @@ impl Flights {
             backlogs: Default::default(),
             since: Instant::now(),
             was_shared: false,
+            blocked_until: [Instant::now(); COMPUTE_LANES],
         }
     }
 
@@ -73,9 +80,13 @@ impl Flights {
     }
 
     /// `started` is when the task's first command could have been issued.
-    pub fn push(&mut self, lane: Lane, flight: Flight, started: Instant) {
+    pub fn push(&mut self, lane: Lane, flight: Flight, started: Instant, device: &Device) {
         if self.is_empty() {
             self.since = started;
+            device.oldest.set(Some(&flight.task));
+        }
+        if self.lanes[lane].is_empty() {
+            self.blocked_until[lane] = started;
         }
         self.was_shared |= self.count() > self.lanes[lane].len();
         self.backlogs[lane] += predicted(&flight.task);
@@ -83,34 +94,53 @@ impl Flights {
     }
 
     /// Takes the tasks that the last poll saw end, and accounts for their time.
-    pub fn take_ended(&mut self, timeline: &mut Timeline, device: &Device) -> Vec<TaskRef> {
-        let (mut ended, mut expected) = (Vec::new(), Duration::ZERO);
-        let mut is_sample = !self.was_shared;
+    pub fn take_ended(
+        &mut self,
+        timeline: &mut Timeline,
+        device: &Device,
+        tracer: &Tracer,
+    ) -> Vec<TaskRef> {
+        let (mut ended, now) = (Vec::new(), Instant::now());
         for (lane, flights) in self.lanes.iter_mut().enumerate() {
             let completed = timeline.stream(lane).completed();
-            while let Some(flight) = flights.pop_front_if(|flight| flight.number <= completed) {
-                self.backlogs[lane] -= predicted(&flight.task);
-                expected += predicted(&flight.task);
-                is_sample &= flight.is_undisturbed;
-                ended.push(flight.task);
+            let first = ended.len();
+            ended.extend(
+                flights.drain(..flights.partition_point(|flight| flight.number <= completed)),
+            );
+            let of_lane = &ended[first..];
+            self.backlogs[lane] -= of_lane.iter().map(|flight| predicted(&flight.task)).sum();
+            if tracer.recorder().is_some() {
+                let mut start = self.blocked_until[lane];
+                for (flight, share) in shares(of_lane, now - start) {
+                    let end = now.min(start + share);
+                    tracer.task(tracer.lane(device.index(), lane), &flight.task, start, end);
+                    start = end;
+                }
+            }
+            if !of_lane.is_empty()
+                || flights.front().is_some_and(|next| !timeline.is_over(&next.start))
+            {
+                self.blocked_until[lane] = now;
             }
         }
-        if ended.is_empty() {
-            return ended;
+        if !ended.is_empty() {
+            self.account(&ended, now, device);
         }
-        let took = self.since.elapsed();
-        self.since += took;
-        self.was_shared = self.lanes.iter().filter(|flights| !flights.is_empty()).count() > 1;
+        ended.into_iter().map(|flight| flight.task).collect()
+    }
+
+    fn account(&mut self, ended: &[Flight], now: Instant, device: &Device) {
+        let took = now - std::mem::replace(&mut self.since, now);
         device.tally.add_busy(took);
-        ended.iter().for_each(|task| device.tally.add_task(task));
-        if is_sample && !expected.is_zero() {
-            // Only the end of the batch is seen, so its tasks share the time as predicted.
-            for task in &ended {
-                let share = took.mul_f64(predicted(task).div_duration_f64(expected));
-                model::learn(task, Place::Device(device.mailbox.index), &device.speed, share);
+        ended.iter().for_each(|flight| device.tally.add_task(&flight.task));
+        if !self.was_shared && ended.iter().all(|flight| flight.is_undisturbed) {
+            for (Flight { task, variant, .. }, share) in shares(ended, took) {
+                model::learn(task, Place::Device(device.index()), *variant, &device.speed, share);
             }
         }
-        ended
+        let firsts = self.lanes.iter().filter_map(|flights| Some(&flights.front()?.task));
+        self.was_shared = firsts.clone().count() > 1;
+        device.oldest.set(firsts.min_by_key(|task| task.sequence));
     }
 
     /// Takes every task, in submission order.
@@ -120,4 +150,11 @@ impl Flights {
         tasks.sort_by_key(|task| task.sequence);
         tasks
     }
+}
+
+/// Only the end of a batch is seen, so its tasks share its time as predicted.
+fn shares(batch: &[Flight], took: Duration) -> impl Iterator<Item = (&Flight, Duration)> {
+    let weight = |flight: &Flight| predicted(&flight.task).as_secs_f64() + 1e-9;
+    let total: f64 = batch.iter().map(weight).sum();
+    batch.iter().map(move |flight| (flight, took.mul_f64(weight(flight) / total)))
 }

@@ -20,8 +20,10 @@ use super::{Device, Message};
 use crate::data::Layout;
 use crate::data::coherence::Replica;
 use crate::engine::{Claim, Engine};
+use crate::model::{Variant, pick_variant};
 use crate::placement;
 use crate::task::{Body, DeviceViews, Mode, Operands, Place, Ranked, TaskRef, Work, guarded};
+use crate::warning::warn;
 
 /// A batch is flushed when nothing more is ready, or when it holds this much, since a driver may
 /// start nothing before the flush and the host learns of ends only batch by batch.
@@ -63,8 +65,8 @@ impl<'a> Issuer<'a> {
             device,
             ready: BinaryHeap::new(),
             flights: Flights::new(),
-            io: Transfers::new(device, &context)?,
-            memory: Memory::new(device, context.clone()),
+            io: Transfers::new(device, &engine.tracer, &context)?,
+            memory: Memory::new(device, &engine.tracer, context.clone()),
             nothing: context.buffer(1)?,
             context,
             batch: Default::default(),
@@ -128,10 +130,12 @@ impl<'a> Issuer<'a> {
                 let parts = data.residency().coherence.start_write_back(rect, self.index);
                 self.io.write_back(&mut self.memory.slabs, &data, &parts)?;
             }
+            Message::Vacate(data, rect) => self.memory.vacate(data, rect, &mut self.io)?,
             Message::Forget(data) => self.memory.forget(data),
             Message::Halt(answer) => {
                 // Nobody is left to hear of an error.
                 let _ = self.io.timeline.drain();
+                self.engine.tracer.flush();
                 drop(answer);
                 loop {
                     thread::park();
@@ -152,14 +156,15 @@ impl<'a> Issuer<'a> {
             self.give_back(task);
             return Ok(());
         }
+        let variant = pick_variant(&task, Place::Device(self.index));
         let work = task.work.lock();
         match self.engine.claim(&task, &work.operands.0, Place::Device(self.index)) {
-            Claim::Granted => match self.prepare(&work.operands) {
-                Ok(Some((binding, lane, is_undisturbed))) => {
-                    self.issue(&task, &work, &binding, lane, is_undisturbed)?;
+            Claim::Granted => match self.prepare(&work.operands, variant) {
+                Ok(Some(plan)) => {
+                    self.issue(&task, &work, &plan)?;
                     drop(work);
                     self.engine.wave(None).issued(&task, self.index);
-                    return Ok(());
+                    return if variant.is_trial { self.settle() } else { Ok(()) };
                 }
                 Ok(None) => {
                     let needed = work.operands.footprint();
@@ -181,9 +186,15 @@ impl<'a> Issuer<'a> {
         Ok(())
     }
 
-    /// Issues the transfers that the operands need, and readies a lane to run after them. Also
-    /// says whether that lane waits for no other. `None` if the device has no room.
-    fn prepare(&mut self, operands: &Operands) -> Result<Option<(Binding, Lane, bool)>> {
+    /// Lets everything end, so that a trial of one implementation is timed alone.
+    fn settle(&mut self) -> Result<()> {
+        self.io.timeline.drain()?;
+        self.retire().map(drop)
+    }
+
+    /// Issues the transfers that the operands need, and readies a lane to run after them. `None` if
+    /// the device has no room.
+    fn prepare(&mut self, operands: &Operands, variant: Variant) -> Result<Option<Plan>> {
         let Some(binding) = self.memory.bind(operands, &mut self.io)? else { return Ok(None) };
         let mut start = Clock::default();
         for (operand, &id) in operands.0.iter().zip(&binding) {
@@ -194,35 +205,44 @@ impl<'a> Issuer<'a> {
             let slab = self.memory.slabs.get_mut(&id).expect(HELD);
             start.merge(&slab.ready_at(operand.rect, operand.mode.writes()));
         }
+        if variant.is_trial {
+            self.settle()?;
+        }
         let lane = self.flights.choose_lane(&self.io.timeline, &start);
         self.io.timeline.after(lane, &start)?;
-        Ok(Some((binding, lane, self.io.timeline.waits_only_for(lane, &start))))
+        Ok(Some(Plan { binding, lane, start, variant }))
     }
 
-    fn issue(
-        &mut self,
-        task: &TaskRef,
-        work: &Work<dyn Body>,
-        binding: &Binding,
-        lane: Lane,
-        is_undisturbed: bool,
-    ) -> Result<()> {
+    fn issue(&mut self, task: &TaskRef, work: &Work<dyn Body>, plan: &Plan) -> Result<()> {
+        let Plan { ref binding, lane, start, variant } = *plan;
+        let is_undisturbed = self.io.timeline.waits_only_for(lane, &start);
         let is_long = predicted(task) >= LONG_TASK;
+        self.device.issuing.set(Some(task));
         let marked_before = if is_long { self.io.timeline.stream(lane).mark() } else { Ok(()) };
         let (started, builds) = (Instant::now(), self.context.builds());
-        let outcome = self.run_body(work, binding, lane);
+        let outcome = self.run_body(work, plan);
+        self.device.issuing.set(None);
         self.record(&work.operands, binding, lane);
 
+        if let Some(model) = &task.model {
+            model.warm.fetch_or(1 << self.index, Relaxed);
+        }
         let has_built = self.context.builds() != builds;
         let stream = self.io.timeline.stream(lane);
         let is_undisturbed = is_undisturbed && !has_built && outcome.is_ok();
-        let flight = Flight { task: task.clone(), number: stream.issued(), is_undisturbed };
-        self.flights.push(lane, flight, if has_built { Instant::now() } else { started });
+        let flight =
+            Flight { task: task.clone(), number: stream.issued(), is_undisturbed, variant, start };
+        self.flights.push(
+            lane,
+            flight,
+            if has_built { Instant::now() } else { started },
+            self.device,
+        );
         self.batch = (self.batch.0 + 1, self.batch.1 + predicted(task));
 
         // Only now that the task is in flight may a fault be reported: it must not run again.
         marked_before?;
-        if is_long {
+        if is_long || self.engine.tracer.recorder().is_some() {
             stream.mark()?;
         }
         if let Err(BodyFailure { cause, is_from_driver }) = outcome {
@@ -239,19 +259,18 @@ impl<'a> Issuer<'a> {
     fn run_body(
         &mut self,
         work: &Work<dyn Body>,
-        binding: &Binding,
-        lane: Lane,
+        plan: &Plan,
     ) -> std::result::Result<(), BodyFailure> {
         let operands = work.operands.0.iter();
-        let slabs: SmallVec<[(&Buffer, Layout); 4]> = (operands.clone().zip(binding))
+        let slabs: SmallVec<[(&Buffer, Layout); 4]> = (operands.clone().zip(&plan.binding))
             .map(|(operand, id)| match id.map(|id| &self.memory.slabs[&id]) {
                 Some(slab) => (&slab.buffer, slab.layout),
                 None => (&self.nothing, Layout { whole: operand.rect, ..operand.data.layout }),
             })
             .collect();
         let views = DeviceViews { operands, slabs: slabs.iter() };
-        let queue = self.io.timeline.stream(lane).queue();
-        match guarded(|| work.body.issue(queue, views)) {
+        let queue = self.io.timeline.stream(plan.lane).queue();
+        match guarded(|| work.body.issue(plan.variant.index, queue, views)) {
             Ok(outcome) => outcome.map_err(|error| BodyFailure {
                 cause: error.to_string(),
                 is_from_driver: error.is_from_driver(),
@@ -268,9 +287,9 @@ impl<'a> Issuer<'a> {
             let slab = self.memory.slabs.get_mut(&id).expect(HELD);
             slab.record(operand.rect, operand.mode.writes(), &end);
             match operand.mode {
-                Mode::Read => {}
+                Mode::Read | Mode::Discard | Mode::Wait => {}
                 Mode::Scratch => self.memory.forget(operand.data.id),
-                Mode::Write | Mode::ReadWrite => {
+                Mode::Write | Mode::ReadWrite | Mode::Commute => {
                     let owner = Replica { device: self.index, slab: id };
                     operand.data.residency().coherence.write_on_device(operand.rect, owner);
                 }
@@ -291,7 +310,7 @@ impl<'a> Issuer<'a> {
         if placement::choose(self.engine, task, None).is_none() {
             self.engine.fail(task, &task.failure(problem));
         } else if !mem::replace(&mut self.has_warned_of_memory, true) {
-            tracing::warn!("{problem}; tasks that it has no room for run on other workers");
+            warn(format_args!("{problem}; tasks that it has no room for run on other workers"));
         }
     }
 
@@ -304,7 +323,8 @@ impl<'a> Issuer<'a> {
     fn retire(&mut self) -> Result<bool> {
         self.io.timeline.poll()?;
         self.io.land();
-        let ended = self.flights.take_ended(&mut self.io.timeline, self.device);
+        let ended =
+            self.flights.take_ended(&mut self.io.timeline, self.device, &self.engine.tracer);
         let has_news = !ended.is_empty() || !self.io.woken.is_empty();
         self.let_go(ended);
         Ok(has_news)
@@ -330,6 +350,14 @@ impl<'a> Issuer<'a> {
             self.give_back(task);
         }
     }
+}
+
+/// Where and how a task whose operands are on their way will run.
+struct Plan {
+    binding: Binding,
+    lane: Lane,
+    start: Clock,
+    variant: Variant,
 }
 
 struct BodyFailure {

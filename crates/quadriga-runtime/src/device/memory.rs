@@ -9,6 +9,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use quadriga_opencl::{Buffer, Context, Pool, Region, Result};
 use rustc_hash::FxHashMap;
@@ -22,6 +23,7 @@ use crate::data::coherence::{Replica, SlabId};
 use crate::data::{Data, DataId, Layout};
 use crate::grid::Rect;
 use crate::task::{Operand, Operands};
+use crate::tracer::Tracer;
 
 /// Each operand's slab. An empty operand has none.
 pub(super) type Binding = SmallVec<[Option<SlabId>; 4]>;
@@ -34,9 +36,10 @@ enum Fit {
 
 pub(super) struct Memory<'a> {
     device: &'a Device,
+    tracer: &'a Tracer,
     context: Context,
     pub slabs: Slabs,
-    by_data: FxHashMap<DataId, SmallVec<[SlabId; 2]>>,
+    by_data: FxHashMap<DataId, SmallVec<[(Rect, SlabId); 1]>>,
     by_last_use: BTreeMap<u64, SlabId>,
     /// Counts uses, and names slabs.
     ticks: u64,
@@ -48,9 +51,10 @@ pub(super) struct Memory<'a> {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(device: &'a Device, context: Context) -> Self {
+    pub fn new(device: &'a Device, tracer: &'a Tracer, context: Context) -> Self {
         Memory {
             device,
+            tracer,
             context,
             slabs: Slabs::default(),
             by_data: FxHashMap::default(),
@@ -64,6 +68,13 @@ impl<'a> Memory<'a> {
 
     fn cap(&self) -> usize {
         self.device.memory as usize
+    }
+
+    fn set_used(&mut self, bytes: usize) {
+        self.used = bytes;
+        if let Some(recorder) = self.tracer.recorder() {
+            recorder.memory(&self.device.label(), bytes as u64, Instant::now());
+        }
     }
 
     /// `None` if the driver has less memory to give than the cap promised.
@@ -110,9 +121,9 @@ impl<'a> Memory<'a> {
 
     /// The most recently used slab that covers the operand, which is the likeliest to be current.
     fn find(&mut self, operand: &Operand) -> Option<SlabId> {
-        let slabs = self.by_data.get(&operand.data.id)?.iter().map(|id| (*id, &self.slabs[id]));
-        let covering = slabs.filter(|(_, slab)| slab.layout.whole.contains(&operand.rect));
-        let (id, _) = covering.max_by_key(|(_, slab)| slab.last_use)?;
+        let slabs = self.by_data.get(&operand.data.id)?.iter();
+        let covering = slabs.filter(|(rect, _)| rect.contains(&operand.rect));
+        let id = covering.map(|&(_, id)| id).max_by_key(|id| self.slabs[id].last_use)?;
         (!operand.rect.is_empty()).then(|| self.touch(id))
     }
 
@@ -143,11 +154,11 @@ impl<'a> Memory<'a> {
             return Ok(None);
         };
         data.share_with(&self.device.mailbox);
-        self.used += buffer.bytes();
+        self.set_used(self.used + buffer.bytes());
         self.ticks += 1;
         let id = self.ticks;
         self.slabs.insert(id, Slab::new(data, layout, buffer, free_at));
-        self.by_data.entry(data.id).or_default().push(id);
+        self.by_data.entry(data.id).or_default().push((layout.whole, id));
         Ok(Some(self.touch(id)))
     }
 
@@ -198,30 +209,42 @@ impl<'a> Memory<'a> {
         let Some((_, &id)) = oldest.filter(|(last_use, _)| **last_use <= self.task_start) else {
             return Ok(false);
         };
+        self.device.evictions.fetch_add(1, Relaxed);
+        self.evict(id, io).map(|()| true)
+    }
+
+    /// Gives up the slabs that lie inside a discarded rectangle. If they have been written since,
+    /// that is written back like anything else.
+    pub fn vacate(&mut self, data: DataId, rect: Rect, io: &mut Transfers) -> Result<()> {
+        let mut inside = self.by_data.get(&data).cloned().unwrap_or_default();
+        inside.retain(|(held, _)| rect.contains(held));
+        inside.into_iter().try_for_each(|(_, id)| self.evict(id, io))
+    }
+
+    fn evict(&mut self, id: SlabId, io: &mut Transfers) -> Result<()> {
         let slab = &self.slabs[&id];
         if let Some(data) = slab.data.upgrade() {
-            let victim = Replica { device: self.device.mailbox.index, slab: id };
+            let victim = Replica { device: self.device.index(), slab: id };
             let only_here = data.residency().coherence.evict(slab.layout.whole, victim);
             io.write_back(&mut self.slabs, &data, &only_here)?;
-            self.device.evictions.fetch_add(1, Relaxed);
         }
         let siblings = self.by_data.get_mut(&self.slabs[&id].data_id).expect(HELD);
-        siblings.retain(|sibling| *sibling != id);
+        siblings.retain(|(_, sibling)| *sibling != id);
         self.recycle(id);
-        Ok(true)
+        Ok(())
     }
 
     fn recycle(&mut self, id: SlabId) {
         let slab = self.slabs.remove(&id).expect(HELD);
         self.by_last_use.remove(&slab.last_use);
-        self.used -= slab.buffer.bytes();
+        self.set_used(self.used - slab.buffer.bytes());
         let (buffer, free_at) = slab.into_buffer();
         self.pool.put(buffer, free_at);
     }
 
     /// Recycles the slabs of data that nothing will read again.
     pub fn forget(&mut self, data: DataId) {
-        self.by_data.remove(&data).into_iter().flatten().for_each(|id| self.recycle(id));
+        self.by_data.remove(&data).into_iter().flatten().for_each(|(_, id)| self.recycle(id));
     }
 
     /// Leaves other programs most of what is idle. Call when the device is.

@@ -19,19 +19,24 @@ use crossbeam_channel::{Receiver, Sender};
 use quadriga_opencl::DeviceInfo;
 
 use self::issuer::Issuer;
+pub(crate) use self::timeline::{COMPUTE_LANES, LANES};
 use crate::api::statistics::Tally;
 use crate::data::{Data, DataId};
 use crate::engine::Engine;
 use crate::error::{Error, Poison};
 use crate::grid::Rect;
-use crate::model::Speed;
+use crate::model::{Speed, TransferRate};
 use crate::placement::Backlog;
 use crate::task::{Operand, TaskRef, mark_as_worker};
+use crate::warning::warn;
+use crate::watchdog::Current;
 
 pub(crate) enum Message {
     Run(TaskRef),
     /// Send to the host whatever it lacks of this rectangle.
     WriteBack(Arc<Data>, Rect),
+    /// The values of this rectangle were discarded.
+    Vacate(DataId, Rect),
     /// The handle is gone.
     Forget(DataId),
     /// The process is exiting: leave the driver alone from now on, and answer.
@@ -50,6 +55,10 @@ impl Mailbox {
         self.send(Message::Forget(data));
     }
 
+    pub fn vacate(&self, data: DataId, rect: Rect) {
+        self.send(Message::Vacate(data, rect));
+    }
+
     fn send(&self, message: Message) {
         // The thread outlives every task. What is sent later concerns memory that is already free.
         let _ = self.sender.send(message);
@@ -64,6 +73,10 @@ pub(crate) struct Device {
     /// The most that its slabs may take, in bytes.
     pub memory: u64,
     pub speed: Speed,
+    pub transfer_rate: TransferRate,
+    /// The task whose body is running, and the oldest in flight.
+    pub issuing: Current,
+    pub oldest: Current,
     pub backlog: Backlog,
     pub tally: Tally,
     pub evictions: AtomicU64,
@@ -84,6 +97,9 @@ impl Device {
             mailbox: Mailbox { index, sender },
             failure: OnceLock::new(),
             memory,
+            transfer_rate: TransferRate::default(),
+            issuing: Current::default(),
+            oldest: Current::default(),
             backlog: Backlog::default(),
             tally: Tally::default(),
             evictions: AtomicU64::new(0),
@@ -94,6 +110,18 @@ impl Device {
 
     pub fn info(&self) -> &DeviceInfo {
         self.device.info()
+    }
+
+    pub fn index(&self) -> usize {
+        self.mailbox.index
+    }
+
+    /// The name, told apart from another device's of the same model.
+    pub fn label(&self) -> String {
+        match self.index() {
+            0 => self.info().name.clone(),
+            index => format!("{} [{index}]", self.info().name),
+        }
     }
 
     /// Set for good once the device has stopped working.
@@ -116,13 +144,12 @@ impl Device {
 
     /// Takes the device out of service. `in_flight` is in submission order.
     fn fail(&self, in_flight: &[TaskRef], cause: &quadriga_opencl::Error) -> &Arc<Poison> {
-        let describe = |task: &TaskRef| format!("{:?} ({})", task.spec.name, task.spec.location);
         let error = Error::DeviceFailed {
             device: self.info().name.clone(),
-            tasks: in_flight.iter().map(describe).collect(),
+            tasks: in_flight.iter().map(|task| task.describe()).collect(),
             cause: cause.to_string(),
         };
-        tracing::warn!("{error}; later tasks run on the other workers");
+        warn(format_args!("{error}; later tasks run on the other workers"));
         let sequence = in_flight.first().map_or(u64::MAX, |task| task.sequence);
         self.failure.get_or_init(|| Poison::new(sequence, error))
     }
@@ -155,7 +182,10 @@ pub(crate) fn work(engine: &Engine, index: usize, inbox: &Receiver<Message>, cac
                 engine.wave(None).give_back(task);
             }
             Message::Stop => return,
-            Message::Halt(_) | Message::WriteBack(..) | Message::Forget(_) => {}
+            Message::Halt(_)
+            | Message::WriteBack(..)
+            | Message::Vacate(..)
+            | Message::Forget(_) => {}
         }
     }
 }

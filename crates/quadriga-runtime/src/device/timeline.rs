@@ -5,10 +5,10 @@ use quadriga_opencl::{Context, Result, Stream};
 /// The index of one in-order queue.
 pub(super) type Lane = usize;
 
-pub(super) const COMPUTE_LANES: usize = 3;
+pub(crate) const COMPUTE_LANES: usize = 3;
 pub(super) const UPLOAD: Lane = COMPUTE_LANES;
 pub(super) const DOWNLOAD: Lane = COMPUTE_LANES + 1;
-const LANES: usize = COMPUTE_LANES + 2;
+pub(crate) const LANES: usize = COMPUTE_LANES + 2;
 
 /// For each lane, the number of the last command that must be over.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,9 +56,15 @@ impl Timeline {
         clock.0[lane] == stream.issued() && stream.issued() > stream.completed()
     }
 
-    /// Whether a compute lane's commands can start without waiting for another lane.
+    /// Whether a lane's commands can start without waiting for another lane.
     pub fn waits_only_for(&self, lane: Lane, clock: &Clock) -> bool {
-        (0..LANES).all(|other| other == lane || clock.0[other] <= self.0[other].completed())
+        let mut others = *clock;
+        others.0[lane] = 0;
+        self.is_over(&others)
+    }
+
+    pub fn is_over(&self, clock: &Clock) -> bool {
+        self.0.iter().zip(clock.0).all(|(stream, number)| number <= stream.completed())
     }
 
     pub fn is_idle(&self) -> bool {

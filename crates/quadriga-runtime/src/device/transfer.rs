@@ -3,27 +3,31 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use quadriga_opencl::{Context, Downloader, Result, Uploader};
 use rustc_hash::FxHashMap;
 
 use super::Device;
 use super::slab::Slab;
-use super::timeline::{DOWNLOAD, Timeline, UPLOAD};
+use super::timeline::{DOWNLOAD, Lane, Timeline, UPLOAD};
 use crate::data::coherence::{Replica, SlabId, Source};
 use crate::data::{Data, Waiter};
 use crate::error::Poison;
 use crate::grid::Rect;
+use crate::tracer::Tracer;
 
 pub(super) type Slabs = FxHashMap<SlabId, Slab>;
 
 pub(super) struct Transfers<'a> {
     device: &'a Device,
+    tracer: &'a Tracer,
     uploader: Uploader,
     downloader: Downloader,
     pub timeline: Timeline,
     /// Oldest first. Each keeps alive the host memory that it is bound for.
     write_backs: VecDeque<WriteBack>,
+    last_landing: Instant,
     /// Tasks whose transfers have ended, for the issuer to send on.
     pub woken: Vec<Waiter>,
 }
@@ -33,12 +37,15 @@ struct WriteBack {
     rect: Rect,
     /// Of its last command on the download lane.
     number: u64,
+    issued: Instant,
 }
 
 impl<'a> Transfers<'a> {
-    pub fn new(device: &'a Device, context: &Context) -> Result<Self> {
+    pub fn new(device: &'a Device, tracer: &'a Tracer, context: &Context) -> Result<Self> {
         Ok(Transfers {
             device,
+            tracer,
+            last_landing: Instant::now(),
             uploader: Uploader::new(context),
             downloader: Downloader::new(context),
             timeline: Timeline::new(context)?,
@@ -49,7 +56,7 @@ impl<'a> Transfers<'a> {
 
     /// Issues the commands that give a slab what it lacks of a claimed rectangle.
     pub fn fill(&mut self, slabs: &mut Slabs, id: SlabId, data: &Data, rect: Rect) -> Result<()> {
-        let replica = Replica { device: self.device.mailbox.index, slab: id };
+        let replica = Replica { device: self.device.index(), slab: id };
         let missing = data.residency().coherence.missing(rect, replica);
         for (part, source) in missing {
             if let Source::Slab(from) = source {
@@ -85,10 +92,10 @@ impl<'a> Transfers<'a> {
             stream.fill_zero(&slab.buffer, region)?;
         } else {
             let host = data.host().map_err(|error| refused(&error))?.as_ptr();
-            let host_region = data.layout.region(rect);
+            let (host_region, started) = (data.layout.region(rect), Instant::now());
             // SAFETY: the host's copy is current, and writers wait for the task that this is for.
             unsafe { self.uploader.upload(stream, host, host_region, &slab.buffer, region)? };
-            self.count(data, rect);
+            self.account(UPLOAD, data, rect, started);
         }
         slab.record(rect, true, &self.timeline.now(UPLOAD));
         Ok(())
@@ -103,7 +110,9 @@ impl<'a> Transfers<'a> {
     ) -> Result<()> {
         // Listed before any can fail, so that a fault accounts for them all.
         let first = self.write_backs.len();
-        let listed = |&(rect, _): &_| WriteBack { data: data.clone(), rect, number: u64::MAX };
+        let issued = Instant::now();
+        let listed =
+            |&(rect, _): &_| WriteBack { data: data.clone(), rect, number: u64::MAX, issued };
         self.write_backs.extend(parts.iter().map(listed));
         for (index, &(rect, id)) in parts.iter().enumerate() {
             let host = data.host().map_err(|error| refused(&error))?.as_ptr();
@@ -116,7 +125,6 @@ impl<'a> Transfers<'a> {
                 self.downloader.download(stream, &slab.buffer, region, host, host_region)?
             };
             slab.record(rect, false, &self.timeline.now(DOWNLOAD));
-            self.count(data, rect);
         }
         Ok(())
     }
@@ -125,6 +133,8 @@ impl<'a> Transfers<'a> {
     pub fn land(&mut self) {
         let landed = self.downloader.land(self.timeline.stream(DOWNLOAD));
         while let Some(done) = self.write_backs.pop_front_if(|next| next.number <= landed) {
+            self.last_landing =
+                self.account(DOWNLOAD, &done.data, done.rect, done.issued.max(self.last_landing));
             let mut residency = done.data.residency();
             residency.coherence.end_write_back(done.rect);
             self.woken.extend(residency.take_waiters(done.rect));
@@ -139,14 +149,25 @@ impl<'a> Transfers<'a> {
             slabs.values().filter_map(|slab| Some((slab.data.upgrade()?, slab.layout.whole)));
         for (data, rect) in arriving.chain(held) {
             let mut residency = data.residency();
-            residency.coherence.lose(rect, self.device.mailbox.index, poison);
+            residency.coherence.lose(rect, self.device.index(), poison);
             self.woken.extend(residency.take_waiters(rect));
         }
     }
 
-    fn count(&self, data: &Data, rect: Rect) {
-        let bytes = rect.area() * data.layout.element_bytes;
+    /// Notes a transfer that has kept the host since `started`, and returns the time.
+    fn account(&self, lane: Lane, data: &Data, rect: Rect, started: Instant) -> Instant {
+        let (bytes, now) = (rect.area() * data.layout.element_bytes, Instant::now());
         self.device.bytes_moved.fetch_add(bytes as u64, Relaxed);
+        // Several write-backs may land at one look, so only uploads are timed one by one.
+        if lane == UPLOAD {
+            self.device.transfer_rate.learn(bytes, now - started);
+        }
+        if let Some(recorder) = self.tracer.recorder() {
+            let name = if lane == UPLOAD { "upload" } else { "download" };
+            let lane = self.tracer.lane(self.device.index(), lane);
+            recorder.transfer(lane, name, bytes as u64, started, now);
+        }
+        now
     }
 }
 

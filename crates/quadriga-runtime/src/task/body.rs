@@ -5,40 +5,63 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 use std::slice;
+use std::sync::Arc;
 
 use quadriga_core::{Element, MatrixView, MatrixViewMut};
 use quadriga_opencl::{Buffer, DeviceMatrix, DeviceVector, Queue};
 
-use super::{Operand, Operands};
+use super::{Exclusions, Operand, Operands, TaskRef};
 use crate::data::Layout;
-use crate::error::Result;
+use crate::error::{Poison, Result};
 use crate::grid::Rect;
 
 pub(crate) struct Work<B: ?Sized> {
     pub operands: Operands,
+    pub extras: Option<Box<Extras>>,
     pub body: B,
 }
+
+/// What few tasks have.
+#[derive(Default)]
+pub(crate) struct Extras {
+    /// Emptied when the task is wired.
+    pub after: Vec<TaskRef>,
+    pub exclusions: Exclusions,
+    pub callbacks: Vec<Callback<'static>>,
+}
+
+/// Gets the task's poison, if any.
+pub(crate) type Callback<'a> = Box<dyn FnOnce(Option<&Arc<Poison>>) + Send + 'a>;
 
 pub(crate) trait Body: Send {
     /// # Safety
     /// `views` is over this task's operands, and the task has its turn with them on the host.
-    unsafe fn run_on_cpu(&self, views: HostViews<'_>) -> std::result::Result<(), String>;
+    unsafe fn run_on_cpu(
+        &self,
+        variant: usize,
+        views: HostViews<'_>,
+    ) -> std::result::Result<(), String>;
 
-    fn issue(&self, queue: &mut Queue, views: DeviceViews<'_>) -> quadriga_opencl::Result<()>;
+    fn issue(
+        &self,
+        variant: usize,
+        queue: &mut Queue,
+        views: DeviceViews<'_>,
+    ) -> quadriga_opencl::Result<()>;
 
     /// Drops what the closures captured.
     fn release(&mut self);
 }
 
-/// The body of a task that its submitter runs, with a closure that stays on its stack.
-pub(crate) struct CallerBody;
+/// The body of a task that no worker runs.
+pub(crate) struct NoBody;
 
-impl Body for CallerBody {
-    unsafe fn run_on_cpu(&self, _: HostViews<'_>) -> std::result::Result<(), String> {
+impl Body for NoBody {
+    unsafe fn run_on_cpu(&self, _: usize, _: HostViews<'_>) -> std::result::Result<(), String> {
         unreachable!("no core is a candidate")
     }
 
-    fn issue(&self, _: &mut Queue, _: DeviceViews<'_>) -> quadriga_opencl::Result<()> {
+    fn issue(&self, _: usize, _: &mut Queue, _: DeviceViews<'_>) -> quadriga_opencl::Result<()> {
         unreachable!("no device is a candidate")
     }
 
@@ -69,6 +92,16 @@ impl<'a> HostViews<'a> {
 /// # Safety
 /// For each of these, the next operand holds `T`s, and may be borrowed in that way for `'a`.
 impl<'a> HostViews<'a> {
+    pub(crate) unsafe fn one<T>(&mut self) -> &'a T {
+        // SAFETY: the caller's promise.
+        unsafe { self.next().0.as_ref() }
+    }
+
+    pub(crate) unsafe fn one_mut<T>(&mut self) -> &'a mut T {
+        // SAFETY: the caller's promise.
+        unsafe { self.next().0.as_mut() }
+    }
+
     pub(crate) unsafe fn slice<T>(&mut self) -> &'a [T] {
         let (first, rect, _) = self.next();
         // SAFETY: the caller's promise; a vector is one column.

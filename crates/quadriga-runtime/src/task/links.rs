@@ -19,13 +19,13 @@
 //! edge costs the predecessor's lock and nothing more.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::TaskRef;
 use crate::error::Poison;
+use crate::sync::{AtomicBool, AtomicU64, Mutex};
 
 const UNFINISHED: u64 = 1;
 const UNISSUED: u64 = 1 << 32;
@@ -39,6 +39,9 @@ pub(crate) enum Dependence {
     Order,
     /// It reads what the other wrote, and inherits its poison.
     Values,
+    /// It was told to. No operand says what a device should order, so being issued is not enough.
+    /// These edges are wired first.
+    Explicit,
 }
 
 /// What the caller, who now owns the task, must do with it.
@@ -120,7 +123,9 @@ impl Links {
     pub fn mark_issued(&self, device: usize, mut own: impl FnMut(TaskRef, Next)) {
         let mut state = self.state.lock();
         state.issued_on = Some(device as u8);
-        for (successor, dependence) in &state.successors {
+        for (successor, dependence) in
+            state.successors.iter().filter(|edge| edge.1 != Dependence::Explicit)
+        {
             successor.links.inherit(&state.poison, *dependence);
             successor.links.anchors.fetch_or(1 << device, Ordering::Relaxed);
             if let Some(next) = successor.links.count_down(UNISSUED) {
@@ -133,11 +138,13 @@ impl Links {
     pub fn mark_finished(&self, mut own: impl FnMut(TaskRef, Next)) {
         let mut state = self.state.lock();
         self.finished.store(true, Ordering::Release);
-        let amount = if state.issued_on.is_some() { UNFINISHED } else { UNISSUED + UNFINISHED };
+        let was_issued = state.issued_on.is_some();
         let (successors, poison) = (std::mem::take(&mut state.successors), state.poison.clone());
         drop(state);
         for (successor, dependence) in successors {
             successor.links.inherit(&poison, dependence);
+            let has_heard = was_issued && dependence != Dependence::Explicit;
+            let amount = if has_heard { UNFINISHED } else { UNISSUED + UNFINISHED };
             if let Some(next) = successor.links.count_down(amount) {
                 own(successor, next);
             }
@@ -146,7 +153,7 @@ impl Links {
 
     /// May be called under a predecessor's lock: locks are taken in submission order.
     fn inherit(&self, poison: &Option<Arc<Poison>>, dependence: Dependence) {
-        if let (Some(poison), Dependence::Values) = (poison, dependence) {
+        if let (Some(poison), Dependence::Values | Dependence::Explicit) = (poison, dependence) {
             self.add_poison(poison);
         }
     }
@@ -196,7 +203,7 @@ impl<'a> Wiring<'a> {
             _ => {
                 state.successors.push((self.task.clone(), dependence));
                 self.counted += UNFINISHED;
-                match state.issued_on {
+                match state.issued_on.filter(|_| dependence != Dependence::Explicit) {
                     Some(device) => _ = links.anchors.fetch_or(1 << device, Ordering::Relaxed),
                     None => self.counted += UNISSUED,
                 }

@@ -1,6 +1,7 @@
 //! A submitted task: what it is, what it runs and what it waits for, in one allocation.
 
 mod body;
+mod exclusion;
 mod links;
 mod operand;
 mod turn;
@@ -13,12 +14,15 @@ use std::sync::atomic::AtomicU64;
 
 use parking_lot::Mutex;
 
-pub(crate) use self::body::{Body, CallerBody, Work, guarded, is_inside_task, mark_as_worker};
+pub(crate) use self::body::{
+    Body, Callback, Extras, NoBody, Work, guarded, is_inside_task, mark_as_worker,
+};
 pub use self::body::{DeviceViews, HostViews};
+pub(crate) use self::exclusion::{Exclusion, Exclusions};
 pub(crate) use self::links::{Dependence, Links, Next, Wiring};
-pub use self::operand::Operands;
-pub(crate) use self::operand::{Mode, Operand};
+pub(crate) use self::operand::{Mode, Operand, Operands};
 pub(crate) use self::turn::Turn;
+use crate::api::scheduler::TaskInfo;
 use crate::error::{Error, Poison};
 use crate::model::{Cost, Model};
 
@@ -47,6 +51,34 @@ pub(crate) struct Spec {
     pub priority: i32,
     pub cost: Cost,
     pub candidates: Candidates,
+    /// How many implementations it has for the cores, and for devices.
+    pub variants: [u8; 2],
+    pub commutes: bool,
+}
+
+impl Spec {
+    /// For a task that has no body.
+    pub fn internal(
+        name: &'static str,
+        location: &'static Location<'static>,
+        candidates: Candidates,
+    ) -> Spec {
+        let (name, cost) = (name.into(), Cost::default());
+        Spec { name, location, priority: 0, cost, candidates, variants: [0; 2], commutes: false }
+    }
+
+    pub fn is_for_workers(&self) -> bool {
+        matches!(self.candidates, Candidates::Workers { .. })
+    }
+
+    pub fn variants_for(&self, place: Place) -> usize {
+        self.variants[usize::from(place != Place::Host)].into()
+    }
+
+    pub fn info(&self) -> TaskInfo<'_> {
+        let Cost { flops, bytes, .. } = self.cost;
+        TaskInfo { name: &self.name, priority: self.priority, flops, bytes }
+    }
 }
 
 /// Who may run a task.
@@ -55,6 +87,8 @@ pub(crate) enum Candidates {
     Workers { cores: bool, devices: u64 },
     /// The thread that submitted it, which waits to view a handle.
     Caller(Turn),
+    /// It is over as soon as its operands are claimed on the host.
+    Nobody,
 }
 
 /// Where a task runs.
@@ -85,6 +119,10 @@ pub(crate) fn members(mut bits: u64) -> impl Iterator<Item = usize> {
 impl Task {
     pub fn is_finished(&self) -> bool {
         self.links.is_finished()
+    }
+
+    pub fn describe(&self) -> String {
+        format!("{:?} ({})", self.spec.name, self.spec.location)
     }
 
     pub fn failure(&self, cause: String) -> Arc<Poison> {

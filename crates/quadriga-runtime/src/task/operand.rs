@@ -10,21 +10,27 @@ pub(crate) enum Mode {
     Read,
     Write,
     ReadWrite,
+    Commute,
+    /// A write of nothing in particular.
+    Discard,
+    /// Comes after every use so far, and touches nothing.
+    Wait,
     /// Starts as zeros, and is thrown away afterwards.
     Scratch,
 }
 
 impl Mode {
     pub fn reads(self) -> bool {
-        self != Mode::Write
+        !matches!(self, Mode::Write | Mode::Discard | Mode::Wait)
     }
 
     pub fn writes(self) -> bool {
-        self != Mode::Read
+        !matches!(self, Mode::Read | Mode::Wait)
     }
 }
 
 /// A rectangle of a handle, and what a task does with it.
+#[derive(Clone)]
 pub(crate) struct Operand {
     pub data: Arc<Data>,
     pub rect: Rect,
@@ -43,7 +49,7 @@ impl Operand {
 
 /// A task's operands, in the order in which its body receives them.
 #[derive(Default)]
-pub struct Operands(pub(crate) SmallVec<[Operand; 4]>);
+pub(crate) struct Operands(pub(crate) SmallVec<[Operand; 4]>);
 
 impl Operands {
     pub(crate) fn bytes(&self) -> u64 {

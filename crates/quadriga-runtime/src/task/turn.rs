@@ -1,5 +1,6 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
 
 use crossbeam_utils::Backoff;
 
@@ -19,10 +20,17 @@ impl Turn {
         self.thread.unpark();
     }
 
-    pub fn wait(&self) {
+    /// Says whether the turn came within `limit`.
+    pub fn wait(&self, limit: Duration) -> bool {
+        let started = Instant::now();
         let backoff = Backoff::new();
         while !self.granted.load(Ordering::Acquire) {
-            if backoff.is_completed() { thread::park() } else { backoff.snooze() }
+            match limit.checked_sub(started.elapsed()) {
+                None => return false,
+                Some(left) if backoff.is_completed() => thread::park_timeout(left),
+                Some(_) => backoff.snooze(),
+            }
         }
+        true
     }
 }

@@ -7,14 +7,16 @@ use std::time::Duration;
 
 use quadriga_runtime::{Error, Runtime};
 
-use crate::workers::{On, affine, cores, device_statistics, kernel, on_each_device};
+use crate::workers::{On, SCHEDULERS, affine, cores, device_statistics, kernel, on_each_device};
 
 const MIB: usize = 1 << 20;
 
 #[test]
 fn tasks_that_become_ready_late_are_not_lost() {
-    let on_devices = on_each_device("opencl:0").map(|builder| builder.build().unwrap());
-    for runtime in [cores(1), cores(2)].into_iter().chain(on_devices) {
+    let mixes =
+        ["cpu:1", "cpu:2", "opencl:0", "cpu:2,opencl:0"].into_iter().flat_map(on_each_device);
+    for builder in mixes.flat_map(|mix| SCHEDULERS.map(|name| mix.clone().scheduler(name))) {
+        let runtime = builder.build().unwrap();
         for len in [1, 5000] {
             let x = runtime.zeros(len);
             (0..40).for_each(|_| affine(&runtime, On::Either, &x, 2, 1));

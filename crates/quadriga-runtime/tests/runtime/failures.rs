@@ -27,6 +27,8 @@ fn a_panic_poisons_its_outputs_and_nothing_else() {
     assert_eq!(other.to_vec().unwrap(), [14, 14]);
     assert!(matches!(runtime.wait_all(), Err(Error::TaskFailed { task, .. }) if task == "broken"));
     runtime.wait_all().unwrap();
+    affine(&runtime, On::Cpu, &derived, 1, 1);
+    assert!(runtime.wait_all().is_err(), "a skipped task is reported too");
 
     // Overwriting clears the poison, tile by tile.
     let first = output.slice(..1).unwrap();

@@ -2,8 +2,12 @@
 
 mod batches;
 mod cases;
+mod control;
 mod failures;
+mod handles;
+mod modes;
 mod ordering;
 mod random_programs;
+mod scheduling;
 mod settings;
 mod workers;

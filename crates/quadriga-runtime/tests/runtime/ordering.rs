@@ -40,6 +40,26 @@ fn ready_tasks_start_by_priority_and_then_in_submission_order() {
 }
 
 #[test]
+fn an_urgent_successor_overtakes_the_one_that_a_core_kept_for_itself() {
+    let runtime = cores(1);
+    let (x, order) = (runtime.zeros(1), runtime.object(vec![]));
+    let gate = hold(&runtime, &x);
+    for priority in [0, 9] {
+        let order = order.clone();
+        let task = runtime.task("note", x.read()).priority(priority).cpu(|_| ());
+        let runtime = runtime.clone();
+        let note = move |_| {
+            let task = runtime.task("push", order.read_write());
+            task.cpu(move |order| order.push(priority)).submit().unwrap();
+        };
+        task.on_done(note).submit().unwrap();
+    }
+    drop(gate);
+    runtime.wait_all().unwrap();
+    assert_eq!(order.view(Vec::clone).unwrap(), [9, 0]);
+}
+
+#[test]
 fn a_task_takes_any_number_of_operands_with_scratch_and_empty_ones() {
     for builder in on_each_device("cpu:1,opencl:0") {
         let runtime = builder.build().unwrap();

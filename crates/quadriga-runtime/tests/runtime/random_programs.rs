@@ -6,10 +6,11 @@ use fastrand::Rng;
 use quadriga_core::{MatrixView, MatrixViewMut};
 use quadriga_opencl::simulated::Failure;
 use quadriga_opencl::{DeviceMatrix, Queue};
-use quadriga_runtime::{Error, Matrix, Runtime};
+use quadriga_runtime::{Error, Matrix, Reduction, Runtime, Ticket, WorkerClass};
 
 use crate::workers::{
-    On, cores, device_statistics, kernel, mixed, on_each_device, simulated, simulator, submit_on,
+    On, SCHEDULERS, cores, device_statistics, kernel, mixed, on_each_device, simulated, simulator,
+    submit_on,
 };
 
 const MATRICES: usize = 3;
@@ -49,13 +50,18 @@ struct Program<'r> {
     workers: &'r [On],
     /// A device may fail, after which any step may.
     is_faulty: bool,
+    /// Which tiles a failure reaches depends on the order that commuting tasks happen to take.
+    may_commute: bool,
     handles: Vec<Matrix<u32>>,
     plain: Vec<Plain>,
+    sum: Reduction<u32>,
+    /// The latest step, and whether it fails.
+    latest: Option<(Ticket, bool)>,
 }
 
 fn mix_on_cpu(sources: Vec<MatrixView<u32>>, mut target: MatrixViewMut<u32>, keep: u32, salt: u32) {
     for (index, source) in sources.iter().enumerate() {
-        let keep = if index == 0 { keep } else { 3 };
+        let keep = if index == 0 { keep } else { keep.max(1) };
         for j in 0..target.cols() {
             for i in 0..target.rows() {
                 let value = source[(i % source.rows(), j % source.cols())];
@@ -74,7 +80,7 @@ fn mix_on_device(
     let size = quadriga_opencl::Launch::new([target.rows(), target.cols()]).group([1, 1]);
     sources.iter().enumerate().try_for_each(|(index, source)| {
         let from = (source.strided(), source.rows() as u64, source.cols() as u64);
-        let keep = if index == 0 { keep } else { 3 };
+        let keep = if index == 0 { keep } else { keep.max(1) };
         queue.launch(&kernel("mix_in"), size, (from, target.strided(), keep, salt))
     })
 }
@@ -96,7 +102,19 @@ impl<'r> Program<'r> {
                 false => runtime.register_strided(values, rows, cols, stride).unwrap(),
             });
         }
-        Program { rng, runtime, workers, is_faulty: false, handles, plain }
+        // SAFETY: it only adds.
+        let sum = unsafe { Reduction::new(0, u32::wrapping_add).opencl("total + part") }.unwrap();
+        Program {
+            rng,
+            runtime,
+            workers,
+            is_faulty: false,
+            may_commute: true,
+            handles,
+            plain,
+            sum,
+            latest: None,
+        }
     }
 
     fn block(&mut self) -> Block {
@@ -129,7 +147,10 @@ impl<'r> Program<'r> {
         if sources.is_empty() {
             return;
         }
-        let (keep, salt) = (if self.rng.u8(..4) == 0 { 0 } else { 5 }, self.rng.u32(..));
+        // Keeping the target as it is makes the step an addition, which commutes.
+        let (mode, salt) = (self.rng.u8(..8), self.rng.u32(..));
+        let keep = [0, 0, 1, 1, 1, 5, 5, 5][mode as usize];
+        let after = self.latest.take().filter(|_| self.rng.u8(..8) == 0);
         let on = *self.rng.choice(self.workers).unwrap();
         // Claimed costs decide placement and lanes.
         let flops = 10f64.powi(self.rng.i32(0..11));
@@ -139,18 +160,48 @@ impl<'r> Program<'r> {
             ($target:expr) => {
                 submit_on!(
                     on,
-                    self.runtime.task("mix", (reads, $target)).flops(flops).priority(priority),
+                    after.iter().fold(
+                        self.runtime.task("mix", (reads, $target)).flops(flops).priority(priority),
+                        |task, (ticket, _)| task.after(ticket)
+                    ),
                     move |(sources, target)| mix_on_cpu(sources, target, keep, salt),
                     move |queue, views| mix_on_device(queue, views, keep, salt)
                 )
             };
         }
-        match if keep == 0 { submit!(handle.write()) } else { submit!(handle.read_write()) } {
+        let outcome = match mode {
+            0 | 1 => submit!(handle.write()),
+            2 | 3 if self.may_commute => submit!(handle.commute()),
+            4 => submit!(handle.reduce(&self.sum)),
+            _ => submit!(handle.read_write()),
+        };
+        let ticket = match outcome {
             Err(Error::NoWorker { .. }) if self.is_faulty => return,
             outcome => outcome.unwrap(),
-        }
-        let result = self.mix_plainly(&sources, &target, keep, salt);
+        };
+        let is_skipped = after.is_some_and(|(_, fails)| fails);
+        let result = self.mix_plainly(&sources, &target, keep, salt).filter(|_| !is_skipped);
+        // A contribution does not fail with its target; only the merge does.
+        self.latest = (mode != 4).then_some((ticket, result.is_none()));
         self.store(&target, result);
+    }
+
+    fn hint(&mut self) {
+        let block = self.block();
+        let handle = self.handle(&block);
+        let outcome = match self.rng.choice(self.workers).unwrap() {
+            On::Cpu => handle.prefetch(WorkerClass::Cores),
+            On::Device => handle.prefetch(WorkerClass::Devices),
+            On::Either => {
+                self.store(&block, Some(vec![7; handle.rows() * handle.cols()]));
+                handle.discard().unwrap();
+                let refill = |mut all: MatrixViewMut<u32>| {
+                    (0..all.cols()).for_each(|col| all.column_mut(col).fill(7));
+                };
+                self.runtime.task("refill", handle.read_write()).cpu(refill).submit().map(drop)
+            }
+        };
+        assert!(outcome.is_ok() || self.is_faulty, "{outcome:?}");
     }
 
     fn mix_plainly(&self, from: &[Block], to: &Block, keep: u32, salt: u32) -> Option<Vec<u32>> {
@@ -174,7 +225,7 @@ impl<'r> Program<'r> {
         };
         match outcome {
             Err(Error::NoWorker { .. }) if self.is_faulty => {}
-            outcome => self.store(&target, outcome.map(|()| None).unwrap()),
+            outcome => self.store(&target, outcome.map(|_| None).unwrap()),
         }
     }
 
@@ -195,6 +246,7 @@ impl<'r> Program<'r> {
     /// Returns how many entries had values at the end.
     fn run(mut self) -> usize {
         let has_failures = self.rng.u8(..4) == 0;
+        self.may_commute = !has_failures;
         for _ in 0..STEPS {
             match self.rng.u8(..20) {
                 0 => {
@@ -202,6 +254,7 @@ impl<'r> Program<'r> {
                     self.compare(&block);
                 }
                 1 if has_failures => self.fail(),
+                2 => self.hint(),
                 _ => self.mix(),
             }
         }
@@ -258,7 +311,9 @@ fn on_simulated_devices_that_run_late_and_out_of_order() {
             _ => ("cpu:2,gpu", &ANYWHERE[..]),
         };
         let memory = [TINY_MEMORY, 2 * TINY_MEMORY, u64::MAX][seed as usize % 3];
-        let builder = simulated(list, &devices.each_ref()).device_memory(memory);
+        let builder = simulated(list, &devices.each_ref())
+            .device_memory(memory)
+            .scheduler(SCHEDULERS[seed as usize % 5]);
         compared += Program::new(seed, &builder.build().unwrap(), workers).run();
         for device in devices {
             assert_eq!(device.violations(), [""; 0], "seed {seed}");
@@ -281,8 +336,8 @@ fn a_failing_device_gives_errors_and_never_a_wrong_value() {
         let failure = [Failure::Allocation, Failure::Launch, Failure::Transfer][seed as usize % 3];
         devices[0].fail_next(failure, seed / 3 % 40);
         let memory = if seed % 2 == 0 { TINY_MEMORY } else { u64::MAX };
-        let runtime = simulated("cpu:2,gpu", &devices.each_ref()).device_memory(memory).build();
-        let runtime = runtime.unwrap();
+        let runtime = simulated("cpu:2,gpu", &devices.each_ref()).device_memory(memory);
+        let runtime = runtime.scheduler(SCHEDULERS[seed as usize % 5]).build().unwrap();
         compared += Program { is_faulty: true, ..Program::new(seed, &runtime, &ANYWHERE) }.run();
     }
     assert!(compared > 10_000);

@@ -43,6 +43,18 @@ pub fn simulator(seed: u64) -> Simulator {
         }
         Ok(())
     });
+    // Of u32 only, and always a sum.
+    simulator.define("merge_into", |call| {
+        let [part, part_stride, total, stride] =
+            [1, 2, 4, 5].map(|i| call.value::<u64>(i) as usize);
+        for j in 0..call.global()[1] {
+            for i in 0..call.global()[0] {
+                let (at, part) = (total + i + j * stride, call.load(0, part + i + j * part_stride));
+                call.store(3, at, call.load::<u32>(3, at).wrapping_add(part));
+            }
+        }
+        Ok(())
+    });
     simulator.define("crash", |_| Err(()));
     simulator
 }
@@ -60,6 +72,8 @@ pub fn simulated(list: &str, simulators: &[&Simulator]) -> Builder {
     let devices = simulators.iter().map(|simulator| simulator.device()).collect();
     choose_among(Runtime::builder().devices(list), devices)
 }
+
+pub const SCHEDULERS: [&str; 5] = ["auto", "eager", "steal", "priority", "model"];
 
 /// The test device and then a simulated one, each as `opencl:0`.
 pub fn on_each_device(list: &str) -> [Builder; 2] {

@@ -20,13 +20,19 @@ struct ProductTrial {
 }
 
 pub(super) fn product(runtime: &Runtime, order: usize) -> Result<Box<dyn Trial>, Error> {
-    let [a, b, c] = square_matrices(runtime, order)?;
-    let (left, right, x) = (Random::general(1), Random::general(2), probe(order));
-    left.fill(runtime, &a)?;
-    right.fill(runtime, &b)?;
-    let expected = apply(|i, j| left.entry(i, j), &apply(|i, j| right.entry(j, i), &x));
-    let x = runtime.register_matrix(x, order, 1)?;
-    Ok(Box::new(ProductTrial { runtime: runtime.clone(), a, b, c, x, expected }))
+    Ok(Box::new(ProductTrial::new(runtime, order)?))
+}
+
+impl ProductTrial {
+    fn new(runtime: &Runtime, order: usize) -> Result<Self, Error> {
+        let [a, b, c] = square_matrices(runtime, order)?;
+        let (left, right, x) = (Random::general(1), Random::general(2), probe(order));
+        left.fill(runtime, &a)?;
+        right.fill(runtime, &b)?;
+        let expected = apply(|i, j| left.entry(i, j), &apply(|i, j| right.entry(j, i), &x));
+        let x = runtime.register_matrix(x, order, 1)?;
+        Ok(ProductTrial { runtime: runtime.clone(), a, b, c, x, expected })
+    }
 }
 
 impl Trial for ProductTrial {
@@ -46,6 +52,34 @@ impl Trial for ProductTrial {
         let y = self.runtime.zeros_matrix(self.c.rows(), 1);
         multiply(&self.runtime, &self.c, (&self.x, Op::None), &y)?;
         Ok(relative_error(&y.to_vec()?, &self.expected))
+    }
+}
+
+/// A product whose matrices start and end on the host.
+struct FromHost(ProductTrial);
+
+pub(super) fn product_from_host(runtime: &Runtime, order: usize) -> Result<Box<dyn Trial>, Error> {
+    Ok(Box::new(FromHost(ProductTrial::new(runtime, order)?)))
+}
+
+impl Trial for FromHost {
+    fn flops(&self) -> f64 {
+        self.0.flops()
+    }
+
+    fn reset(&mut self) -> Result<(), Error> {
+        self.0.reset()?;
+        // A view that may write leaves the only copy on the host.
+        Ok([&self.0.a, &self.0.b, &self.0.c].into_iter().try_for_each(|m| m.view_mut(|_| ()))?)
+    }
+
+    fn run(&mut self) -> Result<(), Error> {
+        self.0.run()?;
+        Ok(self.0.c.view(|_| ())?)
+    }
+
+    fn check(&mut self) -> Result<f64, Error> {
+        self.0.check()
     }
 }
 

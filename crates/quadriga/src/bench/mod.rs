@@ -2,10 +2,11 @@
 
 mod dense;
 mod random;
+mod tasks;
 
 use std::time::{Duration, Instant};
 
-use crate::{Runtime, linalg};
+use crate::{Runtime, WorkerKind, linalg};
 
 /// Repeats go on until they have taken this long, within the counts below.
 const TIMED_FOR: Duration = Duration::from_millis(1000);
@@ -22,20 +23,28 @@ pub struct Benchmark {
     pub name: &'static str,
     /// What is timed.
     pub summary: &'static str,
-    /// The order of its matrices.
+    /// The order of its matrices, unless the summary says otherwise.
     pub default_size: usize,
+    /// The only workers that can run it.
+    needs: Option<Workers>,
     prepare: fn(&Runtime, usize) -> Result<Box<dyn Trial>, Error>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Workers {
+    Cores,
+    Device,
 }
 
 /// What a benchmark gave.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Measurement {
-    /// The median time.
+    /// The median time of a run, unless the summary says otherwise.
     pub seconds: f64,
     /// How many runs were timed, after one to warm up.
     pub repeats: usize,
-    /// The speed at the median.
+    /// The speed at the median; 0 if the work is not arithmetic.
     pub gflops: f64,
     /// The largest relative error of any run.
     pub error: f64,
@@ -68,7 +77,13 @@ impl Error {
 
 /// A benchmark with its data.
 trait Trial {
-    fn flops(&self) -> f64;
+    fn flops(&self) -> f64 {
+        0.0
+    }
+    /// What is reported of a run that has just taken this long, in seconds.
+    fn figure(&self, took: Duration) -> f64 {
+        took.as_secs_f64()
+    }
     /// Submits what puts the inputs in place and wipes out the last result.
     fn reset(&mut self) -> Result<(), Error>;
     /// Submits the work that is timed.
@@ -84,22 +99,69 @@ pub fn all() -> &'static [Benchmark] {
             name: "gemm",
             summary: "f64 product A·Bᵀ of resident matrices",
             default_size: 8192,
+            needs: None,
             prepare: dense::product,
         },
         Benchmark {
             name: "cholesky",
             summary: "f64 Cholesky factorisation of a resident matrix",
             default_size: 16384,
+            needs: None,
             prepare: dense::cholesky,
+        },
+        Benchmark {
+            name: "gemm-from-host",
+            summary: "f64 product A·Bᵀ, from host memory and back, within any device cap",
+            default_size: 8192,
+            needs: None,
+            prepare: dense::product_from_host,
+        },
+        Benchmark {
+            name: "empty-task",
+            summary: "time per empty task of a four-operand stencil; the size is its steps",
+            default_size: 20_000,
+            needs: Some(Workers::Cores),
+            prepare: tasks::empty,
+        },
+        Benchmark {
+            name: "stencil",
+            summary: "time per task of that stencil; the size is the nanoseconds that each spins",
+            default_size: 8000,
+            needs: Some(Workers::Cores),
+            prepare: tasks::spinning,
+        },
+        Benchmark {
+            name: "chain",
+            summary: "time per link of a chain of tasks on a device; the size is its links",
+            default_size: 10_000,
+            needs: Some(Workers::Device),
+            prepare: tasks::chain,
+        },
+        Benchmark {
+            name: "idle",
+            summary: "processor time per second of idleness; the size is the pause in milliseconds",
+            default_size: 1000,
+            needs: None,
+            prepare: tasks::idle,
         },
     ]
 }
 
 impl Benchmark {
+    /// The workers that it needs and `runtime` does not have.
+    pub fn lacks(&self, runtime: &Runtime) -> Option<&'static str> {
+        let (is_core, name) = match self.needs? {
+            Workers::Cores => (true, "the cores"),
+            Workers::Device => (false, "an OpenCL device"),
+        };
+        let mut workers = runtime.statistics().workers.into_iter();
+        workers.all(|worker| (worker.kind == WorkerKind::Core) != is_core).then_some(name)
+    }
+
     /// Times the work from its first submission until no task is left, and checks every run.
     pub fn run(&self, runtime: &Runtime, size: usize) -> Result<Measurement, Error> {
         let mut trial = (self.prepare)(runtime, size)?;
-        let (mut times, mut error) = (Vec::<Duration>::new(), 0.0f64);
+        let (mut figures, mut spent, mut error) = (Vec::new(), Duration::ZERO, 0.0f64);
         let mut run_once = || {
             trial.reset()?;
             runtime.wait_all()?;
@@ -111,20 +173,21 @@ impl Benchmark {
                 found @ ..=LARGEST_ERROR => error = error.max(found),
                 found => return Err(Error::WrongResult(found)),
             }
-            Ok(took)
+            Ok((took, trial.figure(took)))
         };
         run_once()?;
-        while times.len() < FEWEST_REPEATS
-            || (times.len() < MOST_REPEATS && times.iter().sum::<Duration>() < TIMED_FOR)
+        while figures.len() < FEWEST_REPEATS || (figures.len() < MOST_REPEATS && spent < TIMED_FOR)
         {
-            times.push(run_once()?);
+            let (took, figure) = run_once()?;
+            spent += took;
+            figures.push(figure);
         }
-        times.sort();
-        let seconds = times[times.len() / 2].as_secs_f64();
+        figures.sort_by(f64::total_cmp);
+        let seconds = figures[figures.len() / 2];
         Ok(Measurement {
             seconds,
-            repeats: times.len(),
-            gflops: trial.flops() / seconds / 1e9,
+            repeats: figures.len(),
+            gflops: trial.flops() / seconds.max(1e-12) / 1e9,
             error,
         })
     }

@@ -84,6 +84,7 @@ impl Random {
                 queue.launch(&FILL, size, (block.strided(), place, matrix))
             })
             .submit()
+            .map(drop)
     }
 }
 

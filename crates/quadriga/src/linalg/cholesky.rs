@@ -14,7 +14,7 @@ pub struct Cholesky<T>(Factors<T>);
 
 impl<T: Dense> Cholesky<T> {
     /// Overwrites the lower triangle of `a` with L, and waits to learn whether that succeeded. The
-    /// upper triangle is not used.
+    /// upper triangle is not used. After a failure, the lower one holds nothing of use.
     pub fn factor(runtime: &Runtime, a: Matrix<T>) -> std::result::Result<Self, Error> {
         let cut = Cut::new::<T>(runtime, order(&a)?, Operands::Blocks);
         let factors = Factors::new(runtime, cut, a)?;
@@ -47,7 +47,7 @@ fn submit<T: Dense>(runtime: &Runtime, cut: Cut, a: &Tiles<T>, status: &Status) 
         diagonal: Diagonal::Stored,
     };
     let [panel, look_ahead, bulk] =
-        [Urgency::Panel, Urgency::LookAhead, Urgency::Bulk].map(|u| Steps::new(runtime, u));
+        [Urgency::Panel, Urgency::LookAhead, Urgency::Bulk].map(|u| Steps::new(runtime, u).part_of(status));
     let tiles = a.rows();
     for k in 0..tiles {
         let rest = k + 1..tiles;

@@ -27,6 +27,8 @@ pub(crate) enum Operands {
 pub(crate) struct Cut {
     /// The side of a tile.
     pub tile: usize,
+    /// The width of a tile of right-hand sides: less than `tile` where a device lacks the room.
+    pub sides_tile: usize,
     /// The most tiles down and across one operand.
     rows: usize,
     cols: usize,
@@ -59,7 +61,7 @@ impl Cut {
         let widest = if operands == Operands::Blocks { 512 } else { 256 };
         let tile = (order / (8 * cores.isqrt())).next_multiple_of(64).clamp(128, widest);
         let (rows, cols) = (2048 / tile, 1024 / tile);
-        Cut { tile, rows, cols, sides: cols, blocks_wanted: 4 * cores }
+        Cut { tile, sides_tile: tile, rows, cols, sides: cols, blocks_wanted: 4 * cores }
     }
 
     /// `memory` and `buffer` are in elements.
@@ -86,9 +88,12 @@ impl Cut {
                 (tile, usize::MAX, budget / order / tile)
             }
         };
-        let sides = cols.min(budget / order.min(rows.saturating_mul(tile)).max(1) / tile);
+        let (rows, cols) = (rows.max(1), cols.max(1));
+        let columns_in_budget = (budget / order.min(rows.saturating_mul(tile))).max(1);
+        let sides_tile = tile.min(columns_in_budget);
+        let sides = cols.min(columns_in_budget / sides_tile);
         let blocks_wanted = if devices == 1 { 1 } else { 8 * devices };
-        Cut { tile, rows: rows.max(1), cols: cols.max(1), sides: sides.max(1), blocks_wanted }
+        Cut { tile, sides_tile, rows, cols, sides, blocks_wanted }
     }
 
     /// Groups for the rows and for the columns of a rectangle of this many tiles.
@@ -104,14 +109,51 @@ impl Cut {
         (Groups(down), Groups(across))
     }
 
-    /// Groups for the inner side of a product, which adds no parallel work.
-    pub fn depth(&self) -> Groups {
-        Groups(self.rows)
-    }
-
     /// Groups for the columns of right-hand sides with this many columns of tiles.
     pub fn sides(&self, cols: usize) -> Groups {
         Groups(self.sides.min((2 * cols).div_ceil(self.blocks_wanted)).max(1))
+    }
+}
+
+/// How C ← A B is cut.
+pub(crate) struct ProductCut {
+    pub tile: usize,
+    pub rows: Groups,
+    pub cols: Groups,
+    pub inner: Groups,
+}
+
+impl ProductCut {
+    /// The three matrices have `elements` together, and C has this shape.
+    pub fn new<T: Element>(
+        runtime: &Runtime,
+        elements: usize,
+        (rows, cols): (usize, usize),
+    ) -> Self {
+        // As for one square matrix as large as the three.
+        let cut = Cut::new::<T>(runtime, elements.isqrt(), Operands::Blocks);
+        let (tile, capacity) = (cut.tile, capacity(runtime, T::NEEDS_F64));
+        let (rows, cols) = (rows.div_ceil(tile), cols.div_ceil(tile));
+        let limits =
+            capacity.devices.iter().map(|device| (device.memory / 3).min(device.max_buffer));
+        let is_streamed = cut.rows != usize::MAX && cut.blocks_wanted == 1;
+        match limits.min().map(|bytes| (bytes as usize / size_of::<T>()).isqrt() / tile) {
+            // A and B pass once for each block of C, so two of those get most of the memory.
+            Some(side @ 1..) if is_streamed => {
+                let even =
+                    |tiles: usize| Groups(tiles.div_ceil(tiles.div_ceil(side).max(1)).max(1));
+                ProductCut {
+                    tile,
+                    rows: even(rows),
+                    cols: even(cols),
+                    inner: Groups(side.div_ceil(8)),
+                }
+            }
+            _ => {
+                let (rows, cols) = cut.groups(rows, cols);
+                ProductCut { tile, rows, cols, inner: Groups(cut.rows) }
+            }
+        }
     }
 }
 
@@ -159,6 +201,22 @@ mod tests {
             assert!(3 * blocks.rows * blocks.cols * blocks.tile.pow(2) * 8 <= cap);
             let columns = cut(0, 1e10, cap as u64, order, Operands::Columns);
             assert!(3 * order * columns.cols * columns.tile * 8 <= cap);
+        }
+    }
+
+    #[test]
+    fn right_hand_sides_fit_beside_the_factors_under_every_larger_cap() {
+        for order in [1, 17, 100, 280, 1030, 5000] {
+            let caps = std::iter::successors(Some(48 * order), |cap| Some(cap + cap / 50 + 1));
+            for cap in caps.take_while(|&cap| cap < 1 << 28) {
+                for operands in [Operands::Blocks, Operands::Columns] {
+                    let cut = cut(0, 1e10, 8 * cap as u64, order, operands);
+                    // A block of B with the solved tiles above it, and the factor's share.
+                    let height = order.min(cut.rows.saturating_add(1).saturating_mul(cut.tile));
+                    let width = cut.sides * cut.sides_tile + cut.tile.min(order);
+                    assert!(height * width <= cap, "order {order}, cap {cap}: {cut:?}");
+                }
+            }
         }
     }
 

@@ -18,7 +18,7 @@ pub struct Lu<T> {
 
 impl<T: Dense> Lu<T> {
     /// Overwrites `a` with L and U, and waits to learn whether a pivot was zero. A matrix that is
-    /// singular only to rounding is not noticed here.
+    /// singular only to rounding is not noticed here. After a failure, `a` holds nothing of use.
     pub fn factor(runtime: &Runtime, a: Matrix<T>) -> std::result::Result<Self, Error> {
         let order = order(&a)?;
         let cut = Cut::new::<T>(runtime, order, Operands::Columns);
@@ -70,15 +70,16 @@ impl<T: Dense> Lu<T> {
     fn submit(&self, status: &Status) -> Result<()> {
         let Factors { cut, tiles: a, .. } = &self.factors;
         let tiles = a.rows();
+        let steps = |urgency| self.steps(urgency).part_of(status);
         for (k, pivots) in self.pivots.chunks(cut.tile)?.iter().enumerate() {
             let panel = a.block(k.., k..=k)?;
-            self.steps(Urgency::Panel).factor_panel(&panel, pivots, k * cut.tile, status)?;
+            steps(Urgency::Panel).factor_panel(&panel, pivots, k * cut.tile, status)?;
             let (row_groups, col_groups) = cut.groups(tiles - k - 1, tiles - k - 1);
             let split = tiles.min(k + 2);
             let next = col_groups.of(k + 1..split).map(|cols| (Urgency::LookAhead, cols));
             let rest = col_groups.of(split..tiles).map(|cols| (Urgency::Bulk, cols));
             for (urgency, cols) in next.chain(rest) {
-                self.update(self.steps(urgency), k, pivots, cols, row_groups)?;
+                self.update(steps(urgency), k, pivots, cols, row_groups)?;
             }
         }
         // L gets the later panels' exchanges at the end, in one visit to each of its columns.
@@ -86,7 +87,7 @@ impl<T: Dense> Lu<T> {
             let below = cols.start + 1;
             let later = self.pivots.slice(below * cut.tile..)?;
             let exchanges = self.exchanges(Order::Forward, cut.tile);
-            self.steps(Urgency::Bulk).swap_rows(exchanges, &later, &a.block(below.., cols)?)?;
+            steps(Urgency::Bulk).swap_rows(exchanges, &later, &a.block(below.., cols)?)?;
         }
         Ok(())
     }

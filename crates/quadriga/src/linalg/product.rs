@@ -2,41 +2,63 @@
 
 use std::ops::Range;
 
-use quadriga_kernels::{Op, Part, Product};
+use quadriga_kernels::{Op, Part, Product, cpu, opencl};
 
 use super::Dense;
-use super::cut::{Cut, Operands};
+use super::cut::ProductCut;
 use super::steps::{Steps, Urgency};
 use crate::{Matrix, Result, Runtime, Tiles};
 
-/// Submits C ← A op(B).
+/// Submits C ← A op(B). A has at least one column.
 pub(crate) fn multiply<T: Dense>(
     runtime: &Runtime,
     a: &Matrix<T>,
     (b, op_b): (&Matrix<T>, Op),
     c: &Matrix<T>,
 ) -> Result<()> {
-    // Cut as if for one square matrix as large as the three together.
-    let elements = [a, b, c].map(|matrix| matrix.rows() * matrix.cols()).iter().sum::<usize>();
-    let cut = Cut::new::<T>(runtime, elements.isqrt(), Operands::Blocks);
+    let elements = [a, b, c].map(|matrix| matrix.rows() * matrix.cols()).iter().sum();
+    let cut = ProductCut::new::<T>(runtime, elements, (c.rows(), c.cols()));
     let tiled = |matrix: &Matrix<T>| matrix.tiles(cut.tile, cut.tile);
     let (a, b, c) = (tiled(a)?, tiled(b)?, tiled(c)?);
-    let (row_groups, col_groups) = cut.groups(c.rows(), c.cols());
-    let inner_groups = cut.depth().of(0..a.cols());
+    let row_groups: Vec<_> = cut.rows.of(0..c.rows()).collect();
+    let product =
+        Product { alpha: T::one(), op_a: Op::None, op_b, beta: T::one(), part: Part::Full };
     let steps = Steps::new(runtime, Urgency::Bulk);
-    for cols in col_groups.of(0..c.cols()) {
-        for rows in row_groups.of(0..c.rows()) {
-            let target = c.block(rows.clone(), cols.clone())?;
-            for inner in inner_groups.clone() {
-                let beta = if inner.start == 0 { T::zero() } else { T::one() };
-                let product =
-                    Product { alpha: T::one(), op_a: Op::None, op_b, beta, part: Part::Full };
+    for cols in cut.cols.of(0..c.cols()) {
+        // Two blocks of C stay put and share each slice of B that passes.
+        for pair in row_groups.chunks(2) {
+            for inner in cut.inner.of(0..a.cols()) {
                 let right = block_of(&b, op_b, inner.clone(), cols.clone())?;
-                steps.product(product, &a.block(rows.clone(), inner)?, &right, &target)?;
+                for rows in pair {
+                    let left = a.block(rows.clone(), inner.clone())?;
+                    let target = c.block(rows.clone(), cols.clone())?;
+                    match inner.start {
+                        0 => overwrite(runtime, product, [&left, &right, &target])?,
+                        _ => steps.product(product, &left, &right, &target)?,
+                    }
+                }
             }
         }
     }
     Ok(())
+}
+
+/// The first term of a block, for which its old values need not be fetched.
+fn overwrite<T: Dense>(
+    runtime: &Runtime,
+    product: Product<T>,
+    [a, b, c]: [&Matrix<T>; 3],
+) -> Result<()> {
+    let product = Product { beta: T::zero(), ..product };
+    let multiplications = (c.rows() * c.cols()) as f64 * a.cols() as f64;
+    runtime
+        .task("product", (a.read(), b.read(), c.write()))
+        .cpu(move |(a, b, c)| cpu::gemm(product, a, b, c))
+        .opencl(move |queue, (a, b, c)| opencl::gemm(queue, product, a, b, c))
+        .flops(multiplications * if T::IS_COMPLEX { 8.0 } else { 2.0 })
+        .priority(Urgency::Bulk as i32)
+        .submit()
+        .map(drop)
 }
 
 /// What is stored of a block of op(`tiles`).

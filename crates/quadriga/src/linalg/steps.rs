@@ -1,6 +1,8 @@
 //! The tasks that the algorithms are made of, each with its two implementations and its cost.
 
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use quadriga_kernels::{Dense, Op, Order, Part, Product, Side, Triangular, cpu, opencl};
 
@@ -20,6 +22,8 @@ pub(crate) enum Urgency {
 pub(crate) struct Steps<'r> {
     runtime: &'r Runtime,
     priority: i32,
+    /// The factorisation that the tasks belong to, if they do.
+    status: Option<&'r Status>,
 }
 
 /// The flops of so many multiplications, each with its addition.
@@ -34,16 +38,42 @@ pub(super) fn minus<T: Dense>(op_a: Op, op_b: Op, part: Part) -> Product<T> {
 
 /// Where a factorisation notes its first bad pivot. It stays on the device until the end, so the
 /// task graph never depends on the data.
-pub(super) struct Status(Vector<u32>);
+pub(super) struct Status {
+    word: Vector<u32>,
+    alarm: Alarm,
+}
 
 impl Status {
     pub fn new(runtime: &Runtime) -> Status {
-        Status(runtime.zeros(1))
+        Status { word: runtime.zeros(1), alarm: Alarm(Some(Arc::default())) }
     }
 
     /// Waits for the last panel.
     pub fn bad_pivot(&self) -> Result<Option<usize>> {
-        self.0.view(|word| (word[0] as usize).checked_sub(1))
+        self.word.view(|word| (word[0] as usize).checked_sub(1))
+    }
+}
+
+/// Raised once a core has seen a bad pivot, after which the cores skip the factorisation's tasks.
+/// Panels run in order, so the first bad pivot is known by then. The default is never raised.
+#[derive(Clone, Default)]
+struct Alarm(Option<Arc<AtomicBool>>);
+
+impl Alarm {
+    fn unless_raised(&self, work: impl FnOnce()) {
+        if !self.0.as_ref().is_some_and(|flag| flag.load(Relaxed)) {
+            work();
+        }
+    }
+
+    /// Factors a panel unless an earlier one has failed, on whatever worker.
+    fn watch(&self, word: &mut [u32], factor: impl FnOnce(&mut [u32])) {
+        if word[0] == 0 {
+            factor(word);
+        }
+        if let Some(flag) = self.0.as_ref().filter(|_| word[0] != 0) {
+            flag.store(true, Relaxed);
+        }
     }
 }
 
@@ -71,7 +101,16 @@ impl Exchanges {
 
 impl<'r> Steps<'r> {
     pub fn new(runtime: &'r Runtime, urgency: Urgency) -> Self {
-        Steps { runtime, priority: urgency as i32 }
+        Steps { runtime, priority: urgency as i32, status: None }
+    }
+
+    /// Makes the tasks part of a factorisation, which the cores give up at a bad pivot.
+    pub(super) fn part_of(self, status: &'r Status) -> Self {
+        Steps { status: Some(status), ..self }
+    }
+
+    fn alarm(self) -> Alarm {
+        self.status.map(|status| status.alarm.clone()).unwrap_or_default()
     }
 
     pub fn product<T: Dense>(
@@ -84,13 +123,15 @@ impl<'r> Steps<'r> {
         let inner = if product.op_a == Op::None { a.cols() } else { a.rows() } as f64;
         let (rows, cols) = (c.rows() as f64, c.cols() as f64);
         let unused = if product.part == Part::Lower { cols * (cols - 1.0) / 2.0 } else { 0.0 };
+        let alarm = self.alarm();
         self.runtime
             .task("product", (a.read(), b.read(), c.read_write()))
-            .cpu(move |(a, b, c)| cpu::gemm(product, a, b, c))
+            .cpu(move |(a, b, c)| alarm.unless_raised(|| cpu::gemm(product, a, b, c)))
             .opencl(move |queue, (a, b, c)| opencl::gemm(queue, product, a, b, c))
             .flops(flops::<T>((rows * cols - unused) * inner))
             .priority(self.priority)
             .submit()
+            .map(drop)
     }
 
     pub(super) fn solve_triangular<T: Dense>(
@@ -100,13 +141,15 @@ impl<'r> Steps<'r> {
         b: &Matrix<T>,
     ) -> Result<()> {
         let sides = if form.side == Side::Left { b.cols() } else { b.rows() } as f64;
+        let alarm = self.alarm();
         self.runtime
             .task("triangular solve", (a.read(), b.read_write()))
-            .cpu(move |(a, b)| cpu::solve_triangular(form, a, b))
+            .cpu(move |(a, b)| alarm.unless_raised(|| cpu::solve_triangular(form, a, b)))
             .opencl(move |queue, (a, b)| opencl::solve_triangular(queue, form, a, b))
             .flops(flops::<T>(sides * (a.rows() as f64).powi(2) / 2.0))
             .priority(self.priority)
             .submit()
+            .map(drop)
     }
 
     /// `first` is the tile's first column in the whole matrix.
@@ -116,13 +159,15 @@ impl<'r> Steps<'r> {
         first: usize,
         status: &Status,
     ) -> Result<()> {
+        let alarm = status.alarm.clone();
         self.runtime
-            .task("cholesky", (a.read_write(), status.0.read_write()))
-            .cpu(move |(a, status)| cpu::cholesky(a, first, status))
+            .task("cholesky", (a.read_write(), status.word.read_write()))
+            .cpu(move |(a, word)| alarm.watch(word, |word| cpu::cholesky(a, first, word)))
             .opencl(move |queue, (a, status)| opencl::cholesky(queue, a, first, status))
             .flops(flops::<T>((a.rows() as f64).powi(3) / 6.0))
             .priority(self.priority)
             .submit()
+            .map(drop)
     }
 
     pub(super) fn factor_panel<T: Dense>(
@@ -133,15 +178,21 @@ impl<'r> Steps<'r> {
         status: &Status,
     ) -> Result<()> {
         let (rows, cols) = (a.rows() as f64, a.cols() as f64);
+        let alarm = status.alarm.clone();
         self.runtime
-            .task("lu panel", (a.read_write(), pivots.write(), status.0.read_write()))
-            .cpu(move |(a, pivots, status)| cpu::lu_panel(a, pivots, first, status))
+            .task("lu panel", (a.read_write(), pivots.write(), status.word.read_write()))
+            .cpu(move |(a, pivots, word)| {
+                // A device may still apply the pivots of a panel that was skipped.
+                pivots.iter_mut().zip(0..).for_each(|(pivot, row)| *pivot = row);
+                alarm.watch(word, |word| cpu::lu_panel(a, pivots, first, word));
+            })
             .opencl(move |queue, (a, pivots, status)| {
                 opencl::lu_panel(queue, a, pivots, first, status)
             })
             .flops(flops::<T>(cols * cols * (rows / 2.0 - cols / 6.0)))
             .priority(self.priority)
             .submit()
+            .map(drop)
     }
 
     pub(super) fn swap_rows<T: Dense>(
@@ -150,13 +201,13 @@ impl<'r> Steps<'r> {
         pivots: &Vector<u32>,
         a: &Matrix<T>,
     ) -> Result<()> {
-        let (rows, order) = (a.rows(), exchanges.order);
+        let (rows, order, alarm) = (a.rows(), exchanges.order, self.alarm());
         self.runtime
             .task("swap rows", (pivots.read(), a.read_write()))
             .cpu(move |(pivots, mut a)| {
                 for (panel, cols) in exchanges.panels(pivots.len(), a.cols()) {
                     let block = a.reborrow().into_block(panel.start..rows, 0..cols);
-                    cpu::swap_rows(block, &pivots[panel], order);
+                    alarm.unless_raised(|| cpu::swap_rows(block, &pivots[panel], order));
                 }
             })
             .opencl(move |queue, (pivots, a)| {
@@ -167,5 +218,6 @@ impl<'r> Steps<'r> {
             })
             .priority(self.priority)
             .submit()
+            .map(drop)
     }
 }

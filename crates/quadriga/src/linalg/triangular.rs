@@ -22,10 +22,10 @@ impl<T: Dense> Factors<T> {
         Ok(Factors { runtime: runtime.clone(), cut, matrix, tiles })
     }
 
-    /// `b`, cut like the factors.
+    /// `b`, with its rows cut like the factors'.
     pub fn right_hand_sides(&self, b: &Matrix<T>) -> Result<Tiles<T>> {
         check_right_hand_sides(&self.matrix, b)?;
-        b.tiles(self.cut.tile, self.cut.tile)
+        b.tiles(self.cut.tile, self.cut.sides_tile)
     }
 
     /// B ← op(triangle)⁻¹ B.

@@ -1,0 +1,97 @@
+//! Handles to Rust values, which only the cores can use.
+
+use std::marker::PhantomData;
+
+use super::access::{Access, Commute, Declared, Read, ReadWrite, sealed};
+use super::part::Part;
+use super::runtime::Runtime;
+use crate::data::{Data, Kind, Layout, Storage};
+use crate::error::Result;
+use crate::task::{DeviceViews, HostViews, Mode};
+
+/// A handle to any value that can be sent between threads. Tasks that use it run on the cores.
+pub struct Object<T> {
+    part: Part,
+    value: PhantomData<fn(T) -> T>,
+}
+
+impl Runtime {
+    /// A handle that owns `value`.
+    pub fn object<T: Send + 'static>(&self, value: T) -> Object<T> {
+        let kind = Kind { needs_f64: false, can_leave_host: false };
+        let (layout, storage) = (Layout::of::<u8>(1, 1, 1), Storage::of(vec![value]));
+        let data = Data::of_kind(Some(self.engine().id), layout, storage, kind);
+        Object { part: self.whole(data), value: PhantomData }
+    }
+}
+
+impl<T: Send + 'static> Object<T> {
+    /// An operand that a task only reads, perhaps beside others.
+    pub fn read(&self) -> Read<Self>
+    where
+        T: Sync,
+    {
+        Read::of(self.part.operand(Mode::Read))
+    }
+
+    /// An operand that a task updates.
+    pub fn read_write(&self) -> ReadWrite<Self> {
+        ReadWrite::of(self.part.operand(Mode::ReadWrite))
+    }
+
+    /// An operand that a task updates, in any order with its neighbours that commute too.
+    pub fn commute(&self) -> Commute<Self> {
+        Commute::of(self.part.operand(Mode::Commute))
+    }
+
+    /// Waits for the value and shows it to `body` on this thread. Fails if a task that it depends
+    /// on failed.
+    #[track_caller]
+    pub fn view<R>(&self, body: impl FnOnce(&T) -> R) -> Result<R> {
+        // Alone with it, since it may not be `Sync`.
+        self.view_mut(|value| body(value))
+    }
+
+    /// Like [`view`](Self::view), but `body` may change the value.
+    #[track_caller]
+    pub fn view_mut<R>(&self, body: impl FnOnce(&mut T) -> R) -> Result<R> {
+        self.part.lend::<ReadWrite<Self>, R>(Mode::ReadWrite, body)
+    }
+}
+
+impl<T> Clone for Object<T> {
+    fn clone(&self) -> Self {
+        Object { part: self.part.clone(), value: PhantomData }
+    }
+}
+
+macro_rules! operand {
+    ($($mode:ident => $cpu:ty, $view:expr;)*) => {$(
+        impl<T> sealed::Sealed for $mode<Object<T>> {}
+
+        impl<T: Send + 'static> Access for $mode<Object<T>> {
+            type Cpu<'a> = $cpu;
+            type Device<'a> = ();
+            type Shape = ();
+
+            fn flatten(self, declared: &mut Declared) {
+                declared.operands.0.push(self.0);
+            }
+
+            unsafe fn cpu<'a>((): &(), views: &mut HostViews<'a>) -> $cpu {
+                // SAFETY: the caller's promise; the storage is one `T`, which is `Sync` if shared.
+                unsafe { $view(views) }
+            }
+
+            fn device((): &(), _: &mut DeviceViews<'_>) {
+                unreachable!("no device is a candidate")
+            }
+        }
+    )*};
+}
+
+operand! {
+    Read => &'a T, HostViews::one;
+    ReadWrite => &'a mut T, HostViews::one_mut;
+    Commute => &'a mut T, HostViews::one_mut;
+}

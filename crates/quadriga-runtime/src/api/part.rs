@@ -1,0 +1,138 @@
+//! What all handles share: a rectangle of some data, and the tasks that the handle's own methods
+//! submit.
+
+use std::ops::Range;
+use std::panic::{Location, resume_unwind};
+use std::sync::Arc;
+
+use smallvec::smallvec;
+
+use super::access::{Access, Read};
+use super::handle::Matrix;
+use super::scheduler::WorkerClass;
+use super::session::Session;
+use super::submission::TaskBuilder;
+use crate::data::Data;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::grid::Rect;
+use crate::task::{
+    Candidates, Extras, HostViews, Mode, Next, NoBody, Operand, Operands, Spec, TaskRef, Turn,
+    Work, guarded, is_inside_task,
+};
+
+/// A handle without its type.
+#[derive(Clone)]
+pub(super) struct Part {
+    pub session: Arc<Session>,
+    pub data: Arc<Data>,
+    pub rect: Rect,
+}
+
+/// What a caller does when its turn has come.
+type Visit<'a> = &'a mut dyn FnMut(&[Operand]) -> Result<()>;
+
+impl Part {
+    pub fn operand(&self, mode: Mode) -> Operand {
+        Operand { data: self.data.clone(), rect: self.rect, mode }
+    }
+
+    pub fn block(&self, rows: Range<usize>, cols: Range<usize>) -> Part {
+        let Rect { top, left, .. } = self.rect;
+        let rect = Rect::new(top + rows.start..top + rows.end, left + cols.start..left + cols.end);
+        Part { rect, ..self.clone() }
+    }
+
+    /// Grown on every side, as far as the whole data reaches.
+    pub fn with_halo(&self, rows: usize, cols: usize) -> Part {
+        let (Rect { top, bottom, left, right }, whole) = (self.rect, self.data.layout.whole);
+        let rect = Rect::new(
+            top.saturating_sub(rows)..bottom.saturating_add(rows).min(whole.bottom),
+            left.saturating_sub(cols)..right.saturating_add(cols).min(whole.right),
+        );
+        Part { rect, ..self.clone() }
+    }
+
+    fn checked_operand(&self, mode: Mode) -> Result<Operand> {
+        match self.data.refusal(self.session.engine.id, mode) {
+            None => Ok(self.operand(mode)),
+            Some(problem) => Err(Error::Invalid(format!("the handle {problem}"))),
+        }
+    }
+
+    /// Calls `visit` on this thread as a task with this one operand.
+    #[track_caller]
+    pub fn on_caller(&self, mode: Mode, visit: Visit<'_>) -> Result<()> {
+        on_caller(&self.session.engine, &[self.operand(mode)], None, visit)
+    }
+
+    /// Lends the part to `body`, once earlier tasks allow.
+    #[track_caller]
+    pub fn lend<A, R>(&self, mode: Mode, body: impl FnOnce(A::Cpu<'_>) -> R) -> Result<R>
+    where
+        A: Access<Shape = ()>,
+    {
+        self.checked_operand(mode)?;
+        let (mut body, mut result) = (Some(body), None);
+        self.on_caller(mode, &mut |operands| {
+            let mut views = HostViews::new(operands)?;
+            // SAFETY: the task has its turn, and each caller pairs its view with its mode.
+            result = body.take().map(|body| body(unsafe { A::cpu(&(), &mut views) }));
+            Ok(())
+        })?;
+        Ok(result.expect("the body ran"))
+    }
+
+    /// Submits a task that is over once its operand is claimed on the host.
+    #[track_caller]
+    pub fn hint(&self, name: &'static str, mode: Mode) -> Result<()> {
+        let operands = Operands(smallvec![self.checked_operand(mode)?]);
+        let spec = Spec::internal(name, Location::caller(), Candidates::Nobody);
+        // SAFETY: it borrows nothing.
+        unsafe { self.session.engine.submit(spec, Work { operands, extras: None, body: NoBody }) };
+        Ok(())
+    }
+
+    #[track_caller]
+    pub fn prefetch<T: quadriga_core::Element>(&self, class: WorkerClass) -> Result<()> {
+        if class == WorkerClass::Cores {
+            return self.hint("prefetch", Mode::Read);
+        }
+        let operand = Read::<Matrix<T>>::of(self.operand(Mode::Read));
+        let task = TaskBuilder::unscoped(&self.session.engine, "prefetch".into(), operand);
+        task.opencl(|_, _| Ok(())).on(class).submit().map(drop)
+    }
+}
+
+/// Calls `visit` on this thread as a task that has `operands` and follows `after`.
+#[track_caller]
+pub(super) fn on_caller(
+    engine: &Engine,
+    operands: &[Operand],
+    after: Option<TaskRef>,
+    visit: Visit<'_>,
+) -> Result<()> {
+    if is_inside_task() {
+        return Err(Error::WaitInsideTask);
+    }
+    let spec = Spec::internal("view", Location::caller(), Candidates::Caller(Turn::new()));
+    let extras = after.map(|task| Box::new(Extras { after: vec![task], ..Extras::default() }));
+    let work =
+        Work { operands: Operands(operands.iter().cloned().collect()), extras, body: NoBody };
+    // SAFETY: it borrows nothing.
+    let task = unsafe { engine.submit(spec, work) };
+    if let Candidates::Caller(turn) = &task.spec.candidates {
+        engine.watch(|limit| turn.wait(limit));
+    }
+    engine.watchdog.views.lock().push(task.clone());
+    let outcome = match task.links.poison() {
+        Some(poison) => Ok(Err(poison.report())),
+        None => guarded(|| visit(operands)),
+    };
+    engine.watchdog.views.lock().retain(|view| !Arc::ptr_eq(view, &task));
+    if let Err(panic) = &outcome {
+        task.links.add_poison(&task.failure(panic.describe()));
+    }
+    engine.wave(None).advance(task, Next::Finish);
+    outcome.unwrap_or_else(|panic| resume_unwind(panic.0))
+}

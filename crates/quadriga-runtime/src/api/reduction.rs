@@ -1,0 +1,137 @@
+//! The reduce mode.
+//!
+//! Each task gets an accumulator of its own, so all can run at once. A small task after each merges
+//! that into the target. The merges are ordinary updates, so they keep to submission order, and the
+//! result does not depend on who ran what when.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use quadriga_core::{Element, Scalar};
+use quadriga_opencl::{Kernel, Program};
+
+use super::access::{Access, Declared, Merge, Read, ReadWrite, sealed};
+use super::handle::Matrix;
+use super::scheduler::WorkerClass;
+use super::submission::TaskBuilder;
+use crate::data::{Data, Layout, Storage};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::task::{DeviceViews, HostViews, Mode, Operand};
+
+/// How the contributions of tasks are combined, entry by entry.
+#[derive(Clone)]
+pub struct Reduction<T> {
+    identity: T,
+    merge: Arc<dyn Fn(&mut [T], &[T]) + Send + Sync>,
+    kernel: Option<Kernel>,
+}
+
+impl<T: Element> Reduction<T> {
+    /// Accumulators start as `identity`, and `merge(total, part)` gives the new total. The merging
+    /// needs the cores until [`opencl`](Self::opencl) is given too.
+    pub fn new(identity: T, merge: impl Fn(T, T) -> T + Send + Sync + 'static) -> Self {
+        let merge = Arc::new(move |totals: &mut [T], parts: &[T]| {
+            totals.iter_mut().zip(parts).for_each(|(total, &part)| *total = merge(*total, part));
+        });
+        Reduction { identity, merge, kernel: None }
+    }
+
+    /// The same merge as an OpenCL C expression in `total` and `part`, such as `max(total, part)`.
+    /// `T` must be one of OpenCL's own types.
+    ///
+    /// # Safety
+    /// The expression is code. It must touch no memory, and must end.
+    pub unsafe fn opencl(mut self, expression: &str) -> Result<Self> {
+        let pragma =
+            if T::NEEDS_F64 { "#pragma OPENCL EXTENSION cl_khr_fp64 : enable" } else { "" };
+        let source = format!(
+            "{pragma}\ntypedef {name} element;\n\
+             element merge(element total, element part) {{ return {expression}\n; }}\n{}",
+            include_str!("reduction.cl"),
+            name = T::OPENCL_NAME
+        );
+        // SAFETY: the caller's promise; it is launched over the entries of both matrices.
+        self.kernel = Some(unsafe {
+            Program::from_source("reduction.cl", source).load()?.kernel("merge_into")
+        });
+        Ok(self)
+    }
+}
+
+impl<T: Scalar> Reduction<T> {
+    /// Adds the contributions, on any worker.
+    pub fn sum() -> Self {
+        let on_cores = Reduction::new(T::zero(), |total, part| total + part);
+        // SAFETY: it only adds.
+        unsafe { on_cores.opencl("total + part") }.expect("it includes no file")
+    }
+}
+
+/// An operand that a task contributes to.
+#[must_use = "an operand does nothing until it is given to a task"]
+pub struct Reduce<Handle> {
+    accumulator: Operand,
+    merge: Merge,
+    handle: PhantomData<fn() -> Handle>,
+}
+
+impl<Handle> Reduce<Handle> {
+    pub(super) fn of<T: Element>(target: Operand, reduction: &Reduction<T>) -> Self {
+        let layout = Layout::of::<T>(target.rect.rows(), target.rect.cols(), target.rect.rows());
+        let storage = Storage::filled(layout.bytes(), reduction.identity);
+        let data = Data::new::<T>(None, layout, storage);
+        let accumulator = Operand { data, rect: layout.whole, mode: Mode::ReadWrite };
+        let (part, reduction) =
+            (Operand { mode: Mode::Read, ..accumulator.clone() }, reduction.clone());
+        let merge: Merge = Box::new(move |engine| prepare_merge(engine, part, target, reduction));
+        Reduce { accumulator, merge, handle: PhantomData }
+    }
+}
+
+fn prepare_merge<T: Element>(
+    engine: &Engine,
+    part: Operand,
+    target: Operand,
+    Reduction { merge, kernel, .. }: Reduction<T>,
+) -> Result<Box<dyn FnOnce() + '_>> {
+    let operands = (Read::<Matrix<T>>::of(part), ReadWrite::<Matrix<T>>::of(target));
+    let is_for_cores = kernel.is_none();
+    let task = TaskBuilder::unscoped(engine, "merge".into(), operands)
+        .cpu(move |(part, mut total)| {
+            (0..part.cols()).for_each(|col| merge(total.column_mut(col), part.column(col)));
+        })
+        .opencl(move |queue, (part, total)| {
+            let kernel = kernel.as_ref().expect("otherwise it is kept to the cores");
+            queue.launch(kernel, [part.rows(), part.cols()], (part.strided(), total.strided()))
+        })
+        // Each merge frees an accumulator.
+        .priority(i32::MAX);
+    let submit = if is_for_cores { task.on(WorkerClass::Cores) } else { task }.prepare()?;
+    Ok(Box::new(move || drop(submit())))
+}
+
+impl<Handle> sealed::Sealed for Reduce<Handle> {}
+
+impl<Handle: 'static> Access for Reduce<Handle>
+where
+    ReadWrite<Handle>: Access<Shape = ()>,
+{
+    type Cpu<'a> = <ReadWrite<Handle> as Access>::Cpu<'a>;
+    type Device<'a> = <ReadWrite<Handle> as Access>::Device<'a>;
+    type Shape = ();
+
+    fn flatten(self, declared: &mut Declared) {
+        declared.operands.0.push(self.accumulator);
+        declared.merges.push(self.merge);
+    }
+
+    unsafe fn cpu<'a>((): &(), views: &mut HostViews<'a>) -> Self::Cpu<'a> {
+        // SAFETY: the caller's promise; the accumulator is updated, and shaped like the handle.
+        unsafe { <ReadWrite<Handle>>::cpu(&(), views) }
+    }
+
+    fn device<'a>((): &(), views: &mut DeviceViews<'a>) -> Self::Device<'a> {
+        <ReadWrite<Handle>>::device(&(), views)
+    }
+}
