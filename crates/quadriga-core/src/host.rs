@@ -39,7 +39,10 @@ fn room_under_limits(limits: &str, status: &str) -> Option<u64> {
         let mapped = 1024 * number_after(status, mapped_kib).unwrap_or(0);
         Some(number_after(limits, limit)?.saturating_sub(mapped) / 8 * 7)
     };
-    [("Max address space", "VmSize:"), ("Max data size", "VmData:")].into_iter().filter_map(room).min()
+    [("Max address space", "VmSize:"), ("Max data size", "VmData:")]
+        .into_iter()
+        .filter_map(room)
+        .min()
 }
 
 /// The names of a memory controller's files, which differ between cgroup v1 and v2.

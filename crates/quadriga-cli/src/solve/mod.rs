@@ -2,10 +2,9 @@
 
 mod summary;
 
-use std::io;
-use std::mem;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
+use std::{fs, io, mem};
 
 use clap::ValueEnum;
 use quadriga::Runtime;
@@ -81,6 +80,7 @@ pub fn run(arguments: &Arguments, settings: &Settings, as_json: bool) -> Result<
     if x_is_printed && as_json {
         return Err(Complaint::trouble("--json and -o cannot share standard output; name a file"));
     }
+    arguments.protect_inputs()?;
     let output = arguments.output.as_ref().map(Output::create).transpose()?;
     let runtime = settings.start_runtime()?;
     if arguments.max_iter.is_some() || arguments.precond.is_some() {
@@ -134,6 +134,20 @@ fn read_solve_write(
 }
 
 impl Arguments {
+    fn protect_inputs(&self) -> Result<(), Complaint> {
+        let Some(output) = &self.output else { return Ok(()) };
+        for (name, input) in [("A", Some(&self.a)), ("B", self.b.as_ref())] {
+            if let Some(input) = input.filter(|input| is_same_file(input, output)) {
+                return Err(Complaint::trouble(format!(
+                    "-o {} would replace {name}, which is read from {}; give X a file of its own",
+                    output.display(),
+                    input.display()
+                )));
+            }
+        }
+        Ok(())
+    }
+
     fn solver<'a>(&self) -> Solver<'a> {
         let solver = Solver::new().precision(self.precision()).method(match self.method {
             Method::Auto => solve::Method::Auto,
@@ -164,4 +178,16 @@ fn show(stage: Stage, progress: &Progress<'_>) {
 
 fn is_standard_output(path: &Path) -> bool {
     ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
+}
+
+/// Only regular files count: one terminal or socket may well serve as both input and output.
+fn is_same_file(first: &Path, second: &Path) -> bool {
+    #[cfg(unix)]
+    let identity = |path: &Path| {
+        use std::os::unix::fs::MetadataExt;
+        fs::metadata(path).ok().map(|facts| (facts.dev(), facts.ino()))
+    };
+    #[cfg(not(unix))]
+    let identity = |path: &Path| fs::canonicalize(path).ok();
+    first.is_file() && identity(first).is_some_and(|first| Some(first) == identity(second))
 }

@@ -8,7 +8,8 @@ use crate::verdicts::expect_no;
 
 /// Larger matrices take too long without a GPU.
 const LARGEST_ON_CORES: f64 = 3100.0;
-const SMALLEST_CAPPED: f64 = 1000.0;
+/// From this order on, there is work enough to cap a device or to share among workers.
+const LARGE: f64 = 1000.0;
 
 fn is_square(file: &Collected) -> bool {
     file.text("rows") == file.text("cols")
@@ -18,17 +19,33 @@ fn is_singular(file: &Collected) -> bool {
     file.text("cond1_estimate") == "inf"
 }
 
-/// Solves each square, nonsingular matrix, and shows `check` the workers' reports.
-fn solve_all(devices: &str, is_capped: bool, check: impl Fn(&[Value])) {
+#[derive(Clone, Copy)]
+struct Conditions {
+    /// The device holds a quarter of the matrix.
+    is_capped: bool,
+    /// Unlike the default scheduler, this one gives work even to a slow device.
+    is_eager: bool,
+}
+
+const PLAIN: Conditions = Conditions { is_capped: false, is_eager: false };
+const CAPPED: Conditions = Conditions { is_capped: true, ..PLAIN };
+
+/// Solves each square, nonsingular matrix, and shows `check` the workers' reports. Under any but
+/// plain conditions, it takes only the large ones.
+fn solve_all(devices: &str, conditions: Conditions, check: impl Fn(&[Value])) {
+    let Conditions { is_capped, is_eager } = conditions;
     let uses_gpu = devices != "cpu" && DEVICE.is_gpu;
     for file in collected("matrices").iter().filter(|file| is_square(file) && !is_singular(file)) {
         let (name, order) = (file.text("file"), file.number("rows"));
-        if (order > LARGEST_ON_CORES && !uses_gpu) || (is_capped && order < SMALLEST_CAPPED) {
+        if (order > LARGEST_ON_CORES && !uses_gpu) || ((is_capped || is_eager) && order < LARGE) {
             continue;
         }
         let sandbox = file.sandbox();
         let mut command = sandbox.command("solve a -o x.npy --json");
         command.env("QUADRIGA_DEVICES", devices);
+        if is_eager {
+            command.env("QUADRIGA_SCHEDULER", "eager");
+        }
         if is_capped {
             let entry = if file.text("field") == "complex" { 16.0 } else { 8.0 };
             command.env("QUADRIGA_DEVICE_MEMORY", (order * order * entry / 4.0).to_string());
@@ -56,24 +73,32 @@ fn assert_both_kinds_are_there(workers: &[Value]) {
     assert!(workers[0]["kind"] == "cpu" && workers[workers.len() - 1]["kind"] != "cpu");
 }
 
+fn assert_both_kinds_worked(workers: &[Value]) {
+    let busy = || workers.iter().filter(|worker| number(&worker["tasks"]) > 0.0);
+    assert!(
+        busy().any(|w| w["kind"] == "cpu") && busy().any(|w| w["kind"] != "cpu"),
+        "{workers:?}"
+    );
+}
+
 #[test]
 fn they_solve_on_the_cores() {
-    solve_all("cpu", false, |workers| assert!(workers.iter().all(|w| w["kind"] == "cpu")));
+    solve_all("cpu", PLAIN, |workers| assert!(workers.iter().all(|w| w["kind"] == "cpu")));
 }
 
 #[test]
 fn they_solve_on_the_device_alone() {
-    solve_all(&DEVICE.selector, false, assert_only_devices_worked);
+    solve_all(&DEVICE.selector, PLAIN, assert_only_devices_worked);
 }
 
 #[test]
 fn they_solve_on_the_cores_and_the_device() {
-    solve_all(&format!("cpu,{}", DEVICE.selector), false, assert_both_kinds_are_there);
+    solve_all(&format!("cpu,{}", DEVICE.selector), PLAIN, assert_both_kinds_are_there);
 }
 
 #[test]
 fn they_solve_by_evicting_on_a_device_that_holds_a_quarter() {
-    solve_all(&DEVICE.selector, true, |workers| {
+    solve_all(&DEVICE.selector, CAPPED, |workers| {
         assert_only_devices_worked(workers);
         assert!(workers.iter().any(|worker| number(&worker["evictions"]) > 0.0), "{workers:?}");
     });
@@ -81,7 +106,15 @@ fn they_solve_by_evicting_on_a_device_that_holds_a_quarter() {
 
 #[test]
 fn they_solve_on_the_cores_and_a_device_that_holds_a_quarter() {
-    solve_all(&format!("cpu,{}", DEVICE.selector), true, assert_both_kinds_are_there);
+    solve_all(&format!("cpu,{}", DEVICE.selector), CAPPED, assert_both_kinds_are_there);
+}
+
+#[test]
+fn the_cores_and_the_device_share_the_work_under_the_eager_scheduler() {
+    for conditions in [PLAIN, CAPPED] {
+        let conditions = Conditions { is_eager: true, ..conditions };
+        solve_all(&format!("cpu,{}", DEVICE.selector), conditions, assert_both_kinds_worked);
+    }
 }
 
 #[test]

@@ -113,3 +113,30 @@ fn a_failed_solve_keeps_the_old_output() {
     assert_eq!(fs::read_to_string(sandbox.path("x.mtx")).unwrap(), "old");
     assert_eq!(sandbox.files(), ["a.mtx", "x.mtx"]);
 }
+
+#[test]
+fn x_may_not_replace_an_input_under_any_name() {
+    let sandbox = Sandbox::new();
+    sandbox.put("a.mtx", &by_rows(&[[2.0]])).put("b.mtx", &by_rows(&[[6.0]]));
+    std::os::unix::fs::symlink("a.mtx", sandbox.path("soft.mtx")).unwrap();
+    fs::hard_link(sandbox.path("b.mtx"), sandbox.path("hard.mtx")).unwrap();
+    for (x, input) in [("a.mtx", "A"), ("./b.mtx", "B"), ("soft.mtx", "A"), ("hard.mtx", "B")] {
+        let phrase = format!("-o {x} would replace {input}");
+        expect_refusal(&sandbox, &format!("solve a.mtx b.mtx -o {x}"), &[&phrase]);
+    }
+    assert_eq!(["a.mtx", "b.mtx"].map(|name| sandbox.get(name).get(0, 0).re), [2.0, 6.0]);
+}
+
+#[test]
+fn a_system_that_does_not_fit_under_ulimit_is_refused() {
+    let sandbox = Sandbox::new();
+    let banner = "%%MatrixMarket matrix coordinate real general";
+    sandbox.put_text("b.mtx", &format!("{banner}\n2 100000000 1\n1 1 1\n"));
+    for limit in ["-v", "-d"] {
+        let script = format!(r#"ulimit {limit} 600000 && exec "$0" "$@" --devices cpu:2"#);
+        let run = |line| Ran::of(&mut sandbox.wrapped(&["sh", "-c", &script], line));
+        run("solve spd:9000").expect(2, &["a dense solve", "MiB is available"]);
+        run("solve spd:2 b.mtx").expect(2, &["a dense solve", "MiB is available"]);
+        run("solve spd:300").expect(0, &[]);
+    }
+}

@@ -100,9 +100,14 @@ fn growth_in_the_factors_fails_the_scaled_residual() {
 
 #[test]
 fn an_answer_beyond_the_range_of_its_type_is_not_delivered() {
+    const HINT: &str = "--precision f64";
     let sandbox = Sandbox::new();
     sandbox.put("small.mtx", &by_rows(&[[1e-300]])).put("large.mtx", &vector(&[1e300]));
     expect_no(&sandbox, "small.mtx large.mtx", &["not finite", "f64"]);
     expect_no(&sandbox, "large.mtx small.mtx", &["too small"]);
-    expect_no(&sandbox, "spd:1 large.mtx --precision f32", &["not finite", "f32"]);
+    expect_no(&sandbox, "spd:1 large.mtx --precision f32", &["not finite", "f32", HINT]);
+    expect_no(&sandbox, "spd:1 small.mtx --precision f32", &["too small", HINT]);
+    for line in ["solve small.mtx large.mtx", "solve large.mtx small.mtx"] {
+        assert!(!sandbox.run(line).stderr.contains(HINT));
+    }
 }

@@ -1,14 +1,14 @@
 //! Built programs on disk, shared by any number of processes without a lock.
 //!
 //! An entry is one file: a checksum, then the serialised [`Entry`]. It is named by a hash of all
-//! that the build depends on, appears by renaming, and is ignored unless its checksum holds.
+//! that the build depends on, appears whole, and is ignored unless its checksum holds.
 
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Once;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,9 @@ const FORMAT: &str = concat!("quadriga ", env!("CARGO_PKG_VERSION"), " programs 
 const MAX_BYTES: u64 = 256 << 20;
 /// The least that a file counts for, which bounds the number of files too.
 const MIN_FILE_BYTES: u64 = 64 << 10;
+const TEMPORARY_PREFIX: &str = ".tmp";
+/// A temporary file of this age was left by a process that died.
+const ABANDONED_AFTER: Duration = Duration::from_secs(600);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
@@ -83,28 +86,36 @@ impl DiskCache {
     fn write(&self, key: blake3::Hash, entry: &Entry) -> io::Result<()> {
         let payload = postcard::to_stdvec(entry).map_err(io::Error::other)?;
         fs::create_dir_all(&self.folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(blake3::keyed_hash(key.as_bytes(), &payload).as_bytes())?;
-        file.write_all(&payload)?;
-        file.persist(self.folder.join(key.to_string()))?;
+        let content = [blake3::keyed_hash(key.as_bytes(), &payload).as_bytes(), &*payload].concat();
+        let path = self.folder.join(key.to_string());
+        // Some file systems, such as NFS, have no nameless files. Other faults come up again below.
+        if write_nameless(&self.folder, &path, &content).is_err() {
+            let mut file = tempfile::NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, &self.folder)?;
+            file.write_all(&content)?;
+            file.persist(path)?;
+        }
         Ok(())
     }
 
-    /// Removes the files that were used longest ago, until the rest fit. Other processes may be
-    /// doing the same.
+    /// Removes abandoned temporary files, and then the files that were used longest ago until the
+    /// rest fit. Other processes may be doing the same.
     fn trim(&self) -> io::Result<()> {
         let describe = |entry: io::Result<fs::DirEntry>| {
             let entry = entry.ok()?;
             let name = entry.file_name().into_string().ok()?;
-            let is_ours = blake3::Hash::from_hex(&name).is_ok() || name.starts_with(".tmp");
+            let is_temporary = name.starts_with(TEMPORARY_PREFIX);
+            let is_ours = is_temporary || blake3::Hash::from_hex(&name).is_ok();
             let facts = entry.metadata().ok().filter(|facts| is_ours && facts.is_file())?;
-            Some((facts.modified().ok()?, facts.len().max(MIN_FILE_BYTES), entry.path()))
+            let used = facts.modified().ok()?;
+            let is_abandoned =
+                is_temporary && used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER);
+            Some((!is_abandoned, used, facts.len().max(MIN_FILE_BYTES), entry.path()))
         };
         let mut files: Vec<_> = fs::read_dir(&self.folder)?.filter_map(describe).collect();
         files.sort_unstable();
-        let mut total: u64 = files.iter().map(|(_, bytes, _)| bytes).sum();
-        for (_, bytes, path) in files {
-            if total <= MAX_BYTES {
+        let mut total: u64 = files.iter().map(|(_, _, bytes, _)| bytes).sum();
+        for (is_of_use, _, bytes, path) in files {
+            if is_of_use && total <= MAX_BYTES {
                 break;
             }
             match fs::remove_file(path) {
@@ -114,4 +125,33 @@ impl DiskCache {
         }
         Ok(())
     }
+}
+
+/// Writes a file that has no name until it is whole, so that a signal can leave nothing behind.
+#[cfg(target_os = "linux")]
+fn write_nameless(folder: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+    use rustix::io::Errno;
+
+    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+    let mut file = File::from(rustix::fs::open(folder, flags, Mode::RUSR | Mode::WUSR)?);
+    file.write_all(content)?;
+    // A link replaces nothing. A reader that comes in between only builds the program again.
+    match rustix::fs::unlink(path) {
+        Err(Errno::NOENT) => {}
+        removed => removed?,
+    }
+    let descriptor = format!("/proc/self/fd/{}", file.as_raw_fd());
+    match rustix::fs::linkat(CWD, descriptor, CWD, path, AtFlags::SYMLINK_FOLLOW) {
+        // Another process has just stored the same program.
+        Err(Errno::EXIST) => Ok(()),
+        linked => Ok(linked?),
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn write_nameless(_: &Path, _: &Path, _: &[u8]) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }

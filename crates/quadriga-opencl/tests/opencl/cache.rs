@@ -115,3 +115,16 @@ fn a_full_cache_drops_its_oldest_entries_and_no_other_file() {
     assert_eq!(paths.map(|path| path.exists()), [false, true]);
     assert!(!is_compiled(&simulator, cache.path(), ""));
 }
+
+#[test]
+fn an_abandoned_temporary_file_is_swept_and_one_being_written_is_not() {
+    let (cache, (simulator, ..)) = (tempfile::tempdir().unwrap(), simulated(0));
+    let folder = cache.path().join("programs");
+    let [old, new] = [".tmpOld", ".tmpNew"].map(|name| folder.join(name));
+    fs::create_dir(folder).unwrap();
+    fs::File::create(&old).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    fs::File::create(&new).unwrap();
+    assert!(is_compiled(&simulator, cache.path(), ""));
+    assert!(!old.exists() && new.exists());
+    assert_eq!(entries(cache.path()).len(), 2);
+}

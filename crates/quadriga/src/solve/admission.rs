@@ -26,12 +26,14 @@ pub(super) fn admit<T: Scalar, W: Scalar>(
     let handles = bytes(order.saturating_add(sides), size_of::<T>());
     // B, then X as delivered, and X again as it is checked.
     let vectors = bytes(sides, size_of::<T>() + 2 * size_of::<W>());
+    // Each column's scale, norm and backward error, which matter when the order is small.
+    let figures = (sides as u64).saturating_mul(3 * size_of::<f64>() as u64);
     // A driver for the host's own cores keeps its copies in the same memory.
     let on_host = Some(WorkerKind::Device(DeviceKind::Cpu));
     let copies = (working.iter())
         .filter(|_| devices.next().map(|device| device.kind) == on_host)
         .map(|device| device.memory.min(handles));
-    let needed = copies.fold(handles.saturating_add(vectors), u64::saturating_add);
+    let needed = copies.chain([vectors, figures]).fold(handles, u64::saturating_add);
     let available = host::available_memory();
     if needed > available {
         return Err(Error::TooLarge { order, scalar: T::NAME, needed, available });

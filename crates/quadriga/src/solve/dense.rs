@@ -204,7 +204,8 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
             return Err(self.unsolved(Failure::NotFinite { row: at % order, scalar: T::NAME }));
         }
         if backward_error > limit {
-            return Err(self.unsolved(Failure::Inaccurate { backward_error, limit }));
+            let is_single = !T::NEEDS_F64;
+            return Err(self.unsolved(Failure::Inaccurate { backward_error, limit, is_single }));
         }
         self.warn_of_doubts();
         Ok(x)

@@ -108,7 +108,8 @@ pub enum Failure {
     #[error(
         "the answer is not accurate: its scaled residual is {backward_error:.1e}, and a sound \
          solve stays under {limit:.1e}; either the factors grew too large, which another order of \
-         the columns may avoid, or X is too small for its type"
+         the columns may avoid, or X is too small for its type{}",
+        if *is_single { TRY_DOUBLE } else { "" }
     )]
     #[non_exhaustive]
     Inaccurate {
@@ -116,13 +117,15 @@ pub enum Failure {
         backward_error: f64,
         /// The most that is accepted.
         limit: f64,
+        /// Whether this was found in single precision.
+        is_single: bool,
     },
 
     /// X holds an infinity or a NaN.
     #[error(
         "the answer is not finite: the factors or X overflow {scalar} at row {}; scale B down, \
-         or try another order of the columns",
-        row + 1
+         or try another order of the columns{}",
+        row + 1, if scalar.ends_with("32") { TRY_DOUBLE } else { "" }
     )]
     #[non_exhaustive]
     NotFinite {
@@ -132,6 +135,8 @@ pub enum Failure {
         scalar: &'static str,
     },
 }
+
+const TRY_DOUBLE: &str = "; double precision (--precision f64) has a far wider range";
 
 fn amount(bytes: u64) -> String {
     if bytes == u64::MAX { "over 16 EiB".into() } else { Bytes(bytes).to_string() }
@@ -151,7 +156,7 @@ fn way_to_fit(scalar: &str, needed: u64, available: u64) -> &'static str {
 
 fn way_out_of_singularity(is_single: bool) -> &'static str {
     if is_single {
-        "this is in single precision, so try f64"
+        "this is in single precision, so try --precision f64"
     } else {
         "look for a repeated equation, or a missing constraint or boundary condition"
     }

@@ -7,8 +7,28 @@ use quadriga_opencl::test_device;
 use quadriga_runtime::choose_among;
 
 fn runtime(list: &str, cap: u64) -> Runtime {
-    let builder = Runtime::builder().devices(list).device_memory(cap);
+    scheduled("auto", list, cap)
+}
+
+fn scheduled(scheduler: &str, list: &str, cap: u64) -> Runtime {
+    let builder = Runtime::builder().scheduler(scheduler).devices(list).device_memory(cap);
     choose_among(builder, vec![test_device()]).build().unwrap()
+}
+
+/// The default scheduler leaves a slow device alone in a short run; `eager` does not.
+const MIXES: [(&str, &str); 4] = [
+    ("auto", "cpu:3"),
+    ("auto", "opencl:0"),
+    ("auto", "cpu:2,opencl:0"),
+    ("eager", "cpu:2,opencl:0"),
+];
+
+/// The tasks that the cores have run, and those that the device has.
+fn task_counts(runtime: &Runtime) -> [u64; 2] {
+    let workers = runtime.statistics().workers;
+    [true, false].map(|is_core| {
+        workers.iter().filter(|w| (w.kind == WorkerKind::Core) == is_core).map(|w| w.tasks).sum()
+    })
 }
 
 /// Column-major, with the values that `T` holds.
@@ -85,11 +105,16 @@ fn solve_both_ways<T: Dense>(runtime: &Runtime, order: usize, sides: usize) {
 }
 
 fn solve_on_every_mix<T: Dense>() {
-    for list in ["cpu:3", "opencl:0", "cpu:2,opencl:0"] {
-        let runtime = runtime(list, u64::MAX);
-        for (order, sides) in [(0, 1), (1, 1), (5, 0), (128, 2), (257, 1), (530, 300)] {
+    for (scheduler, list) in MIXES {
+        let runtime = scheduled(scheduler, list, u64::MAX);
+        for (order, sides) in [(0, 1), (1, 1), (5, 0), (128, 2), (257, 1)] {
             solve_both_ways::<T>(&runtime, order, sides);
         }
+        let before = task_counts(&runtime);
+        solve_both_ways::<T>(&runtime, 530, 300);
+        let after = task_counts(&runtime);
+        let have_both_worked = after[0] > before[0] && after[1] > before[1];
+        assert!(have_both_worked || scheduler != "eager", "{before:?}, then {after:?}");
     }
     let order = 420;
     let capped = runtime("opencl:0", (order * order * size_of::<T>() / 4) as u64);
@@ -125,6 +150,16 @@ fn blocks_of_several_tiles_cover_the_triangle_once() {
 }
 
 #[test]
+fn wide_right_hand_sides_fit_under_every_larger_cap() {
+    for kib in [50, 100, 110, 150, 200, 270, 400] {
+        solve_both_ways::<f64>(&runtime("opencl:0", kib << 10), 100, 255);
+    }
+    for kib in [800, 850, 1000] {
+        solve_both_ways::<f64>(&runtime("opencl:0", kib << 10), 280, 300);
+    }
+}
+
+#[test]
 fn the_pivots_turn_the_matrix_into_the_product_of_its_factors() {
     let (runtime, order) = (runtime("cpu:2", u64::MAX), 300);
     let a = Plain::random::<f64>(&mut Rng::with_seed(1), order, order);
@@ -145,8 +180,8 @@ fn the_pivots_turn_the_matrix_into_the_product_of_its_factors() {
 #[test]
 fn a_bad_pivot_in_a_later_tile_is_named() {
     let order = 600;
-    for list in ["cpu:2", "opencl:0"] {
-        let runtime = runtime(list, u64::MAX);
+    for (scheduler, list) in MIXES {
+        let runtime = scheduled(scheduler, list, u64::MAX);
         let with_pivots = |bad: f64| {
             let diagonal = |i| if i == 300 || i == 555 { bad } else { 2.0 };
             let entry = |i, j| C64::from(if i == j { diagonal(i) } else { 0.0 });
@@ -156,6 +191,22 @@ fn a_bad_pivot_in_a_later_tile_is_named() {
         assert!(matches!(error, Error::NotPositiveDefinite { pivot: 300, .. }), "{error}");
         let error = Lu::factor(&runtime, with_pivots(0.0)).unwrap_err();
         assert!(matches!(error, Error::Singular { pivot: 300, .. }), "{error}");
+    }
+}
+
+#[test]
+fn the_cores_stop_at_a_bad_pivot() {
+    let (runtime, order) = (runtime("cpu:2", u64::MAX), 600);
+    let mut a = Plain::positive_definite::<f64>(&mut Rng::with_seed(2), order);
+    a.values[order..2 * order].fill(C64::from(0.0));
+    let [lower, whole] = [(); 2].map(|()| a.register::<f64>(&runtime, order));
+    let error = Cholesky::factor(&runtime, lower.clone()).unwrap_err();
+    assert!(matches!(error, Error::NotPositiveDefinite { pivot: 1, .. }), "{error}");
+    let error = Lu::factor(&runtime, whole.clone()).unwrap_err();
+    assert!(matches!(error, Error::Singular { pivot: 1, .. }), "{error}");
+    for matrix in [lower, whole] {
+        let mut pairs = matrix.to_vec().unwrap().into_iter().zip(&a.values).skip(order * order / 2);
+        assert!(pairs.all(|(now, before)| now == before.re), "later columns were worked on");
     }
 }
 
