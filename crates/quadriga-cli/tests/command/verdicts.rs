@@ -1,7 +1,7 @@
 //! Systems for which the answer is no.
 
 use crate::matrices::{by_rows, from_fn, grid, product, random, vector};
-use crate::sandbox::{Sandbox, each_worker, number};
+use crate::sandbox::{DEVICE, Sandbox, each_worker, number};
 
 /// Checks exit status 1, the message, the JSON, and that no X is written.
 #[track_caller]
@@ -109,5 +109,18 @@ fn an_answer_beyond_the_range_of_its_type_is_not_delivered() {
     expect_no(&sandbox, "spd:1 small.mtx --precision f32", &["too small", HINT]);
     for line in ["solve small.mtx large.mtx", "solve large.mtx small.mtx"] {
         assert!(!sandbox.run(line).stderr.contains(HINT));
+    }
+}
+
+#[test]
+fn the_models_and_the_trace_are_saved_whatever_the_verdict() {
+    for (a, status) in [("spd:300", 0), ("zero.mtx", 1)] {
+        let sandbox = Sandbox::new();
+        sandbox.put("zero.mtx", &by_rows(&[[0.0]]));
+        let flags = format!("--devices cpu,{} --cache-dir kept --trace t.json", DEVICE.selector);
+        sandbox.run(&format!("solve {a} {flags}")).expect(status, &[]);
+        assert!(sandbox.path("kept/models.json").exists(), "{a}");
+        let report = sandbox.run("report t.json -o t.dot --json").expect(0, &[]).json();
+        assert!(number(&report["tasks"]) > 0.0, "{report}");
     }
 }

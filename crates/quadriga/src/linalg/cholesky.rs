@@ -18,7 +18,7 @@ impl<T: Dense> Cholesky<T> {
     pub fn factor(runtime: &Runtime, a: Matrix<T>) -> std::result::Result<Self, Error> {
         let cut = Cut::new::<T>(runtime, order(&a)?, Operands::Blocks);
         let factors = Factors::new(runtime, cut, a)?;
-        let status = Status::new(runtime);
+        let status = Status::new(runtime, cut);
         submit(runtime, cut, &factors.tiles, &status)?;
         match status.bad_pivot()? {
             None => Ok(Cholesky(factors)),

@@ -36,6 +36,8 @@ pub(crate) struct Cut {
     sides: usize,
     /// Blocks shrink until a step has about this many, so that no worker runs dry.
     blocks_wanted: usize,
+    /// Whether the cores, and not a device, are to do most of the work.
+    pub is_for_cores: bool,
 }
 
 impl Cut {
@@ -61,7 +63,15 @@ impl Cut {
         let widest = if operands == Operands::Blocks { 512 } else { 256 };
         let tile = (order / (8 * cores.isqrt())).next_multiple_of(64).clamp(128, widest);
         let (rows, cols) = (2048 / tile, 1024 / tile);
-        Cut { tile, sides_tile: tile, rows, cols, sides: cols, blocks_wanted: 4 * cores }
+        Cut {
+            tile,
+            sides_tile: tile,
+            rows,
+            cols,
+            sides: cols,
+            blocks_wanted: 4 * cores,
+            is_for_cores: true,
+        }
     }
 
     /// `memory` and `buffer` are in elements.
@@ -93,7 +103,7 @@ impl Cut {
         let sides_tile = tile.min(columns_in_budget);
         let sides = cols.min(columns_in_budget / sides_tile);
         let blocks_wanted = if devices == 1 { 1 } else { 8 * devices };
-        Cut { tile, sides_tile, rows, cols, sides, blocks_wanted }
+        Cut { tile, sides_tile, rows, cols, sides, blocks_wanted, is_for_cores: false }
     }
 
     /// Groups for the rows and for the columns of a rectangle of this many tiles.

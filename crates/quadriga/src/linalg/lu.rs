@@ -23,7 +23,7 @@ impl<T: Dense> Lu<T> {
         let order = order(&a)?;
         let cut = Cut::new::<T>(runtime, order, Operands::Columns);
         let lu = Lu { factors: Factors::new(runtime, cut, a)?, pivots: runtime.zeros(order) };
-        let status = Status::new(runtime);
+        let status = Status::new(runtime, cut);
         lu.submit(&status)?;
         match status.bad_pivot()? {
             None => Ok(lu),

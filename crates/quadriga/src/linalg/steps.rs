@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use quadriga_kernels::{Dense, Op, Order, Part, Product, Side, Triangular, cpu, opencl};
 
+use super::cut::Cut;
 use crate::{Matrix, Result, Runtime, Vector};
 
 /// Where a task stands to the critical path. Among equals the runtime keeps to submission order.
@@ -44,8 +45,10 @@ pub(super) struct Status {
 }
 
 impl Status {
-    pub fn new(runtime: &Runtime) -> Status {
-        Status { word: runtime.zeros(1), alarm: Alarm(Some(Arc::default())) }
+    pub fn new(runtime: &Runtime, cut: Cut) -> Status {
+        // Beside a fast device skipping saves little, and the runtime would learn from the skipped
+        // tasks that a core is the faster worker.
+        Status { word: runtime.zeros(1), alarm: Alarm(cut.is_for_cores.then(Arc::default)) }
     }
 
     /// Waits for the last panel.
@@ -68,12 +71,11 @@ impl Alarm {
 
     /// Factors a panel unless an earlier one has failed, on whatever worker.
     fn watch(&self, word: &mut [u32], factor: impl FnOnce(&mut [u32])) {
+        let Some(flag) = &self.0 else { return factor(word) };
         if word[0] == 0 {
             factor(word);
         }
-        if let Some(flag) = self.0.as_ref().filter(|_| word[0] != 0) {
-            flag.store(true, Relaxed);
-        }
+        flag.store(word[0] != 0, Relaxed);
     }
 }
 
