@@ -77,7 +77,7 @@ misuse! { a_read_matrix_cannot_be_written:
 misuse! { a_task_outside_a_scope_cannot_borrow:
     "let local = 1;
      let task = runtime.task(\"borrow\", x.write());"
-    refused(E0373) "task.cpu(|x| x.fill(local)).submit()?;"
+    refused(E0597) "task.cpu(|x| x.fill(local)).submit()?;"
     accepted       "task.cpu(move |x| x.fill(local)).submit()?;"
 }
 
