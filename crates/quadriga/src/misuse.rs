@@ -8,7 +8,9 @@
 macro_rules! misuse {
     ($name:ident: $($shared:literal)? refused$(($code:ident))? $bad:literal accepted $good:literal)
     => {
-        #[doc = misuse!(@doctest concat!("compile_fail", $(",", stringify!($code))?), $($shared)? $bad)]
+        #[doc = misuse!(
+            @doctest concat!("compile_fail", $(",", stringify!($code))?), $($shared)? $bad
+        )]
         #[doc = misuse!(@doctest "no_run", $($shared)? $good)]
         mod $name {}
     };
