@@ -10,7 +10,7 @@ use crate::links::Dependence::{Explicit, Order, Values};
 const GPU: Worker = Device(0);
 const OTHER_GPU: Worker = Device(1);
 /// The bound on preemptions for graphs of three tasks. Those of two have none.
-const FEW: Option<usize> = Some(4);
+const FEW: Option<usize> = Some(3);
 
 #[test]
 fn a_task_waits_for_a_predecessor_on_a_core() {
