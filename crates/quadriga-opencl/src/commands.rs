@@ -3,6 +3,9 @@ use std::sync::Arc;
 use crate::driver::{KernelId, Owned, QueueId};
 use crate::{Buffer, Context, Error, Region, Result};
 
+/// NVIDIA's driver 580 never returns from a fill of several GiB.
+const LONGEST_FILL: usize = 1 << 30;
+
 /// The one way into a driver's queue: checks each command, drops empty ones, counts the rest.
 pub(crate) struct Commands {
     pub handle: Arc<Owned<QueueId>>,
@@ -77,8 +80,11 @@ impl Commands {
         }
         let region = region.merged();
         let Owned { driver, id } = &*self.handle;
-        driver.fill_zero(*id, buffer.id(), region.offset, region.column_bytes)?;
-        self.issued += 1;
+        for done in (0..region.column_bytes).step_by(LONGEST_FILL) {
+            let bytes = LONGEST_FILL.min(region.column_bytes - done);
+            driver.fill_zero(*id, buffer.id(), region.offset + done, bytes)?;
+            self.issued += 1;
+        }
         // OpenCL cannot fill a rectangle. Doubling the zeroed columns needs no kernel or memory.
         let mut done = 1;
         while done < region.columns {

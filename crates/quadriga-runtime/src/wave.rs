@@ -153,7 +153,10 @@ impl<'a> Wave<'a> {
             let mut work = task.work.lock();
             extras = work.extras.take();
             work.body.release();
-            work.operands.0.clear();
+            match &mut self.local {
+                Some(local) => work.operands.0.drain(..).for_each(|spent| local.let_go(spent.data)),
+                None => work.operands.0.clear(),
+            }
         });
         if let Some(extras) = extras {
             let poison = task.links.poison();

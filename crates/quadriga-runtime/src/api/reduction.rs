@@ -23,9 +23,11 @@ use crate::task::{DeviceViews, HostViews, Mode, Operand};
 #[derive(Clone)]
 pub struct Reduction<T> {
     identity: T,
-    merge: Arc<dyn Fn(&mut [T], &[T]) + Send + Sync>,
+    merge: Arc<MergeColumn<T>>,
     kernel: Option<Kernel>,
 }
+
+type MergeColumn<T> = dyn Fn(&mut [T], &[T]) + Send + Sync;
 
 impl<T: Element> Reduction<T> {
     /// Accumulators start as `identity`, and `merge(total, part)` gives the new total. The merging

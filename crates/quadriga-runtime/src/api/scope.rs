@@ -28,7 +28,9 @@ pub struct Scope<'env> {
 
 /// The tasks of a scope that have not ended, and the first failure among those that have.
 #[derive(Default)]
-pub(super) struct Members(Arc<(Mutex<(usize, Option<Arc<Poison>>)>, Condvar)>);
+pub(super) struct Members(Arc<(Mutex<Count>, Condvar)>);
+
+type Count = (usize, Option<Arc<Poison>>);
 
 impl Members {
     /// Counts a task in. The callback counts it out.

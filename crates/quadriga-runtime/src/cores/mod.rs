@@ -7,6 +7,7 @@
 mod sleep;
 
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 use std::{hint, iter, thread};
@@ -17,6 +18,7 @@ use parking_lot::Mutex;
 
 use self::sleep::Sleep;
 use crate::api::statistics::Tally;
+use crate::data::Data;
 use crate::engine::Engine;
 use crate::model::{self, Speed};
 use crate::placement::Backlog;
@@ -26,6 +28,7 @@ use crate::watchdog::Current;
 
 /// A few times what waking a thread costs.
 const SEARCH_TIME: Duration = Duration::from_micros(200);
+const MOST_SPENT: usize = 256;
 const NO_PRIORITY: i64 = i64::MIN;
 
 pub(crate) struct Cores {
@@ -54,12 +57,24 @@ pub(crate) struct Local {
     index: usize,
     next: Option<TaskRef>,
     deque: Worker<TaskRef>,
+    /// References to small handles, from finished tasks. Dropping them in bursts leaves their counts
+    /// in the submitter's cache most of the time.
+    spent: Vec<Arc<Data>>,
+}
+
+impl Local {
+    pub fn let_go(&mut self, data: Arc<Data>) {
+        if self.spent.len() == MOST_SPENT {
+            self.spent.clear();
+        }
+        self.spent.extend(data.is_slight().then_some(data));
+    }
 }
 
 impl Cores {
     /// The shared part, and the part that each thread takes to `work`.
     pub fn new(count: usize, steals: bool) -> (Cores, Vec<Local>) {
-        let local = |index| Local { index, next: None, deque: Worker::new_lifo() };
+        let local = |index| Local { index, next: None, deque: Worker::new_lifo(), spent: vec![] };
         let locals: Vec<Local> = (0..count).map(local).collect();
         let cores = Cores {
             injector: Injector::new(),
@@ -136,19 +151,33 @@ impl Cores {
             .or_else(|| pop_ranked_if(self.has_ranked()))
     }
 
+    /// Looks for a few microseconds.
+    fn glance(&self, local: &mut Local) -> Option<TaskRef> {
+        (0..64).find_map(|_| {
+            (0..2).for_each(|_| hint::spin_loop());
+            self.find(local)
+        })
+    }
+
     fn search(&self, local: &mut Local) -> Option<TaskRef> {
         let started = Instant::now();
         while started.elapsed() < SEARCH_TIME {
-            for _ in 0..32 {
-                if let Some(found) = self.find(local) {
-                    return Some(found);
-                }
-                (0..4).for_each(|_| hint::spin_loop());
+            if let Some(found) = self.glance(local) {
+                return Some(found);
             }
             // The submitter or a driver's thread may need this core.
             thread::yield_now();
         }
+        local.spent.clear();
         None
+    }
+
+    /// Waits for a task, or for the pool to stop.
+    fn next(&self, local: &mut Local) -> Option<TaskRef> {
+        // While nobody sleeps, nobody need be told that this core is looking.
+        (self.find(local))
+            .or_else(|| self.sleep.is_nobody_asleep().then(|| self.glance(local))?)
+            .or_else(|| self.sleep.search(|| self.search(local), || self.has_work()))
     }
 
     fn steal(&self, local: &Local) -> Option<TaskRef> {
@@ -166,10 +195,7 @@ pub(crate) fn work(engine: &Engine, mut local: Local) {
     mark_as_worker();
     let cores = &engine.cores;
     let Core { tally, current } = &*cores.workers[local.index];
-    while let Some(task) = cores
-        .find(&mut local)
-        .or_else(|| cores.sleep.search(|| cores.search(&mut local), || cores.has_work()))
-    {
+    while let Some(task) = cores.next(&mut local) {
         current.set(Some(&task));
         let variant = model::pick_variant(&task, Place::Host);
         let started = Instant::now();

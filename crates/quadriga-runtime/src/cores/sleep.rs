@@ -39,6 +39,10 @@ impl Sleep {
         }
     }
 
+    pub fn is_nobody_asleep(&self) -> bool {
+        self.sleeping.load(Relaxed) == 0
+    }
+
     fn wake_one(&self) {
         let mut state = self.state.lock();
         if self.sleeping.load(Relaxed) > 0 {

@@ -153,6 +153,11 @@ impl Data {
         self.host_only.load(Ordering::Acquire)
     }
 
+    /// Whether nobody can tell if it is dropped a little late.
+    pub fn is_slight(&self) -> bool {
+        self.kind.can_leave_host && self.layout.bytes() <= 16 << 10
+    }
+
     pub fn was_on_device(&self) -> bool {
         !self.is_host_only() && !self.residency().holders.is_empty()
     }

@@ -98,7 +98,9 @@ impl<'a> Issuer<'a> {
                 && self.flights.has_room()
                 && let Some(Ranked(task)) = self.ready.pop()
             {
+                self.device.issuing.set(Some(&task));
                 self.start(task)?;
+                self.device.issuing.set(None);
                 continue;
             }
             has_news |= mem::take(&mut self.batch).0 > 0;
@@ -217,11 +219,11 @@ impl<'a> Issuer<'a> {
         let Plan { ref binding, lane, start, variant } = *plan;
         let is_undisturbed = self.io.timeline.waits_only_for(lane, &start);
         let is_long = predicted(task) >= LONG_TASK;
-        self.device.issuing.set(Some(task));
+
         let marked_before = if is_long { self.io.timeline.stream(lane).mark() } else { Ok(()) };
         let (started, builds) = (Instant::now(), self.context.builds());
         let outcome = self.run_body(work, plan);
-        self.device.issuing.set(None);
+
         self.record(&work.operands, binding, lane);
 
         if let Some(model) = &task.model {

@@ -74,7 +74,7 @@ pub(crate) struct Device {
     pub memory: u64,
     pub speed: Speed,
     pub transfer_rate: TransferRate,
-    /// The task whose body is running, and the oldest in flight.
+    /// The task that is being issued, and the oldest in flight.
     pub issuing: Current,
     pub oldest: Current,
     pub backlog: Backlog,

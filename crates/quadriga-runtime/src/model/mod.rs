@@ -115,7 +115,11 @@ pub(crate) fn learn(task: &Task, place: Place, variant: Variant, speed: &Speed, 
     if let Some(factors) = variants(task, place).get(variant.index) {
         let cost = &task.spec.cost;
         let sample = took.as_secs_f64() / speed.seconds(cost);
-        factors.learn(cost.bucket(), sample.clamp(1e-6, 1e12) as f32);
+        // No core is that far above the prior, so the body left its work undone, as after a bad pivot.
+        let has_given_up = place == Place::Host && cost.flops > 0.0 && sample < 0.02;
+        if !has_given_up || task.spec.variants_for(place) > 1 {
+            factors.learn(cost.bucket(), sample.clamp(1e-6, 1e12) as f32);
+        }
     }
 }
 

@@ -54,6 +54,8 @@ pub(crate) enum Next {
     Finish,
 }
 
+/// In this order, so that what other cores touch shares a cache line with the reference counts.
+#[repr(C)]
 pub(crate) struct Links {
     counts: AtomicU64,
     /// The devices, as bits, on which predecessors were issued.
@@ -70,7 +72,7 @@ pub(crate) struct Links {
 struct State {
     issued_on: Option<u8>,
     poison: Option<Arc<Poison>>,
-    successors: SmallVec<[(TaskRef, Dependence); 2]>,
+    successors: SmallVec<[(TaskRef, Dependence); 4]>,
 }
 
 impl Links {

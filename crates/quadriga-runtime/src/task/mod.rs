@@ -28,17 +28,19 @@ use crate::model::{Cost, Model};
 
 pub(crate) type TaskRef = Arc<Task>;
 
+#[repr(C)]
 pub(crate) struct Task<B: ?Sized = dyn Body> {
-    pub spec: Spec,
     /// Its place in submission order.
     pub sequence: u64,
+    pub links: Links,
+    pub spec: Spec,
     /// Only kept when there is a choice of worker to make.
     pub model: Option<Arc<Model>>,
     /// The nanoseconds that it adds to its worker's backlog.
     pub predicted: AtomicU64,
     /// The devices, as bits, that turned out to have no room for it.
     pub barred: AtomicU64,
-    pub links: Links,
+
     /// Emptied when the task ends: handles remember their last tasks, which must not in turn keep
     /// the handles alive.
     pub work: Mutex<Work<B>>,

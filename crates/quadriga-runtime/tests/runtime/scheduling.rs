@@ -107,7 +107,10 @@ fn measurement_overrules_the_prior() {
     let runtime = simulated("cpu:1,gpu", &[&simulator(3)]).build().unwrap();
     for _ in 0..10 {
         let task = runtime.task("slow on the device", ()).flops(1e7).cpu(|()| ());
-        let slow = |_: &mut _, ()| Ok(std::thread::sleep(Duration::from_millis(20)));
+        let slow = |_: &mut _, ()| {
+            std::thread::sleep(Duration::from_millis(20));
+            Ok(())
+        };
         runtime.wait(&task.opencl(slow).submit().unwrap()).unwrap();
     }
     assert_eq!(device_statistics(&runtime).tasks, 2);

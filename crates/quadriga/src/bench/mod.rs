@@ -27,8 +27,10 @@ pub struct Benchmark {
     pub default_size: usize,
     /// The only workers that can run it.
     needs: Option<Workers>,
-    prepare: fn(&Runtime, usize) -> Result<Box<dyn Trial>, Error>,
+    prepare: Prepare,
 }
+
+type Prepare = fn(&Runtime, usize) -> Result<Box<dyn Trial>, Error>;
 
 #[derive(Clone, Copy, Debug)]
 enum Workers {
