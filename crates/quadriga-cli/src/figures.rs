@@ -14,6 +14,7 @@ pub fn counted(number: u64, noun: &str) -> String {
 
 pub fn time(seconds: f64) -> String {
     match seconds {
+        1e-12..0.000_099_5 => format!("{:.2} µs", seconds * 1e6),
         ..0.009_95 => format!("{:.1} ms", seconds * 1e3),
         ..0.999_5 => format!("{:.0} ms", seconds * 1e3),
         ..9.995 => format!("{seconds:.2} s"),

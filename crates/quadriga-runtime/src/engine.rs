@@ -1,5 +1,6 @@
 //! What all of a runtime's threads share, and a task's way in: wiring, and claiming its operands.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -9,6 +10,7 @@ use parking_lot::Mutex;
 use crate::cores::{Cores, Local};
 
 use crate::api::scheduler::Scheduler;
+use crate::data::Data;
 use crate::data::coherence::Obstacle;
 use crate::device::Device;
 use crate::error::Poison;
@@ -19,9 +21,14 @@ use crate::wave::Wave;
 
 use crate::progress::Progress;
 use crate::task::{
-    Body, Candidates, Dependence, Exclusions, Links, Mode, Next, Operand, Place, Spec, Task,
-    TaskRef, Wiring, Work, is_inside_task, members,
+    Body, Candidates, Exclusions, Links, Mode, Next, Operand, Place, Spec, Task, TaskRef, Wiring,
+    Work, is_inside_task, members,
 };
+
+const FEWEST_KEPT: usize = 256;
+const MOST_KEPT: usize = 1 << 17;
+/// Looking at the workers' counter for every task would take its cache line from them.
+const CHECK_EVERY: u64 = 1024;
 
 pub(crate) struct Engine {
     pub id: u64,
@@ -40,6 +47,24 @@ pub(crate) struct Engine {
 struct Submitter {
     library: Library,
     flops: f64,
+    /// The latest tasks, oldest first. Their memory is freed here, where it is allocated: a worker
+    /// that freed it would fight the submitter for the allocator's lock.
+    recent: VecDeque<TaskRef>,
+    /// When to see next whether the submitter is too far ahead.
+    next_check: u64,
+}
+
+impl Submitter {
+    fn keep(&mut self, task: &TaskRef) {
+        for _ in 0..2 {
+            // The newest few are still in workers' caches, and in handles' histories.
+            let count = self.recent.len();
+            self.recent.pop_front_if(|old| {
+                count > MOST_KEPT || (count > FEWEST_KEPT && old.is_finished())
+            });
+        }
+        self.recent.push_back(task.clone());
+    }
 }
 
 /// Whether a task's operands allow it to start.
@@ -68,13 +93,26 @@ impl Engine {
             scheduler,
             tracer,
             watchdog: Watchdog::new(patience),
-            submitter: Mutex::new(Submitter { library, flops: 0.0 }),
+            submitter: Mutex::new(Submitter {
+                library,
+                flops: 0.0,
+                recent: VecDeque::new(),
+                next_check: 0,
+            }),
             failure: Mutex::new(None),
         }
     }
 
     pub fn submitted_flops(&self) -> f64 {
         self.submitter.lock().flops
+    }
+
+    /// Prepares the books of `data`, which is this engine's, for a partition.
+    pub fn cut(&self, data: &Data, rows: &[usize], cols: &[usize]) {
+        let _submitter = self.submitter.lock();
+        // SAFETY: the submitter's lock is held.
+        unsafe { data.history() }.cut(rows, cols);
+        data.residency().coherence.cut(rows, cols);
     }
 
     pub fn save_models(&self) {
@@ -109,13 +147,21 @@ impl Engine {
         });
         // SAFETY: only the lifetime changes, and a released body holds nothing.
         let task = unsafe { std::mem::transmute::<Arc<Task<dyn Body + 'a>>, TaskRef>(task) };
-        let next = self.wire(&task);
+        let next = self.wire(&task, &mut submitter);
+        submitter.keep(&task);
+        // A caller's own task is waited for anyway, and others may be waiting for it.
+        let may_wait =
+            || !matches!(task.spec.candidates, Candidates::Caller(_)) && !is_inside_task();
+        let is_checked = task.sequence >= submitter.next_check && may_wait();
+        if is_checked {
+            submitter.next_check = task.sequence + CHECK_EVERY;
+        }
         drop(submitter);
-        self.start(&task, next);
+        self.start(&task, next, is_checked);
         task
     }
 
-    fn wire(&self, task: &TaskRef) -> Option<Next> {
+    fn wire(&self, task: &TaskRef, _held: &mut Submitter) -> Option<Next> {
         let recorder = self.tracer.recorder().filter(|_| task.spec.is_for_workers());
         let (mut wiring, mut traced, mut exclusions) = (Wiring::new(task), vec![], vec![]);
         let mut follow = |before: &TaskRef, why| {
@@ -124,12 +170,14 @@ impl Engine {
                 traced.push(before.sequence);
             }
         };
-        let Work { operands, extras, .. } = &mut *task.work.lock();
-        for before in extras.iter_mut().flat_map(|extras| extras.after.drain(..)) {
-            follow(&before, Dependence::Explicit);
+        // SAFETY: nothing touches a task's work until it is wired.
+        let Work { operands, extras, .. } = unsafe { &mut *task.work.data_ptr() };
+        for (before, why) in extras.iter_mut().flat_map(|extras| extras.after.drain(..)) {
+            follow(&before, why);
         }
         for operand in operands.0.iter().filter(|operand| operand.mode != Mode::Scratch) {
-            let mut history = operand.data.history.lock();
+            // SAFETY: the submitter's lock is held, and the data was checked to be this engine's.
+            let history = unsafe { operand.data.history() };
             history.record(task, (operand.rect, operand.mode), &mut follow, &mut exclusions);
         }
         if let Some(extras) = extras {
@@ -143,15 +191,11 @@ impl Engine {
         wiring.end()
     }
 
-    fn start(&self, task: &TaskRef, next: Option<Next>) {
+    fn start(&self, task: &TaskRef, next: Option<Next>, is_checked: bool) {
         if let Some(next) = next {
             self.wave(None).advance(task.clone(), next);
         }
-        // A caller's own task is waited for anyway, and others may be waiting for it.
-        if let Some(count) = self.progress.throttle(task.sequence)
-            && !is_inside_task()
-            && !matches!(task.spec.candidates, Candidates::Caller(_))
-        {
+        if is_checked && let Some(count) = self.progress.throttle(task.sequence) {
             self.watch(|limit| self.progress.wait_for_count(count, limit));
         }
     }

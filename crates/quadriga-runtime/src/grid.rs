@@ -85,6 +85,18 @@ impl<Cell: Clone> Grid<Cell> {
         })
     }
 
+    /// Like [`cells`](Self::cells), for the paths that every task takes.
+    #[inline]
+    pub fn visit(&mut self, rect: Rect, mut visit: impl FnMut(&mut Cell)) {
+        if let ([column], &[top, bottom]) = (&mut self.columns[..], &self.row_cuts[..])
+            && rect == Rect::new(top..bottom, self.col_cuts[0]..self.col_cuts[1])
+            && !rect.is_empty()
+        {
+            return visit(&mut column[0]);
+        }
+        self.cells(rect).for_each(|(_, cell)| visit(cell));
+    }
+
     /// Adds ascending cuts. Cutting in order moves few cells; cutting at random moves half of them
     /// each time.
     pub fn cut(&mut self, rows: &[usize], cols: &[usize]) {

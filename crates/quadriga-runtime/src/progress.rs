@@ -36,7 +36,11 @@ impl Progress {
     }
 
     pub fn finish(&self) {
-        if self.finished.fetch_add(1, SeqCst) + 1 >= self.alarm.load(SeqCst) {
+        self.finish_many(1);
+    }
+
+    pub fn finish_many(&self, count: u64) {
+        if self.finished.fetch_add(count, SeqCst) + count >= self.alarm.load(SeqCst) {
             let _guard = self.lock.lock();
             self.alarm.store(u64::MAX, SeqCst);
             self.wake.notify_all();
@@ -58,9 +62,7 @@ impl Progress {
 
     /// The count that the submitter of task number `sequence` must wait for, if it is too far ahead.
     pub fn throttle(&self, sequence: u64) -> Option<u64> {
-        // Looking at the workers' counter every time would take its cache line from them.
-        (sequence.is_multiple_of(1024) && sequence > self.finished() + MOST_UNFINISHED)
-            .then(|| sequence - MOST_UNFINISHED / 2)
+        (sequence > self.finished() + MOST_UNFINISHED).then(|| sequence - MOST_UNFINISHED / 2)
     }
 
     /// Says whether `count` tasks were finished before a wait of `limit` ran out.

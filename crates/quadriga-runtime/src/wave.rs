@@ -139,6 +139,13 @@ impl<'a> Wave<'a> {
         }
         match &task.spec.candidates {
             Candidates::Caller(caller) => caller.grant(),
+            // This may be the submitter's thread, which could hold a lock that a callback takes.
+            Candidates::Workers { .. } if task.spec.has_callbacks => {
+                match self.engine.cores.count() {
+                    0 => self.engine.devices[0].finish(task),
+                    _ => self.engine.cores.push(task, self.local.as_deref_mut()),
+                }
+            }
             Candidates::Workers { .. } | Candidates::Nobody => {
                 self.owned.push((task, Next::Finish))
             }
@@ -167,6 +174,9 @@ impl<'a> Wave<'a> {
         task.links.mark_finished(|successor, next| self.owned.push((successor, next)));
         // The list is a stack, and the oldest successor should go first.
         self.owned[first..].reverse();
-        self.engine.progress.finish();
+        match &mut self.local {
+            Some(local) => local.uncounted += 1,
+            None => self.engine.progress.finish(),
+        }
     }
 }

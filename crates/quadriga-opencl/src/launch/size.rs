@@ -107,8 +107,22 @@ impl Launch {
                 ));
             }
         }
+        let group = group.or_else(|| usual_group(global, limits, device));
         Ok(Grid { global, group, dimensions })
     }
+}
+
+/// NVIDIA's driver takes 5 µs a launch to choose a work-group size, so the plain cases are settled
+/// here.
+fn usual_group(global: [usize; 3], limits: &Limits, device: &DeviceInfo) -> Option<[usize; 3]> {
+    device.nvidia_capability?;
+    let rows = [256, 128].into_iter().filter(|&rows| global[0].is_multiple_of(rows));
+    let mut groups = rows.map(|rows| [rows, 1, 1]).chain([global]);
+    let is_allowed = |axis: usize, size: usize| size <= device.max_work_items[axis];
+    groups.find(|&group| {
+        product(group) <= limits.max_group.min(256)
+            && (0..3).all(|axis| is_allowed(axis, group[axis]))
+    })
 }
 
 fn check_group(group: [usize; 3], limits: &Limits, device: &DeviceInfo) -> Result<(), String> {

@@ -1,6 +1,7 @@
 //! How a task declares its operands, and the views that its bodies get for them.
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use quadriga_core::{Element, MatrixView, MatrixViewMut};
 use quadriga_opencl::{DeviceMatrix, DeviceVector};
@@ -20,6 +21,8 @@ pub(super) mod sealed {
 pub struct Declared {
     pub(super) operands: Operands,
     pub(super) merges: Vec<Merge>,
+    /// The targets of reductions whose accumulators are too large to pile up.
+    pub(super) paced: Vec<Arc<Data>>,
 }
 
 /// Checks the task that merges a contribution to a reduction, and returns what submits it.

@@ -10,16 +10,18 @@ use std::ops::{Index, IndexMut, Range};
 use quadriga_core::Element;
 use quadriga_opencl::DeviceMatrix;
 
-use super::access::{Access, Declared, Read, ReadWrite, sealed};
+use super::access::{Access, Commute, Declared, Read, ReadWrite, sealed};
 use super::handle::{Matrix, within};
 use super::runtime::Runtime;
+use super::scheduler::WorkerClass;
 use crate::error::{Error, Result};
 use crate::task::{DeviceViews, HostViews};
 
 /// A handle to an array of `N` dimensions whose first index varies fastest, or to a box in one.
 ///
 /// Boxes that are cut along the last two axes are independent of each other. Boxes that differ
-/// only along earlier axes count as overlapping, so their tasks take turns.
+/// only along earlier axes count as overlapping, so their tasks take turns, and one task cannot
+/// have two of them if it writes either.
 #[derive(Clone, Debug)]
 pub struct Block<T, const N: usize> {
     matrix: Matrix<T>,
@@ -96,6 +98,23 @@ impl<T: Element, const N: usize> Block<T, N> {
     /// An operand that a task updates.
     pub fn read_write(&self) -> BlockOperand<ReadWrite<Matrix<T>>, N> {
         BlockOperand(self.matrix.read_write(), self.axes)
+    }
+
+    /// Like [`Matrix::commute`].
+    pub fn commute(&self) -> BlockOperand<Commute<Matrix<T>>, N> {
+        BlockOperand(self.matrix.commute(), self.axes)
+    }
+
+    /// Like [`Matrix::prefetch`].
+    #[track_caller]
+    pub fn prefetch(&self, class: WorkerClass) -> Result<()> {
+        self.matrix.prefetch(class)
+    }
+
+    /// Like [`Matrix::wait`].
+    #[track_caller]
+    pub fn wait(&self) -> Result<()> {
+        self.matrix.wait()
     }
 
     /// Waits for the values and copies them, with the first index varying fastest. Fails if a task

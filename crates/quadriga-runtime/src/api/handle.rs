@@ -210,7 +210,7 @@ impl<T: Element> Vector<T> {
 
     fn cut(&self, edges: &[usize]) -> Vec<Vector<T>> {
         let rows: Vec<usize> = edges.iter().map(|edge| self.part.rect.top + edge).collect();
-        self.part.data.cut(&rows, &[]);
+        self.part.session.engine.cut(&self.part.data, &rows, &[]);
         edges.windows(2).map(|ends| Vector::over(self.part.block(ends[0]..ends[1], 0..1))).collect()
     }
 

@@ -1,6 +1,7 @@
 //! Handles to Rust values, which only the cores can use.
 
 use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use super::access::{Access, Commute, Declared, Read, ReadWrite, sealed};
 use super::part::Part;
@@ -44,12 +45,20 @@ impl<T: Send + 'static> Object<T> {
         Commute::of(self.part.operand(Mode::Commute))
     }
 
+    /// Waits for every task so far that uses the value. Fails if a task that it depends on failed.
+    #[track_caller]
+    pub fn wait(&self) -> Result<()> {
+        self.part.on_caller(Mode::Wait, &mut |_| Ok(()))
+    }
+
     /// Waits for the value and shows it to `body` on this thread. Fails if a task that it depends
     /// on failed.
     #[track_caller]
     pub fn view<R>(&self, body: impl FnOnce(&T) -> R) -> Result<R> {
         // Alone with it, since it may not be `Sync`.
-        self.view_mut(|value| body(value))
+        // A panic cannot have changed it, and so must not poison it.
+        let outcome = self.view_mut(|value| catch_unwind(AssertUnwindSafe(|| body(value))))?;
+        Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic)))
     }
 
     /// Like [`view`](Self::view), but `body` may change the value.

@@ -17,8 +17,8 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::grid::Rect;
 use crate::task::{
-    Candidates, Extras, HostViews, Mode, Next, NoBody, Operand, Operands, Spec, TaskRef, Turn,
-    Work, guarded, is_inside_task,
+    Candidates, Dependence, Extras, HostViews, Mode, Next, NoBody, Operand, Operands, Spec,
+    TaskRef, Turn, Work, guarded, is_inside_task,
 };
 
 /// A handle without its type.
@@ -33,6 +33,7 @@ pub(super) struct Part {
 type Visit<'a> = &'a mut dyn FnMut(&[Operand]) -> Result<()>;
 
 impl Part {
+    #[inline]
     pub fn operand(&self, mode: Mode) -> Operand {
         Operand { data: self.data.clone(), rect: self.rect, mode }
     }
@@ -116,7 +117,9 @@ pub(super) fn on_caller(
         return Err(Error::WaitInsideTask);
     }
     let spec = Spec::internal("view", Location::caller(), Candidates::Caller(Turn::new()));
-    let extras = after.map(|task| Box::new(Extras { after: vec![task], ..Extras::default() }));
+    let extras = after.map(|task| {
+        Box::new(Extras { after: vec![(task, Dependence::Explicit)], ..Extras::default() })
+    });
     let work =
         Work { operands: Operands(operands.iter().cloned().collect()), extras, body: NoBody };
     // SAFETY: it borrows nothing.

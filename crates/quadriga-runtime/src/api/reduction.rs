@@ -2,7 +2,8 @@
 //!
 //! Each task gets an accumulator of its own, so all can run at once. A small task after each merges
 //! that into the target. The merges are ordinary updates, so they keep to submission order, and the
-//! result does not depend on who ran what when.
+//! result does not depend on who ran what when. A large contribution waits for the merge a few
+//! places before it, which bounds the accumulators that exist at once.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -18,6 +19,9 @@ use crate::data::{Data, Layout, Storage};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::task::{DeviceViews, HostViews, Mode, Operand};
+
+/// Accumulators up to this size are bounded well enough by the throttle on submission.
+const UNPACED_BYTES: u64 = 1024;
 
 /// How the contributions of tasks are combined, entry by entry.
 #[derive(Clone)]
@@ -75,6 +79,7 @@ impl<T: Scalar> Reduction<T> {
 pub struct Reduce<Handle> {
     accumulator: Operand,
     merge: Merge,
+    paced: Option<Arc<Data>>,
     handle: PhantomData<fn() -> Handle>,
 }
 
@@ -86,8 +91,9 @@ impl<Handle> Reduce<Handle> {
         let accumulator = Operand { data, rect: layout.whole, mode: Mode::ReadWrite };
         let (part, reduction) =
             (Operand { mode: Mode::Read, ..accumulator.clone() }, reduction.clone());
+        let paced = (target.bytes() > UNPACED_BYTES).then(|| target.data.clone());
         let merge: Merge = Box::new(move |engine| prepare_merge(engine, part, target, reduction));
-        Reduce { accumulator, merge, handle: PhantomData }
+        Reduce { accumulator, merge, paced, handle: PhantomData }
     }
 }
 
@@ -97,6 +103,7 @@ fn prepare_merge<T: Element>(
     target: Operand,
     Reduction { merge, kernel, .. }: Reduction<T>,
 ) -> Result<Box<dyn FnOnce() + '_>> {
+    let paced = (target.bytes() > UNPACED_BYTES).then(|| target.data.clone());
     let operands = (Read::<Matrix<T>>::of(part), ReadWrite::<Matrix<T>>::of(target));
     let is_for_cores = kernel.is_none();
     let task = TaskBuilder::unscoped(engine, "merge".into(), operands)
@@ -110,7 +117,10 @@ fn prepare_merge<T: Element>(
         // Each merge frees an accumulator.
         .priority(i32::MAX);
     let submit = if is_for_cores { task.on(WorkerClass::Cores) } else { task }.prepare()?;
-    Ok(Box::new(move || drop(submit())))
+    Ok(Box::new(move || {
+        let merge = submit().task;
+        paced.inspect(|target| target.merges.lock().push_back(merge));
+    }))
 }
 
 impl<Handle> sealed::Sealed for Reduce<Handle> {}
@@ -126,6 +136,7 @@ where
     fn flatten(self, declared: &mut Declared) {
         declared.operands.0.push(self.accumulator);
         declared.merges.push(self.merge);
+        declared.paced.extend(self.paced);
     }
 
     unsafe fn cpu<'a>((): &(), views: &mut HostViews<'a>) -> Self::Cpu<'a> {

@@ -134,10 +134,10 @@ impl<'env> Scope<'env> {
         });
         let mut outcome = state.lock().1.take().map_or(Ok(()), |poison| Err(poison.report()));
         for part in self.loans.into_inner() {
-            // Reading fetches the values. Discarding then waits out every user and transfer, even
-            // of poisoned data, and leaves no copy that could be written back later.
+            // Reading tells whether the values are good. Salvaging brings home the good ones even
+            // so, waits out every user and transfer, and leaves no copy to be written back later.
             outcome = outcome.and(part.on_caller(Mode::Read, &mut |_| Ok(())));
-            let revoked = part.on_caller(Mode::Discard, &mut |operand| {
+            let revoked = part.on_caller(Mode::Salvage, &mut |operand| {
                 operand[0].data.revoke();
                 Ok(())
             });

@@ -15,7 +15,7 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::model::{Cost, MOST_VARIANTS};
 use crate::placement::Demands;
-use crate::task::{Callback, Extras, Mode, Operands, Spec, TaskRef, Work};
+use crate::task::{Callback, Dependence, Extras, Mode, Operands, Spec, TaskRef, Work};
 
 /// A task being described. Give it its implementations, then [`submit`](Self::submit) it.
 ///
@@ -66,6 +66,7 @@ impl<'r, 'env, A: Access> TaskBuilder<'r, 'env, A> {
     /// # Safety
     /// `'env` is `'static`, or `scope` is waited for before `'env` ends.
     #[track_caller]
+    #[inline]
     pub(super) unsafe fn new(
         engine: &'r Engine,
         scope: Option<&'r Members>,
@@ -92,6 +93,7 @@ impl<'r, 'env, A: Access> TaskBuilder<'r, 'env, A> {
 
 impl<'r, A: Access> TaskBuilder<'r, 'static, A> {
     #[track_caller]
+    #[inline]
     pub(super) fn unscoped(engine: &'r Engine, name: Cow<'static, str>, access: A) -> Self {
         // SAFETY: it may borrow nothing.
         unsafe { Self::new(engine, None, name, access) }
@@ -105,6 +107,7 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
     ///
     /// A task may have up to four. Each is timed on the first tasks of this name and size, and the
     /// fastest is used from then on.
+    #[inline]
     pub fn cpu<F>(
         self,
         body: F,
@@ -130,6 +133,7 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
         self.with_cpu(move |views| body(views).map_err(|error| error.to_string()))
     }
 
+    #[inline]
     fn with_cpu<F>(self, body: F) -> TaskBuilder<'r, 'env, A, Then<Cpu, F>, OpenCl>
     where
         F: Fn(A::Cpu<'_>) -> std::result::Result<(), String>,
@@ -142,6 +146,7 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
     /// returned; it should not block. Its error poisons the task's outputs.
     ///
     /// A task may have up to four, as with [`cpu`](Self::cpu).
+    #[inline]
     pub fn opencl<F>(
         self,
         body: F,
@@ -199,23 +204,27 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
     ///
     /// Fails at once if operands overlap although one is written, if no worker can run the task,
     /// or if its operands fit on none that could.
+    #[inline]
     pub fn submit(self) -> Result<Ticket> {
         self.prepare().map(|submit| submit())
     }
 
     /// Does all that can fail, and returns the rest.
+    #[inline]
     pub(super) fn prepare(self) -> Result<impl FnOnce() -> Ticket + use<'r, 'env, A, Cpu, OpenCl>> {
         let TaskBuilder { mut draft, bodies } = self;
         let (engine, merges) = (draft.engine, std::mem::take(&mut draft.declared.merges));
-        let merges: Vec<_> =
-            merges.into_iter().map(|merge| merge(engine)).collect::<Result<_>>()?;
+        let mut prepared = Vec::new();
+        for merge in merges {
+            prepared.push(merge(engine)?);
+        }
         let (spec, operands, extras) = draft.check([Cpu::COUNT, OpenCl::COUNT])?;
         Ok(move || {
             // SAFETY: the closures outlive `'env`. If that is not `'static`, a scope waits for the
             // task's last callback, which runs after they are dropped.
             let task =
                 unsafe { engine.submit(spec, Work { operands, extras, body: Some(bodies) }) };
-            merges.into_iter().for_each(|submit| submit());
+            prepared.into_iter().for_each(|submit| submit());
             Ticket { task, engine: engine.id }
         })
     }
@@ -247,6 +256,7 @@ impl Draft<'_, '_> {
         let mut spec = Spec {
             candidates: demands.candidates(self.engine)?,
             commutes: operands.0.iter().any(|operand| operand.mode == Mode::Commute),
+            has_callbacks: !self.callbacks.is_empty(),
             variants: variants.map(|count| count as u8),
             name: self.name,
             location: self.location,
@@ -256,9 +266,18 @@ impl Draft<'_, '_> {
         spec.priority = self.engine.scheduler.rank(&spec.info());
 
         self.callbacks.extend(self.scope.map(Members::join));
-        let has_extras = spec.commutes || !self.after.is_empty() || !self.callbacks.is_empty();
+        let mut after = Vec::new();
+        for ticket in self.after {
+            after.push((ticket.task, Dependence::Explicit));
+        }
+        for target in &self.declared.paced {
+            let window = 2 * (self.engine.cores.count() + self.engine.devices.len());
+            let mut merges = target.merges.lock();
+            let older = merges.len().saturating_sub(window - 1);
+            after.extend(merges.drain(..older).map(|merge| (merge, Dependence::Order)));
+        }
+        let has_extras = spec.commutes || !after.is_empty() || !self.callbacks.is_empty();
         let extras = has_extras.then(|| {
-            let after = self.after.into_iter().map(|ticket| ticket.task).collect();
             // SAFETY: only the lifetime changes, and a scope's own callback is the last to run.
             let callbacks = unsafe {
                 std::mem::transmute::<Vec<Callback<'_>>, Vec<Callback<'static>>>(self.callbacks)

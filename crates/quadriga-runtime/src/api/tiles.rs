@@ -24,7 +24,11 @@ impl<T: Element> Tiles<T> {
     ) -> Result<Self> {
         let shift = |edges: &[usize], by| edges.iter().map(|edge| edge + by).collect::<Vec<_>>();
         let rect = whole.part.rect;
-        whole.part.data.cut(&shift(&row_edges, rect.top), &shift(&col_edges, rect.left));
+        whole.part.session.engine.cut(
+            &whole.part.data,
+            &shift(&row_edges, rect.top),
+            &shift(&col_edges, rect.left),
+        );
         let tiles = col_edges.windows(2).flat_map(|cols| {
             row_edges.windows(2).map(|rows| whole.block(rows[0]..rows[1], cols[0]..cols[1]))
         });

@@ -17,17 +17,23 @@ use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 
 use self::sleep::Sleep;
+
 use crate::api::statistics::Tally;
 use crate::data::Data;
 use crate::engine::Engine;
 use crate::model::{self, Speed};
 use crate::placement::Backlog;
+use crate::progress::Progress;
+use crate::sync::prefetch;
 use crate::task::{HostViews, Next, Place, Ranked, Task, TaskRef, guarded, mark_as_worker};
 
 use crate::watchdog::Current;
 
 /// A few times what waking a thread costs.
 const SEARCH_TIME: Duration = Duration::from_micros(200);
+/// A core counts its finished tasks out together, unless they are this long or this many.
+const LONG_TASK: Duration = Duration::from_micros(100);
+const MOST_UNCOUNTED: u64 = 64;
 const MOST_SPENT: usize = 256;
 const NO_PRIORITY: i64 = i64::MIN;
 
@@ -38,6 +44,7 @@ pub(crate) struct Cores {
     ranked: Mutex<BinaryHeap<Ranked>>,
     /// The highest priority in `ranked`, so that an empty heap costs no lock.
     top_priority: CachePadded<AtomicI64>,
+
     sleep: Sleep,
     pub backlog: Backlog,
     pub workers: Vec<CachePadded<Core>>,
@@ -60,9 +67,17 @@ pub(crate) struct Local {
     /// References to small handles, from finished tasks. Dropping them in bursts leaves their counts
     /// in the submitter's cache most of the time.
     spent: Vec<Arc<Data>>,
+    /// Finished tasks that the engine's progress does not show yet.
+    pub uncounted: u64,
 }
 
 impl Local {
+    fn count_out(&mut self, progress: &Progress) {
+        if self.uncounted > 0 {
+            progress.finish_many(std::mem::take(&mut self.uncounted));
+        }
+    }
+
     pub fn let_go(&mut self, data: Arc<Data>) {
         if self.spent.len() == MOST_SPENT {
             self.spent.clear();
@@ -74,13 +89,20 @@ impl Local {
 impl Cores {
     /// The shared part, and the part that each thread takes to `work`.
     pub fn new(count: usize, steals: bool) -> (Cores, Vec<Local>) {
-        let local = |index| Local { index, next: None, deque: Worker::new_lifo(), spent: vec![] };
+        let local = |index| Local {
+            index,
+            next: None,
+            deque: Worker::new_lifo(),
+            spent: vec![],
+            uncounted: 0,
+        };
         let locals: Vec<Local> = (0..count).map(local).collect();
         let cores = Cores {
             injector: Injector::new(),
             stealers: locals.iter().map(|local| local.deque.stealer()).collect(),
             ranked: Mutex::default(),
             top_priority: AtomicI64::new(NO_PRIORITY).into(),
+
             sleep: Sleep::default(),
             backlog: Backlog::default(),
             steals,
@@ -153,8 +175,8 @@ impl Cores {
 
     /// Looks for a few microseconds.
     fn glance(&self, local: &mut Local) -> Option<TaskRef> {
-        (0..64).find_map(|_| {
-            (0..2).for_each(|_| hint::spin_loop());
+        (0..32).find_map(|_| {
+            (0..4).for_each(|_| hint::spin_loop());
             self.find(local)
         })
     }
@@ -173,11 +195,14 @@ impl Cores {
     }
 
     /// Waits for a task, or for the pool to stop.
-    fn next(&self, local: &mut Local) -> Option<TaskRef> {
+    fn next(&self, local: &mut Local, progress: &Progress) -> Option<TaskRef> {
         // While nobody sleeps, nobody need be told that this core is looking.
-        (self.find(local))
+        self.find(local)
             .or_else(|| self.sleep.is_nobody_asleep().then(|| self.glance(local))?)
-            .or_else(|| self.sleep.search(|| self.search(local), || self.has_work()))
+            .or_else(|| {
+                local.count_out(progress);
+                self.sleep.search(|| self.search(local), || self.has_work())
+            })
     }
 
     fn steal(&self, local: &Local) -> Option<TaskRef> {
@@ -194,23 +219,41 @@ impl Cores {
 pub(crate) fn work(engine: &Engine, mut local: Local) {
     mark_as_worker();
     let cores = &engine.cores;
-    let Core { tally, current } = &*cores.workers[local.index];
-    while let Some(task) = cores.next(&mut local) {
+    let current = &cores.workers[local.index].current;
+    while let Some(task) = cores.next(&mut local, &engine.progress) {
+        prefetch(&*task);
         current.set(Some(&task));
-        let variant = model::pick_variant(&task, Place::Host);
-        let started = Instant::now();
-        let outcome = run(&task, variant.index);
-        let took = started.elapsed();
-        tally.add_task(&task);
-        tally.add_busy(took);
-        cores.backlog.remove(&task);
-        match outcome {
-            Ok(()) => model::learn(&task, Place::Host, variant, &Speed::CORE, took),
-            Err(cause) => engine.fail(&task, &task.failure(cause)),
-        }
-        engine.tracer.task(local.index, &task, started, started + took);
+        // A skipped task comes here only for its callbacks.
+        let took = match task.links.is_poisoned() {
+            true => Duration::ZERO,
+            false => execute(engine, local.index, &task),
+        };
         engine.wave(Some(&mut local)).advance(task, Next::Finish);
+        if took >= LONG_TASK || local.uncounted >= MOST_UNCOUNTED {
+            local.count_out(&engine.progress);
+        }
     }
+}
+
+/// Runs a task and enters it in the books.
+fn execute(engine: &Engine, core: usize, task: &Task) -> Duration {
+    let variant = model::pick_variant(task, Place::Host);
+    let started = Instant::now();
+    let outcome = run(task, variant.index);
+    let took = started.elapsed();
+    let tally = &engine.cores.workers[core].tally;
+    tally.add_task(task);
+    tally.add_busy(took);
+    engine.cores.backlog.remove(task);
+    match outcome {
+        Ok(()) => model::learn(task, Place::Host, variant, &Speed::CORE, took),
+        Err(cause) => {
+            model::rule_out(task, Place::Host, variant);
+            engine.fail(task, &task.failure(cause));
+        }
+    }
+    engine.tracer.task(core, task, started, started + took);
+    took
 }
 
 fn run(task: &Task, variant: usize) -> Result<(), String> {

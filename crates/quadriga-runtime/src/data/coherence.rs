@@ -110,7 +110,9 @@ impl Coherence {
         for (rect, tile) in self.0.cells(rect) {
             let must_fetch = mode.reads() && tile.slab_on(device).is_none();
             match &tile.home {
-                Home::Lost(poison) if mode.reads() => return Err(Obstacle::Lost(poison.clone())),
+                Home::Lost(poison) if mode.reads() && mode != Mode::Salvage => {
+                    return Err(Obstacle::Lost(poison.clone()));
+                }
                 Home::Stale if must_fetch => {
                     ask |= 1 << tile.replicas[0].device;
                     awaited = Some(rect);
@@ -136,16 +138,21 @@ impl Coherence {
     }
 
     pub fn write_on_device(&mut self, rect: Rect, owner: Replica) {
-        for (_, tile) in self.0.cells(rect) {
+        self.0.visit(rect, |tile| {
             debug_assert!(!matches!(tile.home, Home::Arriving { .. }));
             tile.home = Home::Stale;
             tile.replicas.clear();
             tile.replicas.push(owner);
-        }
+        });
     }
 
     /// What `target` lacks of a claimed rectangle, and where to get it.
     pub fn missing(&mut self, rect: Rect, target: Replica) -> Vec<(Rect, Source)> {
+        let mut has_all = true;
+        self.0.visit(rect, |tile| has_all &= tile.replicas.contains(&target));
+        if has_all {
+            return Vec::new();
+        }
         let lacking = self.0.cells(rect).filter(|(_, tile)| !tile.replicas.contains(&target));
         coalesce(lacking.map(|(rect, tile)| {
             let source = match (&tile.home, tile.slab_on(Some(target.device))) {

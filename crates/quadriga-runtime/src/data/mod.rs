@@ -5,7 +5,8 @@ pub(crate) mod coherence;
 mod ordering;
 mod storage;
 
-use std::collections::BTreeMap;
+use std::cell::UnsafeCell;
+use std::collections::{BTreeMap, VecDeque};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -80,9 +81,14 @@ pub(crate) struct Data {
     /// cleared it is still right: the device cannot touch a cell that the task writes.
     host_only: AtomicBool,
     /// Apart from the rest: only submitters touch it, while workers read the fields above.
-    pub history: CachePadded<Mutex<History>>,
+    history: CachePadded<UnsafeCell<History>>,
     residency: Mutex<Residency>,
+    /// The latest merges of reductions into it, oldest first.
+    pub merges: Mutex<VecDeque<TaskRef>>,
 }
+
+// SAFETY: `history` is only reached under one lock, and the other fields are `Sync`.
+unsafe impl Sync for Data {}
 
 pub(crate) struct Residency {
     pub coherence: Coherence,
@@ -119,7 +125,8 @@ impl Data {
             kind,
             storage,
             host_only: AtomicBool::new(!is_zero),
-            history: Mutex::new(History::new(layout.whole)).into(),
+            merges: Mutex::default(),
+            history: UnsafeCell::new(History::new(layout.whole)).into(),
             residency: Mutex::new(Residency {
                 coherence,
                 waiters: BTreeMap::new(),
@@ -129,6 +136,7 @@ impl Data {
     }
 
     /// The start of the host's copy, which is allocated on first use.
+    #[inline]
     pub fn host(&self) -> Result<NonNull<u8>> {
         self.storage.start()
     }
@@ -166,10 +174,13 @@ impl Data {
         self.residency.lock()
     }
 
-    /// Prepares the books for a partition.
-    pub fn cut(&self, rows: &[usize], cols: &[usize]) {
-        self.history.lock().cut(rows, cols);
-        self.residency().coherence.cut(rows, cols);
+    /// # Safety
+    /// The caller holds the submitter's lock of the one engine that uses this data, and no other
+    /// result of this call.  A lock of its own would cost each operand two locked instructions.
+    #[expect(clippy::mut_from_ref)]
+    pub unsafe fn history(&self) -> &mut History {
+        // SAFETY: the caller's promise.
+        unsafe { &mut *self.history.get() }
     }
 
     /// Notes that a device is about to hold some of the data, and must hear when it is dropped.

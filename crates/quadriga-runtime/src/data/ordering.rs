@@ -43,17 +43,17 @@ impl History {
         task: &TaskRef,
         (rect, mode): (Rect, Mode),
         follow: &mut impl FnMut(&TaskRef, Dependence),
-        exclusions: &mut Vec<Arc<Exclusion>>,
+        exclusions: &mut Vec<(Arc<Exclusion>, Rect)>,
     ) {
         let mut fresh: Option<Arc<Exclusion>> = None;
-        self.0.cells(rect).for_each(|(_, users)| match mode {
+        self.0.visit(rect, |users| match mode {
             Mode::Read => {
                 users.writers.iter().for_each(|writer| follow(writer, Dependence::Values));
                 users.commuting = None;
                 push_pruned(&mut users.readers, task, |reader| reader.is_finished());
             }
-            Mode::Write | Mode::Discard | Mode::ReadWrite | Mode::Scratch => {
-                users.follow_all(mode.reads(), follow);
+            Mode::Write | Mode::Discard | Mode::Salvage | Mode::ReadWrite | Mode::Scratch => {
+                users.follow_all(mode.reads() && mode != Mode::Salvage, follow);
                 users.readers.clear();
                 users.writers.clear();
                 users.writers.push(task.clone());
@@ -67,8 +67,13 @@ impl History {
                 }
                 let group = users.commuting.as_ref().expect("set above");
                 group.before.follow_all(true, follow);
-                exclusions.push(group.exclusion.clone());
-                let is_spent = |task: &TaskRef| task.is_finished() && !task.links.is_poisoned();
+                exclusions.push((group.exclusion.clone(), rect));
+                // One finished task is enough to carry the poison.
+                let mut has_carrier = false;
+                let is_spent = |task: &TaskRef| {
+                    task.is_finished()
+                        && (!task.links.is_poisoned() || mem::replace(&mut has_carrier, true))
+                };
                 push_pruned(&mut users.writers, task, is_spent);
             }
             Mode::Wait => users.follow_all(true, follow),
@@ -89,7 +94,7 @@ impl Users {
 fn push_pruned<A: Array<Item = TaskRef>>(
     tasks: &mut SmallVec<A>,
     task: &TaskRef,
-    is_spent: impl Fn(&TaskRef) -> bool,
+    mut is_spent: impl FnMut(&TaskRef) -> bool,
 ) {
     if tasks.len() == tasks.capacity() {
         tasks.retain(|task| !is_spent(task));

@@ -20,9 +20,9 @@ use super::{Device, Message};
 use crate::data::Layout;
 use crate::data::coherence::Replica;
 use crate::engine::{Claim, Engine};
-use crate::model::{Variant, pick_variant};
+use crate::model::{Variant, pick_variant, rule_out};
 use crate::placement;
-use crate::task::{Body, DeviceViews, Mode, Operands, Place, Ranked, TaskRef, Work, guarded};
+use crate::task::{Body, DeviceViews, Mode, Next, Operands, Place, Ranked, TaskRef, Work, guarded};
 use crate::warning::warn;
 
 /// A batch is flushed when nothing more is ready, or when it holds this much, since a driver may
@@ -128,6 +128,7 @@ impl<'a> Issuer<'a> {
     fn handle(&mut self, message: Message) -> Result<ControlFlow<()>> {
         match message {
             Message::Run(task) => self.ready.push(Ranked(task)),
+            Message::Finish(task) => self.engine.wave(None).advance(task, Next::Finish),
             Message::WriteBack(data, rect) => {
                 let parts = data.residency().coherence.start_write_back(rect, self.index);
                 self.io.write_back(&mut self.memory.slabs, &data, &parts)?;
@@ -138,6 +139,7 @@ impl<'a> Issuer<'a> {
                 // Nobody is left to hear of an error.
                 let _ = self.io.timeline.drain();
                 self.engine.tracer.flush();
+                self.engine.save_models();
                 drop(answer);
                 loop {
                     thread::park();
@@ -252,6 +254,7 @@ impl<'a> Issuer<'a> {
                 // A refused launch and a dead device look alike until the queues are asked.
                 self.io.timeline.drain()?;
             }
+            rule_out(task, Place::Device(self.index), variant);
             let cause = format!("{cause} (on {})", self.device.info().name);
             self.engine.fail(task, &task.failure(cause));
         }
@@ -289,7 +292,7 @@ impl<'a> Issuer<'a> {
             let slab = self.memory.slabs.get_mut(&id).expect(HELD);
             slab.record(operand.rect, operand.mode.writes(), &end);
             match operand.mode {
-                Mode::Read | Mode::Discard | Mode::Wait => {}
+                Mode::Read | Mode::Discard | Mode::Salvage | Mode::Wait => {}
                 Mode::Scratch => self.memory.forget(operand.data.id),
                 Mode::Write | Mode::ReadWrite | Mode::Commute => {
                     let owner = Replica { device: self.index, slab: id };

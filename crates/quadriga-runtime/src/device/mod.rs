@@ -27,12 +27,14 @@ use crate::error::{Error, Poison};
 use crate::grid::Rect;
 use crate::model::{Speed, TransferRate};
 use crate::placement::Backlog;
-use crate::task::{Operand, TaskRef, mark_as_worker};
+use crate::task::{Next, Operand, TaskRef, mark_as_worker};
 use crate::warning::warn;
 use crate::watchdog::Current;
 
 pub(crate) enum Message {
     Run(TaskRef),
+    /// End a skipped task, whose callbacks need a worker's thread.
+    Finish(TaskRef),
     /// Send to the host whatever it lacks of this rectangle.
     WriteBack(Arc<Data>, Rect),
     /// The values of this rectangle were discarded.
@@ -133,6 +135,10 @@ impl Device {
         self.mailbox.send(Message::Run(task));
     }
 
+    pub fn finish(&self, task: TaskRef) {
+        self.mailbox.send(Message::Finish(task));
+    }
+
     pub fn write_back(&self, operand: &Operand) {
         self.mailbox.send(Message::WriteBack(operand.data.clone(), operand.rect));
     }
@@ -160,7 +166,13 @@ pub(crate) fn work(engine: &Engine, index: usize, inbox: &Receiver<Message>, cac
     mark_as_worker();
     let device = &engine.devices[index];
     // A context takes a tenth of a second to open, which a run that stays on the cores never pays.
-    let Ok(Message::Run(first)) = inbox.recv() else { return };
+    let first = loop {
+        match inbox.recv() {
+            Ok(Message::Run(task)) => break task,
+            Ok(Message::Finish(task)) => engine.wave(None).advance(task, Next::Finish),
+            _ => return,
+        }
+    };
     let _registration = exit::halt_at_exit(&device.mailbox);
     match Issuer::open(engine, index, cache) {
         Ok(issuer) => {
@@ -181,6 +193,7 @@ pub(crate) fn work(engine: &Engine, index: usize, inbox: &Receiver<Message>, cac
                 device.backlog.remove(&task);
                 engine.wave(None).give_back(task);
             }
+            Message::Finish(task) => engine.wave(None).advance(task, Next::Finish),
             Message::Stop => return,
             Message::Halt(_)
             | Message::WriteBack(..)

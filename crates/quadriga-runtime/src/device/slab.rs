@@ -43,7 +43,7 @@ impl Slab {
     /// When a command may start to read, or to write, `rect`.
     pub fn ready_at(&mut self, rect: Rect, writes: bool) -> Clock {
         let mut clock = Clock::default();
-        self.hazards.cells(rect).for_each(|(_, hazard)| {
+        self.hazards.visit(rect, |hazard| {
             clock.merge(if writes { &hazard.read_or_write } else { &hazard.write });
         });
         clock
@@ -52,7 +52,7 @@ impl Slab {
     /// Notes commands that read, or write, `rect` until `end`.
     pub fn record(&mut self, rect: Rect, writes: bool, end: &Clock) {
         self.any_use.merge(end);
-        self.hazards.cells(rect).for_each(|(_, hazard)| {
+        self.hazards.visit(rect, |hazard| {
             hazard.read_or_write.merge(end);
             if writes {
                 hazard.write.merge(end);

@@ -15,7 +15,7 @@ use quadriga_core::host;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{BUCKETS, MOST_VARIANTS, Model};
+use super::{BUCKETS, MOST_VARIANTS, Model, RULED_OUT};
 use crate::device::Device;
 use crate::warning::warn;
 
@@ -100,7 +100,7 @@ impl Library {
                     model.classes[class].iter().enumerate().flat_map(|(variant, factors)| {
                         (0..BUCKETS).filter_map(move |b| Some((variant, b, factors.measured(b)?)))
                     });
-                let measured: Vec<_> = measured.collect();
+                let measured: Vec<_> = measured.filter(|entry| entry.2 < RULED_OUT).collect();
                 if !measured.is_empty() {
                     worker.tasks.insert(name.to_string(), measured);
                 }

@@ -15,6 +15,8 @@ use crate::task::{Place, Task};
 
 /// The most implementations of one task for one class of worker.
 pub(crate) const MOST_VARIANTS: usize = 4;
+/// The factor of an implementation that failed its trial. It is not saved.
+const RULED_OUT: f32 = f32::MAX;
 const BUCKETS: usize = 64;
 
 /// How much work a task is.
@@ -62,7 +64,7 @@ impl Factors {
     fn learn(&self, bucket: usize, sample: f32) {
         let learned = match f32::from_bits(self.0[bucket].load(Relaxed)) {
             0.0 => -1.0,
-            ..0.0 => sample,
+            ..0.0 | RULED_OUT => sample,
             // Cores share these words, so one that is about right is left alone.
             known if (sample - known).abs() < known / 8.0 => return,
             known if sample < known => (known + sample) / 2.0,
@@ -90,7 +92,8 @@ fn variants(task: &Task, place: Place) -> &[Factors] {
 pub(crate) fn predict(task: &Task, place: Place, speed: &Speed) -> f64 {
     let cost = &task.spec.cost;
     let known = variants(task, place).iter().filter_map(|factors| factors.near(cost.bucket()));
-    speed.seconds(cost) * known.reduce(f32::min).map_or(1.0, f64::from)
+    speed.seconds(cost)
+        * known.filter(|&factor| factor < RULED_OUT).reduce(f32::min).map_or(1.0, f64::from)
 }
 
 /// Which of a task's implementations to run.
@@ -109,6 +112,13 @@ pub(crate) fn pick_variant(task: &Task, place: Place) -> Variant {
         factors.enumerate().min_by(|a, b| a.1.unwrap_or(0.0).total_cmp(&b.1.unwrap_or(0.0)));
     let (index, factor) = ranked.expect("there are several");
     Variant { index, is_trial: factor.is_none() }
+}
+
+/// Lets the other implementations have their turn after one has failed its trial.
+pub(crate) fn rule_out(task: &Task, place: Place, variant: Variant) {
+    if variant.is_trial {
+        variants(task, place)[variant.index].set(task.spec.cost.bucket(), RULED_OUT);
+    }
 }
 
 pub(crate) fn learn(task: &Task, place: Place, variant: Variant, speed: &Speed, took: Duration) {

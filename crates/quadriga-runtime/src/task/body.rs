@@ -10,7 +10,7 @@ use std::sync::Arc;
 use quadriga_core::{Element, MatrixView, MatrixViewMut};
 use quadriga_opencl::{Buffer, DeviceMatrix, DeviceVector, Queue};
 
-use super::{Exclusions, Operand, Operands, TaskRef};
+use super::{Dependence, Exclusions, Operand, Operands, TaskRef};
 use crate::data::Layout;
 use crate::error::{Poison, Result};
 use crate::grid::Rect;
@@ -24,8 +24,8 @@ pub(crate) struct Work<B: ?Sized> {
 /// What few tasks have.
 #[derive(Default)]
 pub(crate) struct Extras {
-    /// Emptied when the task is wired.
-    pub after: Vec<TaskRef>,
+    /// Explicit edges first. Emptied when the task is wired.
+    pub after: Vec<(TaskRef, Dependence)>,
     pub exclusions: Exclusions,
     pub callbacks: Vec<Callback<'static>>,
 }

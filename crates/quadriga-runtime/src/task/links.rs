@@ -25,7 +25,7 @@ use smallvec::SmallVec;
 
 use super::TaskRef;
 use crate::error::Poison;
-use crate::sync::{AtomicBool, AtomicU64, Mutex};
+use crate::sync::{AtomicBool, AtomicU64, Mutex, prefetch};
 
 const UNFINISHED: u64 = 1;
 const UNISSUED: u64 = 1 << 32;
@@ -143,6 +143,7 @@ impl Links {
         let was_issued = state.issued_on.is_some();
         let (successors, poison) = (std::mem::take(&mut state.successors), state.poison.clone());
         drop(state);
+        successors.iter().for_each(|(successor, _)| prefetch(&**successor));
         for (successor, dependence) in successors {
             successor.links.inherit(&poison, dependence);
             let has_heard = was_issued && dependence != Dependence::Explicit;
@@ -179,20 +180,24 @@ impl Links {
 pub(crate) struct Wiring<'a> {
     task: &'a TaskRef,
     counted: u64,
-    /// Neighbouring tiles mostly have the same predecessor.
-    latest: Option<(u64, Dependence)>,
+    /// Recent edges, by the predecessor's place in submission order. Tiles and operands mostly share
+    /// their predecessors, and each visit to one may take its cache line from a worker.
+    recent: [Option<(u64, Dependence)>; 8],
 }
 
 impl<'a> Wiring<'a> {
     pub fn new(task: &'a TaskRef) -> Self {
-        Wiring { task, counted: 0, latest: None }
+        Wiring { task, counted: 0, recent: [None; 8] }
     }
 
     pub fn follow(&mut self, predecessor: &TaskRef, dependence: Dependence) {
         let (before, links) = (&predecessor.links, &self.task.links);
-        let edge = Some((predecessor.sequence, dependence));
-        let is_repeat = std::mem::replace(&mut self.latest, edge) == edge;
-        if is_repeat || (before.is_finished() && !before.is_poisoned()) {
+        let recent = &mut self.recent[predecessor.sequence as usize % 8];
+        if recent.is_some_and(|(known, why)| known == predecessor.sequence && why >= dependence) {
+            return;
+        }
+        *recent = Some((predecessor.sequence, dependence));
+        if before.is_finished() && !before.is_poisoned() {
             return;
         }
         let mut state = before.state.lock();

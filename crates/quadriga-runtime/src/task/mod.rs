@@ -56,6 +56,7 @@ pub(crate) struct Spec {
     /// How many implementations it has for the cores, and for devices.
     pub variants: [u8; 2],
     pub commutes: bool,
+    pub has_callbacks: bool,
 }
 
 impl Spec {
@@ -66,7 +67,16 @@ impl Spec {
         candidates: Candidates,
     ) -> Spec {
         let (name, cost) = (name.into(), Cost::default());
-        Spec { name, location, priority: 0, cost, candidates, variants: [0; 2], commutes: false }
+        Spec {
+            name,
+            location,
+            priority: 0,
+            cost,
+            candidates,
+            variants: [0; 2],
+            commutes: false,
+            has_callbacks: false,
+        }
     }
 
     pub fn is_for_workers(&self) -> bool {

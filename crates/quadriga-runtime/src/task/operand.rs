@@ -13,6 +13,8 @@ pub(crate) enum Mode {
     Commute,
     /// A write of nothing in particular.
     Discard,
+    /// Leaves the host the only copy of whatever values there are, poisoned or not.
+    Salvage,
     /// Comes after every use so far, and touches nothing.
     Wait,
     /// Starts as zeros, and is thrown away afterwards.
@@ -78,6 +80,17 @@ impl Operands {
 
     /// The positions of two operands that overlap although one of them is written.
     pub(crate) fn conflict(&self) -> Option<(usize, usize)> {
+        let is_alone = |(index, operand): (usize, &Operand)| {
+            !operand.mode.writes()
+                || self
+                    .0
+                    .iter()
+                    .enumerate()
+                    .all(|(other, o)| other == index || !o.shares_data_with(operand))
+        };
+        if !self.0.spilled() && self.0.iter().enumerate().all(is_alone) {
+            return None;
+        }
         // A sweep down the rows of each handle, so that many operands do not cost their square.
         let operands = &self.0[..];
         let mut order: SmallVec<[usize; 8]> = (0..operands.len()).collect();

@@ -97,3 +97,5 @@ impl Condvar {
         result
     }
 }
+
+pub(crate) fn prefetch<T: ?Sized>(_: &T) {}

@@ -159,3 +159,29 @@ fn the_watchdog_names_what_a_stalled_run_waits_for() {
         assert!(warning.contains("Simulated GPU has not ended \"affine\" ("), "{warning}");
     });
 }
+
+#[test]
+fn a_skipped_task_does_not_call_back_on_the_thread_that_submits_it() {
+    for list in ["cpu:1", "gpu"] {
+        let runtime = simulated(list, &[&simulator(4)]).build().unwrap();
+        let task = || runtime.task("bad", ()).try_cpu(|()| Err("no")).opencl(|_, ()| panic!("no"));
+        let failed = task().submit().unwrap();
+        assert!(runtime.wait(&failed).is_err());
+        let (tell, told) = mpsc::channel();
+        let callback = move |_| tell.send(std::thread::current().id()).unwrap();
+        task().after(&failed).on_done(callback).submit().unwrap();
+        assert_ne!(told.recv().unwrap(), std::thread::current().id());
+    }
+}
+
+#[test]
+fn a_scope_that_fails_still_returns_the_good_values() {
+    let runtime = simulated("cpu:1,gpu", &[&simulator(5)]).build().unwrap();
+    let mut values = [1u64, 1];
+    let outcome = runtime.scope(|scope| {
+        let halves = scope.borrow_mut(&mut values).chunks(1)?;
+        affine(&runtime, On::Device, &halves[1], 1, 1);
+        scope.task("bad", halves[0].write()).try_cpu(|_| Err("no")).submit()
+    });
+    assert!(outcome.is_err() && values[1] == 2);
+}

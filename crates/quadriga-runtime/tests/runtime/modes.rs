@@ -98,3 +98,29 @@ fn a_reduction_that_cannot_be_merged_is_refused_before_anything_runs() {
     runtime.wait_all().unwrap();
     assert_eq!(runtime.statistics().workers[0].tasks, 0);
 }
+
+#[test]
+fn a_failed_commuting_task_spares_those_on_other_values() {
+    let runtime = cores(1);
+    let whole = runtime.zeros::<u8>(2);
+    let halves = whole.chunks(1).unwrap();
+    runtime.task("both", whole.commute()).cpu(|x| x.fill(1)).submit().unwrap();
+    runtime.task("bad", halves[0].commute()).try_cpu(|_| Err("no")).submit().unwrap();
+    assert!(runtime.wait_all().is_err());
+    runtime.task("good", halves[1].commute()).cpu(|x| x[0] += 1).submit().unwrap();
+    assert_eq!(halves[1].to_vec().unwrap(), [2]);
+}
+
+#[test]
+fn large_accumulators_do_not_pile_up_behind_a_late_merge() {
+    let runtime = cores(2);
+    let (total, sum) = (runtime.zeros::<u64>(1000), Reduction::new(0, u64::wrapping_add));
+    let gate = hold(&runtime, &total);
+    let submit = |_| runtime.task("one", total.reduce(&sum)).cpu(|part| part.fill(1)).submit();
+    let tickets: Vec<_> = (0..50).map(submit).map(Result::unwrap).collect();
+    runtime.wait(&tickets[3]).unwrap();
+    std::thread::sleep(Duration::from_millis(20));
+    assert_eq!(tickets.iter().filter(|ticket| ticket.is_done()).count(), 4);
+    drop(gate);
+    assert_eq!(total.to_vec().unwrap(), [50; 1000]);
+}

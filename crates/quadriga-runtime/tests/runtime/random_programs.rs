@@ -9,8 +9,8 @@ use quadriga_opencl::{DeviceMatrix, Queue};
 use quadriga_runtime::{Error, Matrix, Reduction, Runtime, Ticket, WorkerClass};
 
 use crate::workers::{
-    On, SCHEDULERS, cores, device_statistics, kernel, mixed, on_each_device, simulated, simulator,
-    submit_on,
+    On, SCHEDULERS, cores, crash_after, device_statistics, kernel, mixed, on_each_device,
+    simulated, simulator, submit_on,
 };
 
 const MATRICES: usize = 3;
@@ -48,8 +48,8 @@ struct Program<'r> {
     rng: Rng,
     runtime: &'r Runtime,
     workers: &'r [On],
-    /// A device may fail, after which any step may.
-    is_faulty: bool,
+    /// If a device may fail, a word of the error that any step may then give.
+    fault: Option<&'static str>,
     /// Which tiles a failure reaches depends on the order that commuting tasks happen to take.
     may_commute: bool,
     handles: Vec<Matrix<u32>>,
@@ -108,7 +108,7 @@ impl<'r> Program<'r> {
             rng,
             runtime,
             workers,
-            is_faulty: false,
+            fault: None,
             may_commute: true,
             handles,
             plain,
@@ -176,7 +176,7 @@ impl<'r> Program<'r> {
             _ => submit!(handle.read_write()),
         };
         let ticket = match outcome {
-            Err(Error::NoWorker { .. }) if self.is_faulty => return,
+            Err(Error::NoWorker { .. }) if self.fault.is_some() => return,
             outcome => outcome.unwrap(),
         };
         let is_skipped = after.is_some_and(|(_, fails)| fails);
@@ -201,7 +201,7 @@ impl<'r> Program<'r> {
                 self.runtime.task("refill", handle.read_write()).cpu(refill).submit().map(drop)
             }
         };
-        assert!(outcome.is_ok() || self.is_faulty, "{outcome:?}");
+        assert!(outcome.is_ok() || self.fault.is_some(), "{outcome:?}");
     }
 
     fn mix_plainly(&self, from: &[Block], to: &Block, keep: u32, salt: u32) -> Option<Vec<u32>> {
@@ -224,7 +224,7 @@ impl<'r> Program<'r> {
             _ => task.opencl(|_, _| Err(quadriga_opencl::Error::refused("on purpose"))).submit(),
         };
         match outcome {
-            Err(Error::NoWorker { .. }) if self.is_faulty => {}
+            Err(Error::NoWorker { .. }) if self.fault.is_some() => {}
             outcome => self.store(&target, outcome.map(|_| None).unwrap()),
         }
     }
@@ -236,7 +236,7 @@ impl<'r> Program<'r> {
                 assert_eq!(Some(found), expected, "{block:?}");
                 return true;
             }
-            (Err(_), _) if self.is_faulty => {}
+            (Err(error), _) if self.fault.is_some_and(|word| error.to_string().contains(word)) => {}
             (Err(error), None) => assert!(error.to_string().contains("on purpose"), "{error}"),
             (Err(error), Some(_)) => panic!("{block:?}: {error}"),
         }
@@ -270,9 +270,14 @@ impl<'r> Program<'r> {
     }
 }
 
-/// `QUADRIGA_TEST_PROGRAMS` multiplies the number of programs, for a long run.
-fn seeds(count: u64) -> Range<u64> {
-    0..count * std::env::var("QUADRIGA_TEST_PROGRAMS").map_or(1, |factor| factor.parse().unwrap())
+/// `QUADRIGA_TEST_SEEDS`, such as `0..50000`, chooses the programs of a long run.
+fn seeds(count: u64) -> impl Iterator<Item = u64> {
+    let chosen = std::env::var("QUADRIGA_TEST_SEEDS").map(|text| {
+        let (first, end) = text.split_once("..").unwrap();
+        first.parse().unwrap()..end.parse().unwrap()
+    });
+    // The output of a test that fails or is stopped ends with its seed.
+    chosen.unwrap_or(0..count).inspect(|seed| println!("seed {seed}"))
 }
 
 const ANYWHERE: [On; 3] = [On::Cpu, On::Device, On::Either];
@@ -333,12 +338,22 @@ fn a_failing_device_gives_errors_and_never_a_wrong_value() {
     let mut compared = 0;
     for seed in seeds(300) {
         let devices = [simulator(seed), simulator(!seed)];
-        let failure = [Failure::Allocation, Failure::Launch, Failure::Transfer][seed as usize % 3];
-        devices[0].fail_next(failure, seed / 3 % 40);
+        let (failure, word) = [
+            (Some(Failure::Allocation), "could not allocate"),
+            (Some(Failure::Launch), "clEnqueueNDRangeKernel"),
+            (Some(Failure::Transfer), "Simulated GPU failed"),
+            (None, "Simulated GPU failed"),
+        ][seed as usize / 2 % 4];
+        match failure {
+            Some(failure) => devices[0].fail_next(failure, seed / 8 % 40),
+            None => crash_after(&devices[0], seed / 8 % 40),
+        }
         let memory = if seed % 2 == 0 { TINY_MEMORY } else { u64::MAX };
         let runtime = simulated("cpu:2,gpu", &devices.each_ref()).device_memory(memory);
         let runtime = runtime.scheduler(SCHEDULERS[seed as usize % 5]).build().unwrap();
-        compared += Program { is_faulty: true, ..Program::new(seed, &runtime, &ANYWHERE) }.run();
+        compared += Program { fault: Some(word), ..Program::new(seed, &runtime, &ANYWHERE) }.run();
+        drop(runtime);
+        assert!(devices.iter().all(|device| device.violations().is_empty()));
     }
     assert!(compared > 10_000);
 }

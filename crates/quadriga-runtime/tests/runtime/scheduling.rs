@@ -150,3 +150,13 @@ fn a_slow_device_is_not_started_for_a_short_run() {
     runtime.wait(&task.submit().unwrap()).unwrap();
     assert_eq!(device_statistics(&runtime).tasks, 0);
 }
+
+#[test]
+fn an_implementation_that_fails_its_trial_makes_way_for_another() {
+    let runtime = simulated("cpu:1", &[]).build().unwrap();
+    let succeeded = (0..6).map(|_| {
+        let task = runtime.task("choice", ()).try_cpu(|()| Err("no")).cpu(|()| ());
+        runtime.wait(&task.submit().unwrap()).is_ok()
+    });
+    assert_eq!(succeeded.collect::<Vec<_>>(), [false, true, true, true, true, true]);
+}

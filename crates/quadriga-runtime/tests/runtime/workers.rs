@@ -1,5 +1,6 @@
 //! Runtimes on each kind of worker, and small tasks that can be pinned to one.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{LazyLock, mpsc};
 
 use quadriga_opencl::simulated::Simulator;
@@ -30,19 +31,7 @@ pub fn simulator(seed: u64) -> Simulator {
         }
         Ok(())
     });
-    simulator.define("mix_in", |call| {
-        let [source_offset, source_stride, rows, cols, offset, stride] =
-            [1, 2, 3, 4, 6, 7].map(|index| call.value::<u64>(index) as usize);
-        let [keep, salt] = [8, 9].map(|index| call.value::<u32>(index));
-        for j in 0..call.global()[1] {
-            for i in 0..call.global()[0] {
-                let at = offset + i + j * stride;
-                let source = call.load(0, source_offset + i % rows + j % cols * source_stride);
-                call.store(5, at, mixed(call.load(5, at), keep, salt, source));
-            }
-        }
-        Ok(())
-    });
+    crash_after(&simulator, u64::MAX);
     // Of u32 only, and always a sum.
     simulator.define("merge_into", |call| {
         let [part, part_stride, total, stride] =
@@ -57,6 +46,24 @@ pub fn simulator(seed: u64) -> Simulator {
     });
     simulator.define("crash", |_| Err(()));
     simulator
+}
+
+/// Has `mix_in` fault while it runs, after so many good launches.
+pub fn crash_after(simulator: &Simulator, launches: u64) {
+    let count = AtomicU64::new(0);
+    simulator.define("mix_in", move |call| {
+        let [source_offset, source_stride, rows, cols, offset, stride] =
+            [1, 2, 3, 4, 6, 7].map(|index| call.value::<u64>(index) as usize);
+        let [keep, salt] = [8, 9].map(|index| call.value::<u32>(index));
+        for j in 0..call.global()[1] {
+            for i in 0..call.global()[0] {
+                let at = offset + i + j * stride;
+                let source = call.load(0, source_offset + i % rows + j % cols * source_stride);
+                call.store(5, at, mixed(call.load(5, at), keep, salt, source));
+            }
+        }
+        if count.fetch_add(1, Ordering::Relaxed) == launches { Err(()) } else { Ok(()) }
+    });
 }
 
 pub fn mixed(target: u32, keep: u32, salt: u32, source: u32) -> u32 {

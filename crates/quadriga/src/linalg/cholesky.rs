@@ -46,8 +46,8 @@ fn submit<T: Dense>(runtime: &Runtime, cut: Cut, a: &Tiles<T>, status: &Status) 
         op: Op::Adjoint,
         diagonal: Diagonal::Stored,
     };
-    let [panel, look_ahead, bulk] =
-        [Urgency::Panel, Urgency::LookAhead, Urgency::Bulk].map(|u| Steps::new(runtime, u).part_of(status));
+    let [panel, look_ahead, bulk] = [Urgency::Panel, Urgency::LookAhead, Urgency::Bulk]
+        .map(|u| Steps::new(runtime, u).part_of(status));
     let tiles = a.rows();
     for k in 0..tiles {
         let rest = k + 1..tiles;
