@@ -111,8 +111,9 @@ macro_rules! operand {
             type Device<'a> = $device<'a, T>;
             type Shape = ();
 
-            fn flatten(self, declared: &mut Declared) {
-                declared.operands.0.push(self.0);
+            #[inline]
+ fn flatten(self, declared: &mut Declared) {
+ declared.operands.0.push(self.0);
             }
 
             unsafe fn cpu<'a>((): &(), views: &mut HostViews<'a>) -> $cpu {

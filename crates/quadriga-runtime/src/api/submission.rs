@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
+use std::mem;
 use std::panic::Location;
 
 use quadriga_opencl::Queue;
@@ -15,14 +16,15 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::model::{Cost, MOST_VARIANTS};
 use crate::placement::Demands;
-use crate::task::{Callback, Dependence, Extras, Mode, Operands, Spec, TaskRef, Work};
+use crate::task::{Callback, Dependence, Extras, Mode, Spec, TaskRef, Work};
 
 /// A task being described. Give it its implementations, then [`submit`](Self::submit) it.
 ///
 /// Its closures may borrow for `'env`, which is `'static` outside a [scope](crate::Runtime::scope).
 #[must_use = "a task does nothing until it is submitted"]
 pub struct TaskBuilder<'r, 'env, A: Access, Cpu = Absent, OpenCl = Absent> {
-    draft: Draft<'r, 'env>,
+    /// Boxed, since each method moves the builder.
+    draft: Box<Draft<'r, 'env>>,
     bodies: Bodies<A, Cpu, OpenCl>,
 }
 
@@ -73,7 +75,7 @@ impl<'r, 'env, A: Access> TaskBuilder<'r, 'env, A> {
         name: Cow<'static, str>,
         access: A,
     ) -> Self {
-        let mut draft = Draft {
+        let mut draft = Box::new(Draft {
             engine,
             scope,
             name,
@@ -85,7 +87,7 @@ impl<'r, 'env, A: Access> TaskBuilder<'r, 'env, A> {
             after: Vec::new(),
             callbacks: Vec::new(),
             env: PhantomData,
-        };
+        });
         let shape = access.flatten(&mut draft.declared);
         TaskBuilder { draft, bodies: Bodies { shape, cpu: Absent(()), opencl: Absent(()) } }
     }
@@ -213,13 +215,14 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
     #[inline]
     pub(super) fn prepare(self) -> Result<impl FnOnce() -> Ticket + use<'r, 'env, A, Cpu, OpenCl>> {
         let TaskBuilder { mut draft, bodies } = self;
-        let (engine, merges) = (draft.engine, std::mem::take(&mut draft.declared.merges));
+        let (engine, merges) = (draft.engine, mem::take(&mut draft.declared.merges));
         let mut prepared = Vec::new();
         for merge in merges {
             prepared.push(merge(engine)?);
         }
-        let (spec, operands, extras) = draft.check([Cpu::COUNT, OpenCl::COUNT])?;
+        let (spec, extras) = draft.check([Cpu::COUNT, OpenCl::COUNT])?;
         Ok(move || {
+            let operands = mem::take(&mut draft.declared.operands);
             // SAFETY: the closures outlive `'env`. If that is not `'static`, a scope waits for the
             // task's last callback, which runs after they are dropped.
             let task =
@@ -231,7 +234,7 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
 }
 
 impl Draft<'_, '_> {
-    fn check(mut self, variants: [usize; 2]) -> Result<(Spec, Operands, Option<Box<Extras>>)> {
+    fn check(&mut self, variants: [usize; 2]) -> Result<(Spec, Option<Box<Extras>>)> {
         const { assert!(MOST_VARIANTS <= u8::MAX as usize) };
         self.check_operands().map_err(Error::Invalid)?;
         let (name, operands) = (&self.name, &self.declared.operands);
@@ -258,7 +261,7 @@ impl Draft<'_, '_> {
             commutes: operands.0.iter().any(|operand| operand.mode == Mode::Commute),
             has_callbacks: !self.callbacks.is_empty(),
             variants: variants.map(|count| count as u8),
-            name: self.name,
+            name: mem::take(&mut self.name),
             location: self.location,
             priority: self.priority,
             cost: self.cost,
@@ -267,7 +270,7 @@ impl Draft<'_, '_> {
 
         self.callbacks.extend(self.scope.map(Members::join));
         let mut after = Vec::new();
-        for ticket in self.after {
+        for ticket in self.after.drain(..) {
             after.push((ticket.task, Dependence::Explicit));
         }
         for target in &self.declared.paced {
@@ -280,11 +283,13 @@ impl Draft<'_, '_> {
         let extras = has_extras.then(|| {
             // SAFETY: only the lifetime changes, and a scope's own callback is the last to run.
             let callbacks = unsafe {
-                std::mem::transmute::<Vec<Callback<'_>>, Vec<Callback<'static>>>(self.callbacks)
+                mem::transmute::<Vec<Callback<'_>>, Vec<Callback<'static>>>(mem::take(
+                    &mut self.callbacks,
+                ))
             };
             Box::new(Extras { after, callbacks, exclusions: Default::default() })
         });
-        Ok((spec, self.declared.operands, extras))
+        Ok((spec, extras))
     }
 
     fn check_operands(&self) -> std::result::Result<(), String> {

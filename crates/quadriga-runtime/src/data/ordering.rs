@@ -82,9 +82,13 @@ impl History {
 }
 
 impl Users {
+    #[inline]
     fn follow_all(&self, reads: bool, follow: &mut impl FnMut(&TaskRef, Dependence)) {
         let on_writer = if reads { Dependence::Values } else { Dependence::Order };
-        self.writers.iter().for_each(|writer| follow(writer, on_writer));
+        // Readers come after the writers already.
+        if reads || self.readers.is_empty() {
+            self.writers.iter().for_each(|writer| follow(writer, on_writer));
+        }
         self.readers.iter().for_each(|reader| follow(reader, Dependence::Order));
     }
 }

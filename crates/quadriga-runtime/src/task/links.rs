@@ -190,16 +190,21 @@ impl<'a> Wiring<'a> {
         Wiring { task, counted: 0, recent: [None; 8] }
     }
 
+    #[inline]
     pub fn follow(&mut self, predecessor: &TaskRef, dependence: Dependence) {
-        let (before, links) = (&predecessor.links, &self.task.links);
+        let before = &predecessor.links;
         let recent = &mut self.recent[predecessor.sequence as usize % 8];
         if recent.is_some_and(|(known, why)| known == predecessor.sequence && why >= dependence) {
             return;
         }
         *recent = Some((predecessor.sequence, dependence));
-        if before.is_finished() && !before.is_poisoned() {
-            return;
+        if !before.is_finished() || before.is_poisoned() {
+            self.add_edge(before, dependence);
         }
+    }
+
+    fn add_edge(&mut self, before: &Links, dependence: Dependence) {
+        let links = &self.task.links;
         let mut state = before.state.lock();
         links.inherit(&state.poison, dependence);
         if before.is_finished() {
