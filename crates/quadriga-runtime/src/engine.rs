@@ -20,6 +20,7 @@ use crate::watchdog::Watchdog;
 use crate::wave::Wave;
 
 use crate::progress::Progress;
+use crate::sync::prefetch;
 use crate::task::{
     Body, Candidates, Exclusions, Links, Mode, Next, Operand, Place, Spec, Task, TaskRef, Wiring,
     Work, is_inside_task, members,
@@ -63,6 +64,8 @@ impl Submitter {
                 count > MOST_KEPT || (count > FEWEST_KEPT && old.is_finished())
             });
         }
+        // Its memory is about to be freed and then reused, and a worker had it last.
+        self.recent.get(2).inspect(|soon| prefetch::<true>(&***soon));
         self.recent.push_back(task.clone());
     }
 }

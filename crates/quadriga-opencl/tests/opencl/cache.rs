@@ -58,6 +58,8 @@ fn four_processes_share_a_cache_and_survive_its_damage() {
         return;
     }
     let cache = tempfile::tempdir().unwrap();
+    // Not while another test starts the loader, which cuts the list of drivers for that time.
+    test_device();
     let name = "cache::four_processes_share_a_cache_and_survive_its_damage";
     for _ in 0..2 {
         let children = [(); 4].map(|()| spawn_test(name, cache.path().to_str().unwrap(), &[]));

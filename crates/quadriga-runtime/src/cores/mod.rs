@@ -221,7 +221,7 @@ pub(crate) fn work(engine: &Engine, mut local: Local) {
     let cores = &engine.cores;
     let current = &cores.workers[local.index].current;
     while let Some(task) = cores.next(&mut local, &engine.progress) {
-        prefetch(&*task);
+        prefetch::<true>(&*task);
         current.set(Some(&task));
         // A skipped task comes here only for its callbacks.
         let took = match task.links.is_poisoned() {

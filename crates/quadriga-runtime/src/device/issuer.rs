@@ -160,6 +160,7 @@ impl<'a> Issuer<'a> {
             self.give_back(task);
             return Ok(());
         }
+        task.links.prefetch_successors();
         let variant = pick_variant(&task, Place::Device(self.index));
         let work = task.work.lock();
         match self.engine.claim(&task, &work.operands.0, Place::Device(self.index)) {

@@ -121,6 +121,11 @@ impl Links {
         self.count_down(HOLD)
     }
 
+    /// Starts to fetch the first successors, which a chain will come to next.
+    pub fn prefetch_successors(&self) {
+        self.state.lock().successors.iter().take(2).for_each(|(next, _)| prefetch::<true>(&**next));
+    }
+
     /// Passes the first milestone, and collects the successors that the caller now owns.
     pub fn mark_issued(&self, device: usize, mut own: impl FnMut(TaskRef, Next)) {
         let mut state = self.state.lock();
@@ -143,7 +148,7 @@ impl Links {
         let was_issued = state.issued_on.is_some();
         let (successors, poison) = (std::mem::take(&mut state.successors), state.poison.clone());
         drop(state);
-        successors.iter().for_each(|(successor, _)| prefetch(&**successor));
+        successors.iter().for_each(|(successor, _)| prefetch::<false>(&**successor));
         for (successor, dependence) in successors {
             successor.links.inherit(&poison, dependence);
             let has_heard = was_issued && dependence != Dependence::Explicit;

@@ -4,6 +4,7 @@
 //! test over and over, varying the interleaving and the stale values that loads see. A lost wake-up
 //! shows as a deadlock, and a missing happens-before edge as a race on a cell.
 
+#[allow(dead_code, reason = "prefetching is a hint, and no part of the protocol")]
 #[path = "../../src/task/links.rs"]
 mod links;
 #[path = "../../src/progress.rs"]

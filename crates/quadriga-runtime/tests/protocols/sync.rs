@@ -98,4 +98,4 @@ impl Condvar {
     }
 }
 
-pub(crate) fn prefetch<T: ?Sized>(_: &T) {}
+pub(crate) fn prefetch<const TO_WRITE: bool>(_: &impl ?Sized) {}

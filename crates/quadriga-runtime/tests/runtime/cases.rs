@@ -105,6 +105,8 @@ fn a_runtime_in_a_static_does_not_crash_at_exit() {
         }
         return;
     }
+    // Not while another test starts the loader, which cuts the list of drivers for that time.
+    quadriga_opencl::test_device();
     for run in 0..20 {
         let child = Command::new(std::env::current_exe().unwrap())
             .args(["--exact", "cases::a_runtime_in_a_static_does_not_crash_at_exit"])

@@ -151,7 +151,8 @@ fn the_watchdog_names_what_a_stalled_run_waits_for() {
             let subscriber = tracing_subscriber::fmt().with_writer(move || Log(log.clone()));
             tracing::subscriber::with_default(subscriber.finish(), || runtime.wait_all().unwrap());
         });
-        let warning = logged.iter().take(8).find(|line| line.contains("has not ended"));
+        let warning = std::iter::from_fn(|| logged.recv_timeout(Duration::from_secs(10)).ok())
+            .find(|line| line.contains("has not ended"));
         simulator.resume();
         drop(gate);
         let warning = warning.unwrap();
