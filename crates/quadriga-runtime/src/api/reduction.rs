@@ -91,10 +91,15 @@ impl<Handle> Reduce<Handle> {
         let accumulator = Operand { data, rect: layout.whole, mode: Mode::ReadWrite };
         let (part, reduction) =
             (Operand { mode: Mode::Read, ..accumulator.clone() }, reduction.clone());
-        let paced = (target.bytes() > UNPACED_BYTES).then(|| target.data.clone());
+        let paced = paced(&target);
         let merge: Merge = Box::new(move |engine| prepare_merge(engine, part, target, reduction));
         Reduce { accumulator, merge, paced, handle: PhantomData }
     }
+}
+
+/// The data to keep a list of merges on, if the accumulators are too large to pile up.
+fn paced(target: &Operand) -> Option<Arc<Data>> {
+    (target.bytes() > UNPACED_BYTES).then(|| target.data.clone())
 }
 
 fn prepare_merge<T: Element>(
@@ -103,7 +108,7 @@ fn prepare_merge<T: Element>(
     target: Operand,
     Reduction { merge, kernel, .. }: Reduction<T>,
 ) -> Result<Box<dyn FnOnce() + '_>> {
-    let paced = (target.bytes() > UNPACED_BYTES).then(|| target.data.clone());
+    let paced = paced(&target);
     let operands = (Read::<Matrix<T>>::of(part), ReadWrite::<Matrix<T>>::of(target));
     let is_for_cores = kernel.is_none();
     let task = TaskBuilder::unscoped(engine, "merge".into(), operands)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use quadriga_kernels::{Op, Part, Product, cpu, opencl};
+use quadriga_kernels::{Op, Part, Product};
 
 use super::Dense;
 use super::cut::ProductCut;
@@ -33,7 +33,7 @@ pub(crate) fn multiply<T: Dense>(
                     let left = a.block(rows.clone(), inner.clone())?;
                     let target = c.block(rows.clone(), cols.clone())?;
                     match inner.start {
-                        0 => overwrite(runtime, product, [&left, &right, &target])?,
+                        0 => steps.first_product(product, &left, &right, &target)?,
                         _ => steps.product(product, &left, &right, &target)?,
                     }
                 }
@@ -41,24 +41,6 @@ pub(crate) fn multiply<T: Dense>(
         }
     }
     Ok(())
-}
-
-/// The first term of a block, for which its old values need not be fetched.
-fn overwrite<T: Dense>(
-    runtime: &Runtime,
-    product: Product<T>,
-    [a, b, c]: [&Matrix<T>; 3],
-) -> Result<()> {
-    let product = Product { beta: T::zero(), ..product };
-    let multiplications = (c.rows() * c.cols()) as f64 * a.cols() as f64;
-    runtime
-        .task("product", (a.read(), b.read(), c.write()))
-        .cpu(move |(a, b, c)| cpu::gemm(product, a, b, c))
-        .opencl(move |queue, (a, b, c)| opencl::gemm(queue, product, a, b, c))
-        .flops(multiplications * if T::IS_COMPLEX { 8.0 } else { 2.0 })
-        .priority(Urgency::Bulk as i32)
-        .submit()
-        .map(drop)
 }
 
 /// What is stored of a block of op(`tiles`).

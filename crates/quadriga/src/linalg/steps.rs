@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use quadriga_kernels::{Dense, Op, Order, Part, Product, Side, Triangular, cpu, opencl};
 
 use super::cut::Cut;
-use crate::{Matrix, Result, Runtime, Vector};
+use crate::opencl::DeviceMatrix;
+use crate::task::Access;
+use crate::{Matrix, MatrixViewMut, Result, Runtime, Vector};
 
 /// Where a task stands to the critical path. Among equals the runtime keeps to submission order.
 #[derive(Clone, Copy)]
@@ -122,12 +124,36 @@ impl<'r> Steps<'r> {
         b: &Matrix<T>,
         c: &Matrix<T>,
     ) -> Result<()> {
+        self.product_into(product, a, b, (c, c.read_write()))
+    }
+
+    /// The product with β = 0, for which the old values of all of `c` need not be fetched.
+    pub fn first_product<T: Dense>(
+        self,
+        product: Product<T>,
+        a: &Matrix<T>,
+        b: &Matrix<T>,
+        c: &Matrix<T>,
+    ) -> Result<()> {
+        self.product_into(Product { beta: T::zero(), ..product }, a, b, (c, c.write()))
+    }
+
+    fn product_into<T: Dense, Target>(
+        self,
+        product: Product<T>,
+        a: &Matrix<T>,
+        b: &Matrix<T>,
+        (c, target): (&Matrix<T>, Target),
+    ) -> Result<()>
+    where
+        Target: for<'a> Access<Cpu<'a> = MatrixViewMut<'a, T>, Device<'a> = DeviceMatrix<'a, T>>,
+    {
         let inner = if product.op_a == Op::None { a.cols() } else { a.rows() } as f64;
         let (rows, cols) = (c.rows() as f64, c.cols() as f64);
         let unused = if product.part == Part::Lower { cols * (cols - 1.0) / 2.0 } else { 0.0 };
         let alarm = self.alarm();
         self.runtime
-            .task("product", (a.read(), b.read(), c.read_write()))
+            .task("product", (a.read(), b.read(), target))
             .cpu(move |(a, b, c)| alarm.unless_raised(|| cpu::gemm(product, a, b, c)))
             .opencl(move |queue, (a, b, c)| opencl::gemm(queue, product, a, b, c))
             .flops(flops::<T>((rows * cols - unused) * inner))
