@@ -51,6 +51,12 @@ pub struct DeviceInfo {
     pub max_work_items: [usize; 3],
     /// Whether it has double precision.
     pub has_f64: bool,
+    /// Whether single precision has subnormal numbers. If not, it flushes them to zero.
+    pub has_f32_subnormals: bool,
+    /// Whether single precision can divide and take square roots with IEEE 754's rounding.
+    pub has_f32_rounded_division: bool,
+    /// The most bytes in all the arguments of a kernel.
+    pub max_parameter_bytes: usize,
     /// NVIDIA's compute capability, as major and minor version.
     pub nvidia_capability: Option<(u32, u32)>,
 }

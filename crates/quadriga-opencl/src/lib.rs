@@ -35,7 +35,7 @@ pub use device::test_device;
 pub use device::{Device, DeviceInfo, DeviceKind};
 pub use driver::{Discovery, discover};
 pub use error::{Error, Result};
-pub use launch::{Arguments, Launch, Local};
+pub use launch::{Arguments, DynamicArguments, ErasedVector, Launch, Local};
 pub use pool::Pool;
 pub use program::{Kernel, Program, ProgramBuilder};
 pub use queue::Queue;

@@ -131,6 +131,7 @@ fn describe(device: cl_device_id, platform: &str) -> Result<DeviceInfo, String> 
         None
     };
     let work_items = query(CL_DEVICE_MAX_WORK_ITEM_SIZES)?.to_vec_size();
+    let single = query(CL_DEVICE_SINGLE_FP_CONFIG)?.to_ulong();
     Ok(DeviceInfo {
         name,
         platform: platform.into(),
@@ -152,6 +153,9 @@ fn describe(device: cl_device_id, platform: &str) -> Result<DeviceInfo, String> 
         max_work_group: query(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.to_size(),
         max_work_items: std::array::from_fn(|axis| work_items.get(axis).copied().unwrap_or(1)),
         has_f64: has("cl_khr_fp64"),
+        has_f32_subnormals: single & CL_FP_DENORM != 0,
+        has_f32_rounded_division: single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+        max_parameter_bytes: query(CL_DEVICE_MAX_PARAMETER_SIZE)?.to_size(),
         nvidia_capability,
     })
 }

@@ -15,7 +15,7 @@ pub(crate) struct ElementType {
 }
 
 impl ElementType {
-    fn of<T: Element>() -> &'static ElementType {
+    pub fn of<T: Element>() -> &'static ElementType {
         &const { ElementType { name: T::OPENCL_NAME, bytes: size_of::<T>(), needs_f64: T::NEEDS_F64 } }
     }
 }
@@ -54,7 +54,7 @@ impl<'a> Argument<'a> {
 
 /// A launch's arguments, flattened.
 #[derive(Default)]
-pub struct ArgumentList<'a>(SmallVec<[Argument<'a>; 32]>);
+pub struct ArgumentList<'a>(pub(super) SmallVec<[Argument<'a>; 32]>);
 
 impl<'a> ArgumentList<'a> {
     pub(crate) fn as_slice(&self) -> &[Argument<'a>] {

@@ -1,6 +1,7 @@
 //! Typed launches, checked against the kernel's signature and limits.
 
 mod arguments;
+mod dynamic;
 mod instance;
 mod signature;
 mod size;
@@ -8,6 +9,7 @@ mod temporaries;
 
 pub(crate) use arguments::{Argument, ArgumentList, Strided, WithOffset};
 pub use arguments::{Arguments, Local};
+pub use dynamic::{DynamicArguments, ErasedVector};
 pub(crate) use instance::Instance;
 pub(crate) use signature::{Limits, Parameter, Signature, Space};
 pub use size::Launch;

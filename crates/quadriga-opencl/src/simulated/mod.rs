@@ -99,6 +99,9 @@ impl Simulator {
             max_work_group: signatures::MAX_GROUP,
             max_work_items: [signatures::MAX_GROUP, signatures::MAX_GROUP, 64],
             has_f64: true,
+            has_f32_subnormals: true,
+            has_f32_rounded_division: true,
+            max_parameter_bytes: 1024,
             nvidia_capability: None,
         };
         Simulator { driver: Arc::new(Simulated::new(seed, info.global_memory)), info }
