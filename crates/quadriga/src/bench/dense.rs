@@ -1,7 +1,7 @@
 //! Dense benchmarks. Each is checked through its effect on a random vector.
 
 use quadriga_core::{Bytes, host};
-use quadriga_kernels::Op;
+use quadriga_kernels::{Op, Part, Product};
 
 use super::random::{Random, apply};
 use super::{Error, Trial};
@@ -45,14 +45,19 @@ impl Trial for ProductTrial {
     }
 
     fn run(&mut self) -> Result<(), Error> {
-        Ok(multiply(&self.runtime, &self.a, (&self.b, Op::Transpose), &self.c)?)
+        Ok(multiply(&self.runtime, plain(Op::Transpose), &self.a, &self.b, &self.c)?)
     }
 
     fn check(&mut self) -> Result<f64, Error> {
         let y = self.runtime.zeros_matrix(self.c.rows(), 1);
-        multiply(&self.runtime, &self.c, (&self.x, Op::None), &y)?;
+        multiply(&self.runtime, plain(Op::None), &self.c, &self.x, &y)?;
         Ok(relative_error(&y.to_vec()?, &self.expected))
     }
+}
+
+/// C ← A op(B).
+fn plain(op_b: Op) -> Product<f64> {
+    Product { alpha: 1.0, op_a: Op::None, op_b, beta: 0.0, part: Part::Full }
 }
 
 /// A product whose matrices start and end on the host.
