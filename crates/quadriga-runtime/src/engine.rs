@@ -135,6 +135,8 @@ impl Engine {
     /// # Safety
     /// What the body borrows stays valid until it is released, which is before its callbacks run.
     pub unsafe fn submit<'a>(&self, spec: Spec, work: Work<impl Body + 'a>) -> TaskRef {
+        let written = work.operands.0.iter().filter(|operand| operand.mode.writes());
+        written.for_each(|operand| operand.data.attachments.before_write());
         let mut submitter = self.submitter.lock();
         submitter.flops += spec.cost.flops;
         let has_choice =

@@ -26,6 +26,8 @@ pub use api::block::{Block, BlockOperand, BlockView};
 pub use api::bodies::{Absent, CpuBody, OpenClBody};
 pub use api::builder::{Builder, choose_among};
 pub use api::csr::{Csr, CsrOperand, CsrView};
+#[doc(hidden)]
+pub use api::erased;
 pub use api::handle::{Matrix, Single, Vector};
 pub use api::hardware::{Capacity, DeviceCapacity, Hardware, capacity, hardware};
 pub use api::object::Object;

@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use crate::cores::Local;
+use crate::cores::{self, Local};
 use crate::data::Waiter;
 use crate::engine::{Claim, Engine};
 use crate::error::Poison;
@@ -123,6 +123,9 @@ impl<'a> Wave<'a> {
         match (claim, &task.spec.candidates) {
             (Claim::Granted, Candidates::Caller(caller)) => caller.grant(),
             (Claim::Granted, Candidates::Nobody) => self.owned.push((task, Next::Finish)),
+            (Claim::Granted, _) if task.spec.cost.is_brief && cores::run_here(engine, &task) => {
+                self.owned.push((task, Next::Finish))
+            }
             (Claim::Granted, _) => engine.cores.push(task, self.local.as_deref_mut()),
             (Claim::Parked, _) => {}
             (Claim::Lost(poison), _) => {

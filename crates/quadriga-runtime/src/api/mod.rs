@@ -5,6 +5,7 @@ pub(crate) mod block;
 pub(crate) mod bodies;
 pub(crate) mod builder;
 pub(crate) mod csr;
+pub mod erased;
 pub(crate) mod handle;
 pub(crate) mod hardware;
 pub(crate) mod object;

@@ -25,7 +25,8 @@ use crate::warning::warn;
 #[derive(Clone)]
 pub struct Runtime(Arc<Owner>);
 
-struct Owner(Arc<Session>);
+/// The flag is set if dropping it waits for the tasks.
+struct Owner(Arc<Session>, bool);
 
 impl Runtime {
     /// Starts a runtime as the environment says: by default, on every core and GPU.
@@ -39,7 +40,16 @@ impl Runtime {
     }
 
     pub(super) fn over(session: Session) -> Runtime {
-        Runtime(Arc::new(Owner(Arc::new(session))))
+        Runtime(Arc::new(Owner(Arc::new(session), true)))
+    }
+
+    /// A runtime that holds the session as a handle does.
+    pub(super) fn guest_of(session: &Arc<Session>) -> Runtime {
+        Runtime(Arc::new(Owner(session.clone(), false)))
+    }
+
+    pub(super) fn session(&self) -> &Arc<Session> {
+        &self.0.0
     }
 
     pub(super) fn engine(&self) -> &Engine {
@@ -161,7 +171,7 @@ impl fmt::Debug for Runtime {
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        if is_inside_task() {
+        if !self.1 || is_inside_task() {
             return;
         }
         let engine = &self.0.engine;

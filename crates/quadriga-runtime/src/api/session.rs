@@ -30,6 +30,7 @@ pub(super) struct Settings {
 
 pub(crate) struct Session {
     pub engine: Arc<Engine>,
+    pub companion: super::erased::Companion,
     threads: Vec<JoinHandle<()>>,
 }
 
@@ -49,7 +50,7 @@ impl Session {
         };
         let library = Library::new(cache.as_deref().filter(|_| saves_models));
         let engine = Arc::new(Engine::new(cores, devices, scheduler, library, tracer, patience));
-        let mut session = Session { engine, threads: vec![] };
+        let mut session = Session { engine, companion: Default::default(), threads: vec![] };
         for (index, local) in locals.into_iter().enumerate() {
             session.spawn(format!("quadriga-cpu-{index}"), |engine| cores::work(engine, local))?;
         }

@@ -28,7 +28,8 @@ pub struct WorkerStatistics {
     pub name: String,
     /// What it is.
     pub kind: WorkerKind,
-    /// How many tasks it has run.
+    /// How many tasks it has run. The first core also counts the small array operations that the
+    /// program's own threads ran.
     pub tasks: u64,
     /// The flops that those tasks declared.
     pub flops: f64,
@@ -83,12 +84,19 @@ pub(crate) struct Tally {
     tasks: AtomicU64,
     flops: AtomicU64,
     busy_nanoseconds: AtomicU64,
+    /// The tasks and flops of the program's own threads, which any of them adds to.
+    of_callers: [AtomicU64; 2],
 }
 
 impl Tally {
     pub fn add_task(&self, task: &Task) {
         add(&self.tasks, 1);
         add(&self.flops, task.spec.cost.flops as u64);
+    }
+
+    pub fn add_callers_task(&self, task: &Task) {
+        self.of_callers[0].fetch_add(1, Relaxed);
+        self.of_callers[1].fetch_add(task.spec.cost.flops as u64, Relaxed);
     }
 
     pub fn add_busy(&self, time: Duration) {
@@ -99,8 +107,8 @@ impl Tally {
         WorkerStatistics {
             name,
             kind,
-            tasks: self.tasks.load(Relaxed),
-            flops: self.flops.load(Relaxed) as f64,
+            tasks: self.tasks.load(Relaxed) + self.of_callers[0].load(Relaxed),
+            flops: self.flops.load(Relaxed) as f64 + self.of_callers[1].load(Relaxed) as f64,
             busy: Duration::from_nanos(self.busy_nanoseconds.load(Relaxed)),
             evictions,
         }

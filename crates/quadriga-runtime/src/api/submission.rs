@@ -180,6 +180,21 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
         self
     }
 
+    /// If it is brief, and is placed on the cores by one of the program's own threads, that thread
+    /// runs it at once.
+    #[doc(hidden)]
+    pub fn brief(mut self, is_brief: bool) -> Self {
+        self.draft.cost.is_brief = is_brief;
+        self
+    }
+
+    /// Where errors are to say that it was submitted.
+    #[doc(hidden)]
+    pub fn located(mut self, location: &'static Location<'static>) -> Self {
+        self.draft.location = location;
+        self
+    }
+
     /// Restricts the task to a class of workers.
     pub fn on(mut self, class: WorkerClass) -> Self {
         self.draft.class = Some(class);

@@ -25,7 +25,9 @@ use crate::model::{self, Speed};
 use crate::placement::Backlog;
 use crate::progress::Progress;
 use crate::sync::prefetch;
-use crate::task::{HostViews, Next, Place, Ranked, Task, TaskRef, guarded, mark_as_worker};
+use crate::task::{
+    HostViews, Next, Place, Ranked, Task, TaskRef, guarded, is_inside_task, mark_as_worker,
+};
 
 use crate::watchdog::Current;
 
@@ -254,6 +256,19 @@ fn execute(engine: &Engine, core: usize, task: &Task) -> Duration {
     }
     engine.tracer.task(core, task, started, started + took);
     took
+}
+
+/// Runs a task on this thread, unless that is a worker's or a trace needs a core to show it on.
+pub(crate) fn run_here(engine: &Engine, task: &Task) -> bool {
+    if is_inside_task() || engine.tracer.recorder().is_some() {
+        return false;
+    }
+    if let Err(cause) = run(task, 0) {
+        engine.fail(task, &task.failure(cause));
+    }
+    engine.cores.workers[0].tally.add_callers_task(task);
+    engine.cores.backlog.remove(task);
+    true
 }
 
 fn run(task: &Task, variant: usize) -> Result<(), String> {

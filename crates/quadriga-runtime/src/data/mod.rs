@@ -1,8 +1,10 @@
 //! What lies behind a handle and all its parts: host memory, the order of its tasks, and where its
 //! values are.
 
+mod attachments;
 pub(crate) mod coherence;
 mod ordering;
+mod spares;
 mod storage;
 
 use std::cell::UnsafeCell;
@@ -16,8 +18,10 @@ use parking_lot::{Mutex, MutexGuard};
 use quadriga_core::Element;
 use quadriga_opencl::Region;
 
+pub use self::attachments::Watcher;
 use self::coherence::{Coherence, Obstacle};
 pub(crate) use self::ordering::History;
+pub use self::spares::Spares;
 pub(crate) use self::storage::Storage;
 use crate::device::Mailbox;
 use crate::error::Result;
@@ -76,6 +80,7 @@ pub(crate) struct Data {
     pub layout: Layout,
     pub kind: Kind,
     storage: Storage,
+    pub attachments: attachments::Attachments,
     /// Set while the host has every value and no device has any, so that tasks on the cores need
     /// not lock `residency`. Only changed under that lock. A task that read it just before a device
     /// cleared it is still right: the device cannot touch a cell that the task writes.
@@ -125,6 +130,7 @@ impl Data {
             kind,
             storage,
             host_only: AtomicBool::new(!is_zero),
+            attachments: Default::default(),
             merges: Mutex::default(),
             history: UnsafeCell::new(History::new(layout.whole)).into(),
             residency: Mutex::new(Residency {

@@ -2,13 +2,14 @@
 
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use memmap2::MmapMut;
 use parking_lot::Mutex;
 use quadriga_core::{Element, host};
 
+use super::spares::{self, Spares};
 use crate::error::{Error, Result};
 
 /// From this size memory comes from the system as untouched pages, so unused parts cost nothing.
@@ -32,9 +33,11 @@ struct Request {
     align: usize,
     /// The bytes of every element; none for zeros.
     pattern: Box<[u8]>,
+    /// Where the memory may come from with stale contents, and where it goes afterwards.
+    spares: Option<Arc<Spares>>,
 }
 
-struct Block {
+pub(super) struct Block {
     start: NonNull<u8>,
     _owner: Box<dyn Send>,
 }
@@ -72,7 +75,19 @@ impl Storage {
         const { assert!(align_of::<T>() <= 4096, "an element cannot be aligned beyond a page") };
         let value = bytemuck::bytes_of(&value);
         let pattern = if value.iter().all(|&byte| byte == 0) { &[] } else { value }.into();
-        Storage::new(None, Some(Request { bytes, align: align_of::<T>(), pattern }), true)
+        Storage::new(
+            None,
+            Some(Request { bytes, align: align_of::<T>(), pattern, spares: None }),
+            true,
+        )
+    }
+
+    /// For zeros that will be overwritten before they are read.
+    pub fn recycling(mut self, spares: Option<&Arc<Spares>>) -> Storage {
+        if let Some(request) = self.request.as_mut().map(Mutex::get_mut) {
+            request.spares = spares.filter(|_| request.bytes >= spares::FEWEST_BYTES).cloned();
+        }
+        self
     }
 
     pub fn starts_as_zeros(&self) -> bool {
@@ -102,11 +117,18 @@ impl Storage {
         if let Some(block) = self.block.get() {
             return Ok(block.start);
         }
-        let Request { bytes, align, ref pattern } = *request;
-        let block = match bytes {
+        let Request { bytes, align, ref pattern, ref spares } = *request;
+        let fresh = || match bytes {
             ..MAPPED_FROM => from_heap(bytes, align),
             CHECKED_FROM.. if bytes as u64 > host::available_memory() => None,
             _ => from_pages(bytes),
+        };
+        let block = match spares {
+            None => fresh(),
+            Some(spares) => spares.take(bytes).or_else(fresh).or_else(|| {
+                spares.clear();
+                fresh()
+            }),
         };
         let block = block.ok_or_else(|| Error::OutOfMemory {
             needed: bytes as u64,
@@ -119,6 +141,17 @@ impl Storage {
                 .for_each(|element| element.copy_from_slice(pattern));
         }
         Ok(self.block.get_or_init(|| block).start)
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        if let Some(Request { bytes, spares: Some(spares), .. }) =
+            self.request.as_mut().map(Mutex::get_mut)
+            && let Some(block) = self.block.take()
+        {
+            spares.put(*bytes, block);
+        }
     }
 }
 

@@ -257,7 +257,7 @@ impl<'a> Memory<'a> {
 
 /// Columns of any length start on a multiple of four elements, which vector loads need.
 fn padded(data: &Arc<Data>, rect: Rect) -> Layout {
-    let is_worth_it = rect.cols() > 1 && rect.rows() >= 32;
+    let is_worth_it = rect.cols() > 1 && rect.rows() >= 32 && !data.attachments.is_packed();
     let stride = if is_worth_it { rect.rows().next_multiple_of(4) } else { rect.rows() };
     Layout { whole: rect, stride, ..data.layout }
 }

@@ -25,6 +25,8 @@ pub(crate) struct Cost {
     pub flops: f64,
     pub bytes: u64,
     pub needs_f64: bool,
+    /// Running it costs less than waking a core does.
+    pub is_brief: bool,
 }
 
 impl Cost {

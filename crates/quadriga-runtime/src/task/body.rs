@@ -69,7 +69,7 @@ impl Body for NoBody {
 }
 
 /// Hands out the operands' places in host memory, in order.
-pub struct HostViews<'a>(slice::Iter<'a, Operand>);
+pub struct HostViews<'a>(pub(crate) slice::Iter<'a, Operand>);
 
 impl<'a> HostViews<'a> {
     /// Fails if the host has no memory for an operand.
@@ -104,14 +104,14 @@ impl<'a> HostViews<'a> {
 
     pub(crate) unsafe fn slice<T>(&mut self) -> &'a [T] {
         let (first, rect, _) = self.next();
-        // SAFETY: the caller's promise; a vector is one column.
-        unsafe { slice::from_raw_parts(first.as_ptr(), rect.rows()) }
+        // SAFETY: the caller's promise; a vector has no gaps.
+        unsafe { slice::from_raw_parts(first.as_ptr(), rect.area()) }
     }
 
     pub(crate) unsafe fn slice_mut<T>(&mut self) -> &'a mut [T] {
         let (first, rect, _) = self.next();
-        // SAFETY: the caller's promise; a vector is one column.
-        unsafe { slice::from_raw_parts_mut(first.as_ptr(), rect.rows()) }
+        // SAFETY: the caller's promise; a vector has no gaps.
+        unsafe { slice::from_raw_parts_mut(first.as_ptr(), rect.area()) }
     }
 
     pub(crate) unsafe fn matrix<T>(&mut self) -> MatrixView<'a, T> {
@@ -134,7 +134,7 @@ pub struct DeviceViews<'a> {
 }
 
 impl<'a> DeviceViews<'a> {
-    fn next(&mut self) -> (&'a Operand, &'a Buffer, &'a Layout) {
+    pub(crate) fn next(&mut self) -> (&'a Operand, &'a Buffer, &'a Layout) {
         let (operand, (buffer, layout)) =
             self.operands.next().zip(self.slabs.next()).expect("one view for each operand");
         (operand, buffer, layout)
@@ -142,7 +142,7 @@ impl<'a> DeviceViews<'a> {
 
     pub(crate) fn next_vector<T: Element>(&mut self) -> DeviceVector<'a, T> {
         let (Operand { rect, mode, .. }, buffer, layout) = self.next();
-        buffer.vector(layout.offset(*rect), rect.rows(), mode.writes()).expect("inside its slab")
+        buffer.vector(layout.offset(*rect), rect.area(), mode.writes()).expect("inside its slab")
     }
 
     pub(crate) fn next_matrix<T: Element>(&mut self) -> DeviceMatrix<'a, T> {
