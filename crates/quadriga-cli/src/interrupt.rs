@@ -35,9 +35,3 @@ pub fn watch() -> io::Result<()> {
 pub fn give_way() {
     drop(ENDING.lock());
 }
-
-/// Runs a short `action` to its end before a signal may end the process.
-pub fn deferred<T>(action: impl FnOnce() -> T) -> T {
-    let _ending = ENDING.lock();
-    action()
-}

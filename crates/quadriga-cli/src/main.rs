@@ -9,7 +9,6 @@ mod interrupt;
 mod messages;
 mod operand;
 mod progress;
-mod replacement;
 mod report;
 mod settings;
 mod solve;

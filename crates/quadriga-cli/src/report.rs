@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use quadriga::Bytes;
 use quadriga::trace::Trace;
+use quadriga_core::files::Replacement;
 use serde_json::json;
 
 use crate::answer::{Answer, Complaint};
 use crate::figures::counted;
 use crate::progress::Progress;
-use crate::replacement::Replacement;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,7 +46,7 @@ pub fn run(Arguments { input, output }: &Arguments) -> Result<Answer, Complaint>
         cannot_write(&"the name must end in .html for a page, or in .dot for Graphviz")
     })?;
     let file = Replacement::check(output).map_err(|error| cannot_write(&error))?;
-    if fs::canonicalize(input).is_ok_and(|input| input == file.target()) {
+    if fs::canonicalize(output).is_ok_and(|old| fs::canonicalize(input).ok() == Some(old)) {
         return Err(cannot_write(&"it is the trace itself; choose another name"));
     }
 

@@ -1,9 +1,10 @@
-//! Internal to Quadriga: element types, strided views and the host's limits.
+//! Internal to Quadriga: element types, strided views, the host's limits and whole files.
 //!
 //! Only what the `quadriga` crate exports is a promised interface.
 
 mod bytes;
 mod element;
+pub mod files;
 pub mod host;
 mod scalar;
 mod view;

@@ -26,7 +26,6 @@ mod memory;
 mod npy;
 mod output;
 mod sparse;
-mod staging;
 mod values;
 
 pub use description::{Format, Precision, Symmetry};
@@ -34,4 +33,4 @@ pub use error::{Error, ErrorKind};
 pub use input::read;
 pub use matrix::HostMatrix;
 pub use output::{Output, write};
-pub use staging::abandon_outputs;
+pub use quadriga_core::files::abandon_outputs;

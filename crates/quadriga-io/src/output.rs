@@ -6,8 +6,8 @@ use std::path::{self, Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use quadriga_core::files::Replacement;
 
-use crate::staging::Staged;
 use crate::{Error, HostMatrix, market, npy};
 
 /// Writes a matrix in the format that the path's ending names. See [`Output`].
@@ -34,8 +34,7 @@ enum Encoding {
 
 #[derive(Debug)]
 enum Destination {
-    /// A regular file to make or replace, by its absolute path with final links followed.
-    File(PathBuf),
+    File(Replacement),
     /// A pipe, a device or an inherited descriptor, which is written in place.
     Stream,
 }
@@ -74,26 +73,16 @@ impl Output {
             return Err(Error::unsupported("this is a folder; name a file in it, such as x.mtx"));
         }
         let encoding = Encoding::named_by(path);
-        if let Some(existing) = existing {
-            check_writable(path, &existing).map_err(cannot_write)?;
-            if !existing.is_file() || names_descriptor(path) {
-                let encoding = encoding.unwrap_or(Encoding::Market);
-                return Ok(Output {
-                    path: path.into(),
-                    encoding,
-                    destination: Destination::Stream,
-                });
-            }
+        if let Some(stream) = existing.filter(|found| !found.is_file() || names_descriptor(path)) {
+            check_writable(path, &stream).map_err(cannot_write)?;
+            let encoding = encoding.unwrap_or(Encoding::Market);
+            return Ok(Output { path: path.into(), encoding, destination: Destination::Stream });
         }
 
         let encoding = encoding.ok_or_else(|| {
             Error::unsupported("the name of an output file must end in .mtx, .mtx.gz or .npy")
         })?;
-        let file = follow_links(path).map_err(cannot_write)?;
-        Staged::begin(&file).map_err(|error| {
-            let folder = file.parent().unwrap_or(&file).display();
-            Error::io(format_args!("create a file in the folder {folder}"), error)
-        })?;
+        let file = Replacement::check(path).map_err(cannot_write)?;
         Ok(Output { path: path.into(), encoding, destination: Destination::File(file) })
     }
 
@@ -102,11 +91,7 @@ impl Output {
             Destination::Stream => {
                 self.encoding.write(matrix, &mut File::options().append(true).open(&self.path)?)
             }
-            Destination::File(path) => {
-                let mut staged = Staged::begin(path)?;
-                self.encoding.write(matrix, staged.file())?;
-                staged.commit()
-            }
+            Destination::File(file) => file.write_with(|sink| self.encoding.write(matrix, sink)),
         }
     }
 }
@@ -153,19 +138,4 @@ fn check_writable(path: &Path, existing: &Metadata) -> io::Result<()> {
 #[cfg(not(unix))]
 fn check_writable(path: &Path, _: &Metadata) -> io::Result<()> {
     File::options().append(true).open(path).map(drop)
-}
-
-/// Where a chain of symbolic links ends, whether or not a file is there yet.
-fn follow_links(path: &Path) -> io::Result<PathBuf> {
-    const MOST_LINKS: usize = 40;
-    let mut path = path::absolute(path)?;
-    for _ in 0..MOST_LINKS {
-        if !path.is_symlink() {
-            return Ok(path);
-        }
-        let target = fs::read_link(&path)?;
-        path.pop();
-        path.push(target);
-    }
-    Err(io::Error::other("too many levels of symbolic links"))
 }

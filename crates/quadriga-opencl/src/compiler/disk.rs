@@ -5,11 +5,12 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Read};
+use std::path::PathBuf;
 use std::sync::Once;
 use std::time::{Duration, SystemTime};
 
+use quadriga_core::files::{TEMPORARY_PREFIX, store_disposable};
 use serde::{Deserialize, Serialize};
 
 use crate::DeviceInfo;
@@ -21,7 +22,6 @@ const FORMAT: &str = concat!("quadriga ", env!("CARGO_PKG_VERSION"), " programs 
 const MAX_BYTES: u64 = 256 << 20;
 /// The least that a file counts for, which bounds the number of files too.
 const MIN_FILE_BYTES: u64 = 64 << 10;
-const TEMPORARY_PREFIX: &str = ".tmp";
 /// A temporary file of this age was left by a process that died.
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
 
@@ -85,16 +85,8 @@ impl DiskCache {
 
     fn write(&self, key: blake3::Hash, entry: &Entry) -> io::Result<()> {
         let payload = postcard::to_stdvec(entry).map_err(io::Error::other)?;
-        fs::create_dir_all(&self.folder)?;
         let content = [blake3::keyed_hash(key.as_bytes(), &payload).as_bytes(), &*payload].concat();
-        let path = self.folder.join(key.to_string());
-        // Some file systems, such as NFS, have no nameless files. Other faults come up again below.
-        if write_nameless(&self.folder, &path, &content).is_err() {
-            let mut file = tempfile::NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, &self.folder)?;
-            file.write_all(&content)?;
-            file.persist(path)?;
-        }
-        Ok(())
+        store_disposable(&self.folder.join(key.to_string()), &content)
     }
 
     /// Removes abandoned temporary files, and then the files that were used longest ago until the
@@ -125,33 +117,4 @@ impl DiskCache {
         }
         Ok(())
     }
-}
-
-/// Writes a file that has no name until it is whole, so that a signal can leave nothing behind.
-#[cfg(target_os = "linux")]
-fn write_nameless(folder: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
-    use std::os::fd::AsRawFd;
-
-    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
-    use rustix::io::Errno;
-
-    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-    let mut file = File::from(rustix::fs::open(folder, flags, Mode::RUSR | Mode::WUSR)?);
-    file.write_all(content)?;
-    // A link replaces nothing. A reader that comes in between only builds the program again.
-    match rustix::fs::unlink(path) {
-        Err(Errno::NOENT) => {}
-        removed => removed?,
-    }
-    let descriptor = format!("/proc/self/fd/{}", file.as_raw_fd());
-    match rustix::fs::linkat(CWD, descriptor, CWD, path, AtFlags::SYMLINK_FOLLOW) {
-        // Another process has just stored the same program.
-        Err(Errno::EXIST) => Ok(()),
-        linked => Ok(linked?),
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn write_nameless(_: &Path, _: &Path, _: &[u8]) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
 }

@@ -122,7 +122,7 @@ fn a_full_cache_drops_its_oldest_entries_and_no_other_file() {
 fn an_abandoned_temporary_file_is_swept_and_one_being_written_is_not() {
     let (cache, (simulator, ..)) = (tempfile::tempdir().unwrap(), simulated(0));
     let folder = cache.path().join("programs");
-    let [old, new] = [".tmpOld", ".tmpNew"].map(|name| folder.join(name));
+    let [old, new] = [".quadriga-old.tmp", ".quadriga-new.tmp"].map(|name| folder.join(name));
     fs::create_dir(folder).unwrap();
     fs::File::create(&old).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     fs::File::create(&new).unwrap();

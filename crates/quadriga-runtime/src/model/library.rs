@@ -5,13 +5,13 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{fs, iter};
 
-use quadriga_core::host;
+use quadriga_core::{files, host};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -82,7 +82,7 @@ impl Library {
             text = self.merged_into(Saved::default(), devices);
         }
         if text.len() as u64 <= LARGEST_FILE
-            && let Err(error) = write(file, &text)
+            && let Err(error) = files::store_disposable(file, &text)
         {
             warn(format_args!("cannot save the performance models in {}: {error}", file.display()));
         }
@@ -132,13 +132,4 @@ fn read(file: &Path) -> Saved {
         serde_json::from_reader::<_, Saved>(io::BufReader::new(file.take(LARGEST_FILE))).ok()
     });
     parsed.filter(|saved| saved.version == VERSION).unwrap_or_default()
-}
-
-fn write(file: &Path, text: &[u8]) -> io::Result<()> {
-    let folder = file.parent().expect("it was joined to a folder");
-    fs::create_dir_all(folder)?;
-    let mut staged = tempfile::NamedTempFile::new_in(folder)?;
-    staged.write_all(text)?;
-    staged.persist(file)?;
-    Ok(())
 }
