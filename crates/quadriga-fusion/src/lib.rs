@@ -6,6 +6,7 @@
 
 mod check;
 mod formula;
+pub mod opencl;
 mod pass;
 mod types;
 
