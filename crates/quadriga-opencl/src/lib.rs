@@ -8,6 +8,7 @@
 //!
 //! Only what the `quadriga` crate exports is a promised interface.
 
+pub mod bare;
 mod buffer;
 mod commands;
 mod compiler;

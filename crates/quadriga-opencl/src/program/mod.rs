@@ -57,6 +57,10 @@ impl Program {
         let (source, key) = (self.0.clone(), u128::from_ne_bytes(key));
         Kernel(Arc::new(Entry { source, name: name.into(), key }))
     }
+
+    pub(crate) fn source(&self) -> &Source {
+        &self.0
+    }
 }
 
 impl fmt::Debug for Program {
