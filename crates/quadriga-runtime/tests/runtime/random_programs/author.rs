@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::script::{Action, Area, Fresh, Mode, Script, Source, Step, Task};
+use super::script::{Action, Area, Fresh, Mode, Script, Source, Step, Target, Task};
 use crate::workers::On;
 
 const MATRICES: usize = 3;
@@ -25,7 +25,7 @@ struct Territory {
     own: Vec<Area>,
     read_only: Vec<Area>,
     /// What other threads add to as well.
-    shared: Option<(Area, Mode)>,
+    shared: Option<Target>,
     is_in_scope: bool,
     /// The steps so far that submitted a task.
     tasks: Vec<usize>,
@@ -200,7 +200,7 @@ impl Author<'_> {
         Source { area: Area { matrix: core.matrix, rows, cols }, core, halo }
     }
 
-    fn target(&mut self, territory: &Territory) -> (Area, Mode) {
+    fn target(&mut self, territory: &Territory) -> Target {
         use Mode::{Commute, ReadWrite, Reduce, Write};
         match territory.shared.clone().filter(|_| self.rng.bool()) {
             Some((area, Commute)) => (self.part_of(&area), Commute),
@@ -213,7 +213,7 @@ impl Author<'_> {
     }
 
     /// At least one of each, or nothing if they overlap or do not fit.
-    fn operands(&mut self, territory: &Territory) -> Option<(Vec<Source>, Vec<(Area, Mode)>)> {
+    fn operands(&mut self, territory: &Territory) -> Option<(Vec<Source>, Vec<Target>)> {
         let mut targets = vec![self.target(territory)];
         if self.one_in(4) {
             let second = self.target(territory);

@@ -3,7 +3,7 @@
 use std::panic::resume_unwind;
 
 use quadriga_core::{MatrixView, MatrixViewMut};
-use quadriga_opencl::{Launch, Queue};
+use quadriga_opencl::{DeviceMatrix, Launch, Queue};
 use quadriga_runtime::{Access, Commute, Matrix, Read, ReadWrite, Reduce, Scratch, Ticket, Write};
 
 use super::script::Mode;
@@ -66,27 +66,22 @@ impl Body {
         queue: &mut Queue,
         views: <Operands as Access>::Device<'_>,
     ) -> quadriga_opencl::Result<()> {
-        let (sources, scratch, written, updated, commuted, reduced) = views;
+        let (mut sources, scratch, written, updated, commuted, reduced) = views;
         self.check_order();
-        let (mix_in, salt) = (kernel("mix_in"), self.salt);
-        // With one size of group, PoCL builds the kernel once.
-        let over = |rows, cols| Launch::new([rows, cols]).group([1, 1]);
-        let sources =
-            sources.iter().map(|one| (one.strided(), one.rows() as u64, one.cols() as u64));
-        for scratch in &scratch {
-            let (first, to) = (sources.clone().next().unwrap(), (scratch.with_offset(), 0u64));
-            queue.launch(&mix_in, over(scratch.len(), 1), (first, to, 1u32, salt))?;
+        let mix_in = kernel("mix_in");
+        let mut mix_in = |target: DeviceMatrix<u32>, source: DeviceMatrix<u32>, keep: u32| {
+            // With one size of group, PoCL builds the kernel once.
+            let size = Launch::new([target.rows(), target.cols()]).group([1, 1]);
+            let from = (source.strided(), source.rows() as u64, source.cols() as u64);
+            queue.launch(&mix_in, size, (from, target.strided(), keep, self.salt))
+        };
+        for scratch in scratch.into_iter().map(|scratch| scratch.as_matrix(scratch.len(), 1)) {
+            mix_in(scratch, sources[0], 1)?;
+            sources.push(scratch);
         }
         for (target, keep) in with_keeps([written, updated, commuted, reduced]) {
-            let size = over(target.rows(), target.cols());
-            for (index, source) in sources.clone().enumerate() {
-                let keep = if index == 0 { keep } else { 1 };
-                queue.launch(&mix_in, size, (source, target.strided(), keep, salt))?;
-            }
-            for scratch in &scratch {
-                let from = (scratch.with_offset(), 0u64, scratch.len() as u64, 1u64);
-                queue.launch(&mix_in, size, (from, target.strided(), 1u32, salt))?;
-            }
+            mix_in(target, sources[0], keep)?;
+            sources[1..].iter().try_for_each(|&source| mix_in(target, source, 1))?;
         }
         self.end().map_err(quadriga_opencl::Error::refused)
     }

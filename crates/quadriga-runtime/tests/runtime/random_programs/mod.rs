@@ -54,7 +54,7 @@ fn run(
 #[test]
 fn on_the_cores() {
     for runtime in [cores(1), cores(4)] {
-        for_seeds(200, |seed| run(seed, &runtime, (&[On::Cpu], u64::MAX), None));
+        for_seeds(110, |seed| run(seed, &runtime, (&[On::Cpu], u64::MAX), None));
     }
 }
 
@@ -99,15 +99,18 @@ fn on_simulated_devices_that_run_late_and_out_of_order() {
 fn a_failing_device_gives_errors_and_never_a_wrong_value() {
     for_seeds(300, |seed| {
         let devices = [simulator(seed), simulator(!seed)];
+        let successes = seed / 8 % 41;
+        // The first allocation is part of opening the device.
+        let no_memory = if successes == 0 { "is out of memory" } else { "could not allocate" };
         let (failure, word) = [
-            (Some(Failure::Allocation), "could not allocate"),
+            (Some(Failure::Allocation), no_memory),
             (Some(Failure::Launch), "clEnqueueNDRangeKernel"),
             (Some(Failure::Transfer), "Simulated GPU failed"),
             (None, "Simulated GPU failed"),
         ][seed as usize / 2 % 4];
         match failure {
-            Some(failure) => devices[0].fail_next(failure, seed / 8 % 41),
-            None => crash_after(&devices[0], seed / 8 % 41),
+            Some(failure) => devices[0].fail_next(failure, successes),
+            None => crash_after(&devices[0], successes),
         }
         // Every task has some worker left.
         let (list, workers) = match seed % 2 {

@@ -58,6 +58,8 @@ impl Mode {
     }
 }
 
+pub type Target = (Area, Mode);
+
 #[derive(Debug)]
 pub struct Source {
     pub core: Area,
@@ -70,7 +72,7 @@ pub struct Source {
 #[derive(Debug)]
 pub struct Task {
     pub sources: Vec<Source>,
-    pub targets: Vec<(Area, Mode)>,
+    pub targets: Vec<Target>,
     pub scratch: Option<usize>,
     pub salt: u32,
     pub on: On,
