@@ -7,11 +7,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use super::TaskRef;
 use crate::error::Poison;
 use crate::grid::Rect;
+use crate::sync::Mutex;
 
 /// Shared by the tasks that commute on some tiles.
 #[derive(Default)]

@@ -16,9 +16,11 @@ mod sleep;
 // What those files take from the rest of the crate.
 mod error;
 mod graph;
+mod grid;
 mod sync;
 use graph::TaskRef;
 
+mod commuting;
 mod dependencies;
 mod idling;
 mod waiting;
