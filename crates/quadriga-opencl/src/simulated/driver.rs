@@ -144,7 +144,7 @@ impl Simulated {
         if !state.machine.is_reached(point) {
             state.machine.counts.host_waits += 1;
             self.resumed.wait_while(&mut state, |state| state.is_paused);
-            state.machine.run_until(point);
+            self.resumed.wait_while(&mut state, |state| !state.machine.run_until(point));
         }
         state.machine.check_alive(call)
     }

@@ -51,6 +51,7 @@ pub(super) struct Machine {
     pub bodies: HashMap<String, Body>,
     pub counts: Counts,
     pub violations: Vec<String>,
+    pub paused_kernel: Option<String>,
     is_dead: bool,
 }
 
@@ -58,7 +59,7 @@ impl Machine {
     pub fn new(seed: u64) -> Machine {
         let (lines, bodies, counts, violations) = Default::default();
         let random = fastrand::Rng::with_seed(seed);
-        Machine { lines, random, bodies, counts, violations, is_dead: false }
+        Machine { lines, random, bodies, counts, violations, paused_kernel: None, is_dead: false }
     }
 
     pub fn check_alive(&self, call: &'static str) -> Result<()> {
@@ -116,8 +117,9 @@ impl Machine {
         }
     }
 
-    /// Runs what a flushed point needs, and sometimes more, unless the device dies first.
-    pub fn run_until(&mut self, point: Point) {
+    /// Runs what a flushed point needs, and sometimes more, unless the device dies first. Returns
+    /// false if the paused kernel is in the way.
+    pub fn run_until(&mut self, point: Point) -> bool {
         while !self.is_dead && !self.is_reached(point) {
             if self.random.u8(..4) == 0 {
                 self.run_any();
@@ -127,8 +129,17 @@ impl Machine {
             while let Some(blocker) = self.blocker(queue) {
                 queue = blocker;
             }
+            if self.is_paused(queue) {
+                return false;
+            }
             self.run_next(queue);
         }
+        true
+    }
+
+    fn is_paused(&self, queue: usize) -> bool {
+        let next = self.lines[queue].waiting.front();
+        matches!(next, Some(Command::Launch(name, _)) if self.paused_kernel.as_ref() == Some(name))
     }
 
     /// The queue that this one is waiting for.
@@ -141,7 +152,9 @@ impl Machine {
 
     fn run_any(&mut self) {
         let is_ready = |&queue: &usize| {
-            self.lines[queue].done < self.lines[queue].flushed && self.blocker(queue).is_none()
+            self.lines[queue].done < self.lines[queue].flushed
+                && self.blocker(queue).is_none()
+                && !self.is_paused(queue)
         };
         let ready: Vec<_> = (0..self.lines.len()).filter(is_ready).collect();
         if let Some(queue) = self.random.choice(ready).filter(|_| !self.is_dead) {

@@ -154,8 +154,15 @@ impl Simulator {
         self.driver.state.lock().is_paused = true;
     }
 
+    /// Keeps launches of the kernels called `name` from ending until [`resume`](Self::resume).
+    /// Whatever does not wait for them goes on.
+    pub fn pause_at(&self, name: &str) {
+        self.driver.state.lock().machine.paused_kernel = Some(name.into());
+    }
+
     /// Lets the device run again.
     pub fn resume(&self) {
+        self.driver.state.lock().machine.paused_kernel = None;
         self.driver.state.lock().is_paused = false;
         self.driver.resumed.notify_all();
     }

@@ -76,7 +76,8 @@ impl Builder {
     }
 
     /// A file for a trace in Chrome's trace event format, as in `QUADRIGA_TRACE`. It is complete
-    /// after each [`wait_all`](Runtime::wait_all), and when the runtime is dropped.
+    /// after each [`wait_all`](Runtime::wait_all), and when the runtime is dropped or the process
+    /// exits.
     pub fn trace(mut self, file: impl Into<PathBuf>) -> Self {
         self.trace = Some(file.into());
         self

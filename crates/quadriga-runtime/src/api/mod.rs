@@ -6,6 +6,7 @@ pub(crate) mod bodies;
 pub(crate) mod builder;
 pub(crate) mod csr;
 pub mod erased;
+mod exit;
 pub(crate) mod handle;
 pub(crate) mod hardware;
 pub(crate) mod object;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use super::exit::save_at_exit;
 use super::scheduler::Scheduler;
 use super::selection::Selection;
 use crate::cores::{self, Cores};
@@ -50,6 +51,7 @@ impl Session {
         };
         let library = Library::new(cache.as_deref().filter(|_| saves_models));
         let engine = Arc::new(Engine::new(cores, devices, scheduler, library, tracer, patience));
+        save_at_exit(&engine);
         let mut session = Session { engine, companion: Default::default(), threads: vec![] };
         for (index, local) in locals.into_iter().enumerate() {
             session.spawn(format!("quadriga-cpu-{index}"), |engine| cores::work(engine, local))?;

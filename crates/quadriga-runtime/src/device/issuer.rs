@@ -138,8 +138,6 @@ impl<'a> Issuer<'a> {
             Message::Halt(answer) => {
                 // Nobody is left to hear of an error.
                 let _ = self.io.timeline.drain();
-                self.engine.tracer.flush();
-                self.engine.save_models();
                 drop(answer);
                 loop {
                     thread::park();

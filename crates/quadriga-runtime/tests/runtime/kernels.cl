@@ -19,3 +19,6 @@ kernel void mix_in(global const uint *source, ulong source_offset, ulong source_
 
 // Only for the simulated device, where it is a fault.
 kernel void crash(global ulong *x) {}
+
+// Only for the simulated device, which is paused at it.
+kernel void linger(global ulong *x, ulong offset) {}
