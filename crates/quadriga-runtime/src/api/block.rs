@@ -7,25 +7,31 @@
 use std::array;
 use std::ops::{Index, IndexMut, Range};
 
-use quadriga_core::Element;
+use quadriga_core::{Element, MatrixView, MatrixViewMut};
 use quadriga_opencl::DeviceMatrix;
 
-use super::access::{Access, Commute, Declared, Read, ReadWrite, sealed};
-use super::handle::{Matrix, within};
+use super::access::{Access, Commute, Declared, Read, ReadWrite, Write, sealed};
+use super::handle::{Matrix, edges, edges_of_parts, within};
+use super::part::Part;
+use super::reduction::{Reduce, Reduction};
 use super::runtime::Runtime;
 use super::scheduler::WorkerClass;
 use crate::error::{Error, Result};
-use crate::task::{DeviceViews, HostViews};
+use crate::grid::Rect;
+use crate::task::{DeviceViews, HostViews, Mode};
 
 /// A handle to an array of `N` dimensions whose first index varies fastest, or to a box in one.
 ///
 /// Boxes that are cut along the last two axes are independent of each other. Boxes that differ
-/// only along earlier axes count as overlapping, so their tasks take turns, and one task cannot
-/// have two of them if it writes either.
+/// only along earlier axes count as overlapping, so their tasks take turns and share failures, and
+/// one task cannot have two of them if it writes either.
 #[derive(Clone, Debug)]
 pub struct Block<T, const N: usize> {
     matrix: Matrix<T>,
     axes: Axes<N>,
+    position: [usize; N],
+    /// Of the registered array.
+    whole_shape: [usize; N],
 }
 
 #[doc(hidden)]
@@ -55,44 +61,128 @@ impl Runtime {
         values: Vec<T>,
         shape: [usize; N],
     ) -> Result<Block<T, N>> {
-        const { assert!(N > 0, "a block has at least one axis") };
-        let product = |axes: &[usize]| axes.iter().try_fold(1, |all: usize, &n| all.checked_mul(n));
-        if product(&shape) != Some(values.len()) {
-            let len = values.len();
-            return Err(Error::Invalid(format!("{len} values do not have the shape {shape:?}")));
-        }
-        let below = |axis| product(&shape[..axis]).expect("the whole product did not overflow");
-        let steps = array::from_fn(|axis| if axis == N - 1 { 0 } else { below(axis) });
-        let matrix = self.register_matrix(values, below(N - 1), shape[N - 1])?;
-        Ok(Block { matrix, axes: Axes { shape, steps } })
+        let len = values.len();
+        let (rows, cols) =
+            as_matrix(shape).filter(|(rows, cols)| rows * cols == len).ok_or_else(|| {
+                Error::Invalid(format!("{len} values do not have the shape {shape:?}"))
+            })?;
+        Ok(Block::whole(self.register_matrix(values, rows, cols)?, shape))
+    }
+
+    /// A handle to an array of zeros, like [`zeros`](Runtime::zeros). Fails if the number of its
+    /// elements overflows.
+    pub fn zeros_block<T: Element, const N: usize>(
+        &self,
+        shape: [usize; N],
+    ) -> Result<Block<T, N>> {
+        let (rows, cols) = as_matrix(shape).ok_or_else(|| {
+            Error::Invalid(format!("the shape {shape:?} has too many elements to count"))
+        })?;
+        Ok(Block::whole(self.zeros_matrix(rows, cols), shape))
     }
 }
 
+/// The rows and columns that hold an array, unless counting its elements overflows.
+fn as_matrix<const N: usize>(shape: [usize; N]) -> Option<(usize, usize)> {
+    const { assert!(N > 0, "a block has at least one axis") };
+    let rows = shape[..N - 1].iter().try_fold(1, |all: usize, &len| all.checked_mul(len))?;
+    rows.checked_mul(shape[N - 1]).map(|_| (rows, shape[N - 1]))
+}
+
 impl<T: Element, const N: usize> Block<T, N> {
+    fn whole(matrix: Matrix<T>, shape: [usize; N]) -> Self {
+        let step = |axis| if axis == N - 1 { 0 } else { shape[..axis].iter().product() };
+        let axes = Axes { shape, steps: array::from_fn(step) };
+        Block { matrix, axes, position: [0; N], whole_shape: shape }
+    }
+
+    /// Another box of the registered array, which it must lie inside.
+    fn at(&self, position: [usize; N], shape: [usize; N]) -> Self {
+        let axes = Axes { shape, ..self.axes };
+        let rows = match shape.contains(&0) {
+            true => 0..0,
+            false => {
+                let first = axes.row(position);
+                first..first + axes.row(shape.map(|len| len - 1)) + 1
+            }
+        };
+        let rect = Rect::new(rows, position[N - 1]..position[N - 1] + shape[N - 1]);
+        let matrix = Matrix::over(Part { rect, ..self.matrix.part.clone() });
+        Block { matrix, axes, position, whole_shape: self.whole_shape }
+    }
+
+    /// Whether the enclosing rectangle holds elements of other boxes, which must be kept.
+    fn has_gaps(&self) -> bool {
+        self.matrix.rows() > 0 && self.matrix.rows() > self.shape()[..N - 1].iter().product()
+    }
+
     /// The length of each axis.
     pub fn shape(&self) -> [usize; N] {
         self.axes.shape
     }
 
-    /// A box in the block. Boxes may overlap, which is how one gets a halo.
+    /// The index of this box's first element in the registered array.
+    pub fn position(&self) -> [usize; N] {
+        self.position
+    }
+
+    /// A box in the block. Boxes may nest and overlap.
     pub fn block(&self, ranges: [Range<usize>; N]) -> Result<Self> {
         for (axis, range) in ranges.iter().enumerate() {
             within(range.clone(), self.axes.shape[axis], &format!("indices of axis {axis}"))?;
         }
-        let rows = match ranges.iter().any(Range::is_empty) {
-            true => 0..0,
-            false => {
-                let first = self.axes.row(ranges.each_ref().map(|range| range.start));
-                first..self.axes.row(ranges.each_ref().map(|range| range.end - 1)) + 1
-            }
+        let position = array::from_fn(|axis| self.position[axis] + ranges[axis].start);
+        Ok(self.at(position, ranges.map(|range| range.len())))
+    }
+
+    /// This box with up to `width` more elements on each side along every axis, as far as the
+    /// registered array reaches.
+    pub fn with_halo(&self, width: usize) -> Self {
+        let position = self.position.map(|start| start.saturating_sub(width));
+        let shape = array::from_fn(|axis| {
+            let end = self.position[axis] + self.axes.shape[axis];
+            end.saturating_add(width).min(self.whole_shape[axis]) - position[axis]
+        });
+        self.at(position, shape)
+    }
+
+    /// Consecutive boxes of these lengths along `axis`, which must add up to the block's.
+    pub fn partition(&self, axis: usize, lengths: &[usize]) -> Result<Vec<Self>> {
+        let of = format!("indices of axis {axis}");
+        Ok(self.cut(axis, &edges_of_parts(self.len_of(axis)?, lengths, &of)?))
+    }
+
+    /// Consecutive boxes of length `len` along `axis`. The last may be shorter.
+    pub fn chunks(&self, axis: usize, len: usize) -> Result<Vec<Self>> {
+        Ok(self.cut(axis, &edges(self.len_of(axis)?, len)?))
+    }
+
+    fn len_of(&self, axis: usize) -> Result<usize> {
+        let shape = self.shape();
+        let missing = || Error::Invalid(format!("a block of shape {shape:?} has no axis {axis}"));
+        shape.get(axis).copied().ok_or_else(missing)
+    }
+
+    fn cut(&self, axis: usize, edges: &[usize]) -> Vec<Self> {
+        let part = |ends: &[usize]| {
+            let (mut position, mut shape) = (self.position, self.shape());
+            position[axis] += ends[0];
+            shape[axis] = ends[1] - ends[0];
+            self.at(position, shape)
         };
-        let matrix = self.matrix.block(rows, ranges[N - 1].clone())?;
-        Ok(Block { matrix, axes: Axes { shape: ranges.map(|range| range.len()), ..self.axes } })
+        edges.windows(2).map(part).collect()
     }
 
     /// An operand that a task only reads.
     pub fn read(&self) -> BlockOperand<Read<Matrix<T>>, N> {
         BlockOperand(self.matrix.read(), self.axes)
+    }
+
+    /// Like [`Matrix::write`]. A box whose elements have others between them, along any axis but
+    /// the last, is updated instead: it is fetched, and stays poisoned.
+    pub fn write(&self) -> BlockOperand<Write<Matrix<T>>, N> {
+        let mode = if self.has_gaps() { Mode::ReadWrite } else { Mode::Write };
+        BlockOperand(Write::of(self.matrix.part.operand(mode)), self.axes)
     }
 
     /// An operand that a task updates.
@@ -105,16 +195,43 @@ impl<T: Element, const N: usize> Block<T, N> {
         BlockOperand(self.matrix.commute(), self.axes)
     }
 
+    /// Like [`Matrix::reduce`]. Other elements between the box's own are merged with the identity.
+    pub fn reduce(&self, reduction: &Reduction<T>) -> BlockOperand<Reduce<Matrix<T>>, N> {
+        BlockOperand(self.matrix.reduce(reduction), self.axes)
+    }
+
     /// Like [`Matrix::prefetch`].
     #[track_caller]
     pub fn prefetch(&self, class: WorkerClass) -> Result<()> {
         self.matrix.prefetch(class)
     }
 
+    /// Like [`Matrix::discard`], for a box that [`write`](Self::write) would not fetch. Any other
+    /// is left as it is.
+    #[track_caller]
+    pub fn discard(&self) -> Result<()> {
+        if self.has_gaps() { Ok(()) } else { self.matrix.discard() }
+    }
+
     /// Like [`Matrix::wait`].
     #[track_caller]
     pub fn wait(&self) -> Result<()> {
         self.matrix.wait()
+    }
+
+    /// Like [`Matrix::view`].
+    #[track_caller]
+    pub fn view<R>(&self, body: impl FnOnce(BlockView<MatrixView<'_, T>, N>) -> R) -> Result<R> {
+        self.matrix.view(|matrix| body(BlockView(matrix, self.axes)))
+    }
+
+    /// Like [`Matrix::view_mut`].
+    #[track_caller]
+    pub fn view_mut<R>(
+        &self,
+        body: impl FnOnce(BlockView<MatrixViewMut<'_, T>, N>) -> R,
+    ) -> Result<R> {
+        self.matrix.view_mut(|matrix| body(BlockView(matrix, self.axes)))
     }
 
     /// Waits for the values and copies them, with the first index varying fastest. Fails if a task
@@ -130,14 +247,13 @@ impl<T: Element, const N: usize> Block<T, N> {
             })
         };
         let count = if shape.contains(&0) { 0 } else { shape.iter().product() };
-        self.matrix
-            .view(|matrix| (0..count).map(|at| matrix[self.axes.position(index(at))]).collect())
+        self.view(|block| (0..count).map(|at| block[index(at)]).collect())
     }
 }
 
 /// A [`Block`] in one of its modes.
 #[must_use = "an operand does nothing until it is given to a task"]
-pub struct BlockOperand<Mode, const N: usize>(Mode, Axes<N>);
+pub struct BlockOperand<Inner, const N: usize>(Inner, Axes<N>);
 
 /// What a task gets for a [`Block`]. On a core it is indexed by `[usize; N]`.
 #[derive(Clone, Copy, Debug)]
@@ -177,11 +293,11 @@ impl<View: IndexMut<(usize, usize)>, const N: usize> IndexMut<[usize; N]> for Bl
     }
 }
 
-impl<Mode, const N: usize> sealed::Sealed for BlockOperand<Mode, N> {}
+impl<Inner, const N: usize> sealed::Sealed for BlockOperand<Inner, N> {}
 
-impl<Mode: Access<Shape = ()>, const N: usize> Access for BlockOperand<Mode, N> {
-    type Cpu<'a> = BlockView<Mode::Cpu<'a>, N>;
-    type Device<'a> = BlockView<Mode::Device<'a>, N>;
+impl<Inner: Access<Shape = ()>, const N: usize> Access for BlockOperand<Inner, N> {
+    type Cpu<'a> = BlockView<Inner::Cpu<'a>, N>;
+    type Device<'a> = BlockView<Inner::Device<'a>, N>;
     type Shape = Axes<N>;
 
     fn flatten(self, declared: &mut Declared) -> Axes<N> {
@@ -191,10 +307,10 @@ impl<Mode: Access<Shape = ()>, const N: usize> Access for BlockOperand<Mode, N> 
 
     unsafe fn cpu<'a>(axes: &Axes<N>, views: &mut HostViews<'a>) -> Self::Cpu<'a> {
         // SAFETY: the caller's promise.
-        BlockView(unsafe { Mode::cpu(&(), views) }, *axes)
+        BlockView(unsafe { Inner::cpu(&(), views) }, *axes)
     }
 
     fn device<'a>(axes: &Axes<N>, views: &mut DeviceViews<'a>) -> Self::Device<'a> {
-        BlockView(Mode::device(&(), views), *axes)
+        BlockView(Inner::device(&(), views), *axes)
     }
 }

@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use quadriga_core::Element;
 
-use super::access::{Access, Declared, Read, ReadWrite, sealed};
-use super::handle::{Vector, within};
+use super::access::{Access, Commute, Declared, Read, ReadWrite, Write, sealed};
+use super::handle::{Vector, edges, edges_of_parts, within};
+use super::reduction::{Reduce, Reduction};
 use super::runtime::Runtime;
+use super::scheduler::WorkerClass;
 use crate::error::{Error, Result};
 use crate::task::{DeviceViews, HostViews};
 
-/// A handle to a sparse matrix in compressed rows, or to some of its rows. Its pattern is fixed.
+/// A handle to a sparse matrix in compressed rows, or to some of its rows. Its pattern is
+/// fixed, so every mode reads that, and applies to the values.
 #[derive(Clone, Debug)]
 pub struct Csr<T> {
     /// The whole matrix's offsets, so that cutting rows waits for nothing.
@@ -82,6 +85,11 @@ impl<T: Element> Csr<T> {
         self.cols
     }
 
+    /// The index of the first of these rows in the registered matrix.
+    pub fn position(&self) -> usize {
+        self.rows.start
+    }
+
     /// The stored values, row after row.
     pub fn values(&self) -> &Vector<T> {
         &self.values
@@ -101,18 +109,71 @@ impl<T: Element> Csr<T> {
         })
     }
 
+    /// Consecutive parts with these numbers of rows, which must add up to the matrix's.
+    pub fn partition(&self, rows: &[usize]) -> Result<Vec<Csr<T>>> {
+        self.cut(&edges_of_parts(self.rows(), rows, "rows")?)
+    }
+
+    /// Consecutive parts of so many rows. The last may have fewer.
+    pub fn chunks(&self, rows: usize) -> Result<Vec<Csr<T>>> {
+        self.cut(&edges(self.rows(), rows)?)
+    }
+
+    fn cut(&self, edges: &[usize]) -> Result<Vec<Csr<T>>> {
+        edges.windows(2).map(|ends| self.slice(ends[0]..ends[1])).collect()
+    }
+
     fn first(&self) -> u64 {
         self.all_offsets[self.rows.start]
     }
 
+    fn operand<Values>(&self, values: Values) -> CsrOperand<Values> {
+        CsrOperand((self.offsets.read(), self.columns.read(), values))
+    }
+
     /// An operand that a task only reads.
     pub fn read(&self) -> CsrOperand<Read<Vector<T>>> {
-        CsrOperand((self.offsets.read(), self.columns.read(), self.values.read()))
+        self.operand(self.values.read())
+    }
+
+    /// Like [`Vector::write`].
+    pub fn write(&self) -> CsrOperand<Write<Vector<T>>> {
+        self.operand(self.values.write())
     }
 
     /// An operand whose values a task updates.
     pub fn read_write(&self) -> CsrOperand<ReadWrite<Vector<T>>> {
-        CsrOperand((self.offsets.read(), self.columns.read(), self.values.read_write()))
+        self.operand(self.values.read_write())
+    }
+
+    /// Like [`Vector::commute`].
+    pub fn commute(&self) -> CsrOperand<Commute<Vector<T>>> {
+        self.operand(self.values.commute())
+    }
+
+    /// Like [`Vector::reduce`].
+    pub fn reduce(&self, reduction: &Reduction<T>) -> CsrOperand<Reduce<Vector<T>>> {
+        self.operand(self.values.reduce(reduction))
+    }
+
+    /// Like [`Vector::prefetch`], for the pattern and the values.
+    #[track_caller]
+    pub fn prefetch(&self, class: WorkerClass) -> Result<()> {
+        self.offsets.prefetch(class)?;
+        self.columns.prefetch(class)?;
+        self.values.prefetch(class)
+    }
+
+    /// Like [`Vector::discard`]. The pattern is kept.
+    #[track_caller]
+    pub fn discard(&self) -> Result<()> {
+        self.values.discard()
+    }
+
+    /// Like [`Vector::wait`].
+    #[track_caller]
+    pub fn wait(&self) -> Result<()> {
+        self.values.wait()
     }
 }
 

@@ -41,6 +41,19 @@ pub(super) fn edges(len: usize, size: usize) -> Result<Vec<usize>> {
     Ok((0..len).step_by(size).chain([len]).collect())
 }
 
+/// Where consecutive parts of these lengths begin, and then `len`, which they must add up to.
+pub(super) fn edges_of_parts(len: usize, lengths: &[usize], of: &str) -> Result<Vec<usize>> {
+    let ends = lengths.iter().scan(0, |end: &mut usize, &length| {
+        *end = end.saturating_add(length);
+        Some(*end)
+    });
+    let edges: Vec<usize> = [0].into_iter().chain(ends).collect();
+    match edges[lengths.len()] {
+        total if total == len => Ok(edges),
+        total => Err(Error::Invalid(format!("the parts add up to {total}, not to {len} {of}"))),
+    }
+}
+
 macro_rules! handle {
     ($(#[$doc:meta])* $handle:ident, $shared:ty, $exclusive:ty) => {
         $(#[$doc])*
@@ -189,18 +202,7 @@ impl<T: Element> Vector<T> {
 
     /// Consecutive parts of these lengths, which must add up to the vector's.
     pub fn partition(&self, lengths: &[usize]) -> Result<Vec<Vector<T>>> {
-        let ends = lengths.iter().scan(0, |end: &mut usize, &length| {
-            *end = end.saturating_add(length);
-            Some(*end)
-        });
-        let edges: Vec<usize> = [0].into_iter().chain(ends).collect();
-        let (total, len) = (edges[lengths.len()], self.len());
-        if total != len {
-            return Err(Error::Invalid(format!(
-                "the parts have {total} elements, the vector {len}"
-            )));
-        }
-        Ok(self.cut(&edges))
+        Ok(self.cut(&edges_of_parts(self.len(), lengths, "elements")?))
     }
 
     /// Consecutive parts of `len` elements. The last may be shorter.

@@ -1,10 +1,13 @@
 //! Handles to Rust values, which only the cores can use.
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
 
-use super::access::{Access, Commute, Declared, Read, ReadWrite, sealed};
+use super::access::{Access, Commute, Declared, Read, ReadWrite, Write, sealed};
 use super::part::Part;
+use super::reduction::Reduce;
 use super::runtime::Runtime;
 use crate::data::{Data, Kind, Layout, Storage};
 use crate::error::Result;
@@ -19,11 +22,13 @@ pub struct Object<T> {
 impl Runtime {
     /// A handle that owns `value`.
     pub fn object<T: Send + 'static>(&self, value: T) -> Object<T> {
-        let kind = Kind { needs_f64: false, can_leave_host: false };
-        let (layout, storage) = (Layout::of::<u8>(1, 1, 1), Storage::of(vec![value]));
-        let data = Data::of_kind(Some(self.engine().id), layout, storage, kind);
-        Object { part: self.whole(data), value: PhantomData }
+        Object { part: self.whole(data_of(Some(self.engine().id), value)), value: PhantomData }
     }
+}
+
+pub(super) fn data_of<T: Send + 'static>(engine: Option<u64>, value: T) -> Arc<Data> {
+    let kind = Kind { needs_f64: false, can_leave_host: false };
+    Data::of_kind(engine, Layout::of::<u8>(1, 1, 1), Storage::of(vec![value]), kind)
 }
 
 impl<T: Send + 'static> Object<T> {
@@ -35,6 +40,12 @@ impl<T: Send + 'static> Object<T> {
         Read::of(self.part.operand(Mode::Read))
     }
 
+    /// An operand that a task replaces, which clears its poison. The task finds whatever the last
+    /// one left, even if that failed.
+    pub fn write(&self) -> Write<Self> {
+        Write::of(self.part.operand(Mode::Write))
+    }
+
     /// An operand that a task updates.
     pub fn read_write(&self) -> ReadWrite<Self> {
         ReadWrite::of(self.part.operand(Mode::ReadWrite))
@@ -43,6 +54,15 @@ impl<T: Send + 'static> Object<T> {
     /// An operand that a task updates, in any order with its neighbours that commute too.
     pub fn commute(&self) -> Commute<Self> {
         Commute::of(self.part.operand(Mode::Commute))
+    }
+
+    /// An operand that a task contributes to. The task gets a `T::default()` of its own, so many
+    /// can run at once. Then `merge(total, part)` is called for each, in submission order.
+    pub fn reduce(&self, merge: impl Fn(&mut T, T) + Send + 'static) -> Reduce<Self>
+    where
+        T: Default,
+    {
+        Reduce::of_object(self.part.operand(Mode::ReadWrite), merge)
     }
 
     /// Waits for every task so far that uses the value. Fails if a task that it depends on failed.
@@ -74,6 +94,12 @@ impl<T> Clone for Object<T> {
     }
 }
 
+impl<T> fmt::Debug for Object<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Object(#{})", self.part.data.id)
+    }
+}
+
 macro_rules! operand {
     ($($mode:ident => $cpu:ty, $view:expr;)*) => {$(
         impl<T> sealed::Sealed for $mode<Object<T>> {}
@@ -101,6 +127,7 @@ macro_rules! operand {
 
 operand! {
     Read => &'a T, HostViews::one;
+    Write => &'a mut T, HostViews::one_mut;
     ReadWrite => &'a mut T, HostViews::one_mut;
     Commute => &'a mut T, HostViews::one_mut;
 }

@@ -6,13 +6,16 @@
 //! places before it, which bounds the accumulators that exist at once.
 
 use std::marker::PhantomData;
+use std::mem;
 use std::sync::Arc;
 
 use quadriga_core::{Element, Scalar};
 use quadriga_opencl::{Kernel, Program};
 
 use super::access::{Access, Declared, Merge, Read, ReadWrite, sealed};
+use super::bodies::{CpuBody, OpenClBody};
 use super::handle::Matrix;
+use super::object::{self, Object};
 use super::scheduler::WorkerClass;
 use super::submission::TaskBuilder;
 use crate::data::{Data, Layout, Storage};
@@ -97,6 +100,22 @@ impl<Handle> Reduce<Handle> {
     }
 }
 
+impl<T: Default + Send + 'static> Reduce<Object<T>> {
+    /// An object's size is unknown, so it is always paced.
+    pub(super) fn of_object(target: Operand, merge: impl Fn(&mut T, T) + Send + 'static) -> Self {
+        let data = object::data_of(None, T::default());
+        let accumulator = Operand { rect: data.layout.whole, data, mode: Mode::ReadWrite };
+        let (part, paced) = (accumulator.clone(), Some(target.data.clone()));
+        let merge: Merge = Box::new(move |engine| {
+            let paced = Some(target.data.clone());
+            let operands = (ReadWrite::<Object<T>>::of(part), ReadWrite::<Object<T>>::of(target));
+            let task = TaskBuilder::unscoped(engine, "merge".into(), operands);
+            prepare(task.cpu(move |(part, total)| merge(total, mem::take(part))), paced)
+        });
+        Reduce { accumulator, merge, paced, handle: PhantomData }
+    }
+}
+
 /// The data to keep a list of merges on, if the accumulators are too large to pile up.
 fn paced(target: &Operand) -> Option<Arc<Data>> {
     (target.bytes() > UNPACED_BYTES).then(|| target.data.clone())
@@ -118,10 +137,16 @@ fn prepare_merge<T: Element>(
         .opencl(move |queue, (part, total)| {
             let kernel = kernel.as_ref().expect("otherwise it is kept to the cores");
             queue.launch(kernel, [part.rows(), part.cols()], (part.strided(), total.strided()))
-        })
-        // Each merge frees an accumulator.
-        .priority(i32::MAX);
-    let submit = if is_for_cores { task.on(WorkerClass::Cores) } else { task }.prepare()?;
+        });
+    prepare(if is_for_cores { task.on(WorkerClass::Cores) } else { task }, paced)
+}
+
+fn prepare<'e, A: Access>(
+    merge: TaskBuilder<'e, 'static, A, impl CpuBody<A> + 'e, impl OpenClBody<A> + 'e>,
+    paced: Option<Arc<Data>>,
+) -> Result<Box<dyn FnOnce() + 'e>> {
+    // Each merge frees an accumulator.
+    let submit = merge.priority(i32::MAX).prepare()?;
     Ok(Box::new(move || {
         let merge = submit().task;
         paced.inspect(|target| target.merges.lock().push_back(merge));

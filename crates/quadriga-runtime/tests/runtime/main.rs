@@ -12,4 +12,5 @@ mod random_programs;
 mod scheduling;
 mod settings;
 mod streaming;
+mod structures;
 mod workers;
