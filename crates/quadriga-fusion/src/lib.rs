@@ -5,9 +5,12 @@
 //! here knows of tasks. `docs/fusion.md` describes the design.
 
 mod check;
+pub mod cpu;
 mod formula;
 pub mod opencl;
 mod pass;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod types;
 
 pub use check::{BufferInfo, InvalidPass};

@@ -97,6 +97,15 @@ macro_rules! literals {
                     $(Literal::$name(_) => Type::$name,)*
                 }
             }
+
+            /// # Safety
+            /// `place` has room for an element of the value's type.
+            pub(crate) unsafe fn write_to(self, place: *mut u8) {
+                match self {
+                    // SAFETY: the caller's promise.
+                    $(Literal::$name(value) => unsafe { place.cast::<$type>().write_unaligned(value) },)*
+                }
+            }
         }
 
         $(

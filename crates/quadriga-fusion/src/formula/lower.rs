@@ -36,6 +36,15 @@ pub enum Unary {
 }
 
 impl Unary {
+    /// Every operation but `Function`.
+    pub const ALGEBRAIC: [Unary; 18] = {
+        use Unary::*;
+        [
+            Neg, Abs, Sign, Not, Floor, Ceil, Trunc, RoundEven, RoundAway, Sqrt, IsNan, IsInfinite,
+            IsFinite, SignBit, Real, Imag, Conj, Angle,
+        ]
+    };
+
     /// Whether the builder takes this operation on `ty`.
     pub fn accepts(self, ty: Type) -> bool {
         use Unary::*;
@@ -87,6 +96,15 @@ pub enum Binary {
 }
 
 impl Binary {
+    /// Every operation.
+    pub const ALL: [Binary; 25] = {
+        use Binary::*;
+        [
+            Add, Sub, Mul, Div, Rem, FloorDiv, FloorRem, Pow, Min, Max, And, Or, Xor, Shl, Shr, Eq,
+            Ne, Lt, Le, Gt, Ge, CopySign, Hypot, Atan2, Complex,
+        ]
+    };
+
     /// Whether the builder takes this operation on `ty`.
     pub fn accepts(self, ty: Type) -> bool {
         use Binary::*;

@@ -4,7 +4,8 @@ mod builder;
 mod complex;
 mod lower;
 mod op;
-#[allow(dead_code)]
+mod random;
+mod sums;
 mod term;
 
 use std::hash::{BuildHasher, Hash, Hasher};

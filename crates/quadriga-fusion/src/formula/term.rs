@@ -164,3 +164,8 @@ impl ops::Not for Term<'_, '_> {
         self.unary(Unary::Not)
     }
 }
+
+/// A power of two in the normal range of `f64`, exactly.
+pub(super) const fn two_to(exponent: i32) -> f64 {
+    f64::from_bits(((exponent + 1023) as u64) << 52)
+}

@@ -1,0 +1,3 @@
+//! Formulas and passes, on every back end.
+
+mod interpreter;
