@@ -1,5 +1,9 @@
 //! The forms that an operation can take, shared by every device.
 
+use std::ops::Range;
+
+use quadriga_core::Scalar;
+
 /// How a stored matrix enters an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
@@ -81,7 +85,51 @@ pub struct Product<T> {
     pub part: Part,
 }
 
-/// B ← op(A)⁻¹ B, or B ← B op(A)⁻¹, for a triangular A.
+/// C ← α op(A) op(A)ᴴ + β C, with real α and β. The diagonal of C comes out real.
+#[derive(Clone, Copy, Debug)]
+pub struct RankUpdate<T: Scalar> {
+    /// α. If it is zero, A is not read.
+    pub alpha: T::Real,
+    /// How A enters on the left.
+    pub op: Op,
+    /// β. If it is zero, C is not read.
+    pub beta: T::Real,
+    /// The entries of C that are computed.
+    pub part: Part,
+}
+
+impl<T: Scalar> RankUpdate<T> {
+    pub(crate) fn product(self) -> Product<T> {
+        let [alpha, beta] = [self.alpha, self.beta].map(|real| T::from_c64(real.to_c64()));
+        let op_b = if self.op.transposes() { Op::None } else { Op::Adjoint };
+        Product { alpha, op_a: self.op, op_b, beta, part: self.part }
+    }
+}
+
+/// Equal blocks of one matrix, evenly spaced: the members of a strided batch.
+#[derive(Clone, Copy, Debug)]
+pub struct Batch<M> {
+    /// The first member lies in its top left corner.
+    pub matrix: M,
+    /// The rows and columns of a member.
+    pub shape: (usize, usize),
+    /// The rows down and the columns across from one member to the next. `(0, 0)` repeats one.
+    pub step: (usize, usize),
+}
+
+impl<M> Batch<M> {
+    /// The rows and columns of a member.
+    pub(crate) fn member(&self, index: usize) -> (Range<usize>, Range<usize>) {
+        let (top, left) = (index * self.step.0, index * self.step.1);
+        (top..top + self.shape.0, left..left + self.shape.1)
+    }
+
+    pub(crate) fn within<N>(&self, matrix: N) -> Batch<N> {
+        Batch { matrix, shape: self.shape, step: self.step }
+    }
+}
+
+/// A triangular A, and how it meets B in a solve or a product.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Triangular {
     /// The side on which A stands.
@@ -116,6 +164,30 @@ impl Triangular {
         self.op.transposes() != (self.side == Side::Right)
     }
 
+    /// The rows and columns of a block of B, from its ranges along and across the triangle.
+    pub(crate) fn lines<R>(self, along: R, across: R) -> (R, R) {
+        if self.side == Side::Left { (along, across) } else { (across, along) }
+    }
+
+    /// The product of a block of A and a block of B, and those two in its order.
+    pub(crate) fn product<T: Scalar, M>(self, a: M, b: M, beta: T) -> (Product<T>, [M; 2]) {
+        let ((op_a, x), (op_b, y)) = self.lines((self.op, a), (Op::None, b));
+        (Product { alpha: T::one(), op_a, op_b, beta, part: Part::Full }, [x, y])
+    }
+
+    /// Cuts a triangle of `len` in two at `cut`.
+    pub(crate) fn halves(self, len: usize, cut: usize) -> Halves {
+        let (first, second) = (0..cut, cut..len);
+        let coupling = match self.triangle {
+            Triangle::Lower => (second.clone(), first.clone()),
+            Triangle::Upper => (first.clone(), second.clone()),
+        };
+        match self.order() {
+            Order::Forward => Halves { early: first, late: second, coupling },
+            Order::Backward => Halves { early: second, late: first, coupling },
+        }
+    }
+
     /// The order in which the unknowns are found.
     pub(crate) fn order(self) -> Order {
         if (self.triangle == Triangle::Lower) != self.transposes() {
@@ -124,4 +196,12 @@ impl Triangular {
             Order::Backward
         }
     }
+}
+
+/// A triangle cut in two. The late half of a product or a solve depends on the early one.
+pub(crate) struct Halves {
+    pub early: Range<usize>,
+    pub late: Range<usize>,
+    /// The rows and columns of the stored block that joins them.
+    pub coupling: (Range<usize>, Range<usize>),
 }

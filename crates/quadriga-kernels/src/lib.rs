@@ -1,6 +1,6 @@
 //! Internal to Quadriga: one dense operation on one device.
 //!
-//! [`cpu`] and [`opencl`] offer the same five operations on column-major matrices of any size,
+//! [`cpu`] and [`opencl`] offer the same operations on column-major matrices of any size,
 //! offset and stride. Neither knows of tasks. `docs/kernels.md` describes the kernels.
 
 pub mod cpu;
@@ -10,4 +10,4 @@ pub mod opencl;
 mod shape;
 
 pub use dense::Dense;
-pub use form::{Diagonal, Op, Order, Part, Product, Side, Triangle, Triangular};
+pub use form::{Batch, Diagonal, Op, Order, Part, Product, RankUpdate, Side, Triangle, Triangular};

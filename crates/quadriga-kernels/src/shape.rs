@@ -1,6 +1,6 @@
 //! The shapes that each operation accepts, and how recursive operations cut them.
 
-use crate::{Op, Product, Side};
+use crate::{Batch, Op, Product, Side};
 
 /// Rows and columns.
 pub(crate) type Shape = (usize, usize);
@@ -21,14 +21,36 @@ pub(crate) fn product<T>(product: &Product<T>, a: Shape, b: Shape, c: Shape) -> 
     ))
 }
 
+/// Each batch holds the shape of its matrix.
+pub(crate) fn batches<T>(form: &Product<T>, count: usize, all: [Batch<Shape>; 3]) -> Checked<()> {
+    let [a, b, c] = all;
+    product(form, a.shape, b.shape, c.shape)?;
+    for (name, Batch { matrix, shape, step }) in ["A", "B", "C"].into_iter().zip(all) {
+        let end = |len: usize, step: usize| step.saturating_mul(count - 1).saturating_add(len);
+        if count > 0 && (end(shape.0, step.0) > matrix.0 || end(shape.1, step.1) > matrix.1) {
+            return Err(format!(
+                "{count} members of {} x {}, each {} rows and {} columns after the last, reach \
+                 outside the {} x {} matrix {name}",
+                shape.0, shape.1, step.0, step.1, matrix.0, matrix.1
+            ));
+        }
+    }
+    if count > 1 && c.step.0 < c.shape.0 && c.step.1 < c.shape.1 {
+        return Err(format!(
+            "the {} x {} members of C overlap, being only {} rows and {} columns apart",
+            c.shape.0, c.shape.1, c.step.0, c.step.1
+        ));
+    }
+    Ok(())
+}
+
 pub(crate) fn triangular(side: Side, a: Shape, b: Shape) -> Checked<()> {
     let order = if side == Side::Left { b.0 } else { b.1 };
     if a == (order, order) {
         return Ok(());
     }
     Err(format!(
-        "solve_triangular needs a {order} x {order} triangle for a {} x {} right-hand side, \
-         not {} x {}",
+        "a {} x {} matrix needs a {order} x {order} triangle on that side, not {} x {}",
         b.0, b.1, a.0, a.1
     ))
 }

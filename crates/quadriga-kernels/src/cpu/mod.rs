@@ -7,13 +7,14 @@ mod microkernel;
 mod packed;
 pub(crate) mod product;
 pub(crate) mod triangular;
+mod triangular_product;
 
 use quadriga_core::{MatrixView, MatrixViewMut};
 
 use crate::shape::{self, Shape};
-use crate::{Dense, Order, Product, Triangular};
+use crate::{Batch, Dense, Order, Product, RankUpdate, Triangular};
 
-/// C ← α op(A) op(B) + β C.
+/// C ← α op(A) op(B) + β C. Matrix-vector products and rank-1 updates are shapes of this.
 pub fn gemm<T: Dense>(
     product: Product<T>,
     a: MatrixView<T>,
@@ -22,6 +23,41 @@ pub fn gemm<T: Dense>(
 ) {
     require(shape::product(&product, shape_of(a), shape_of(b), shape_of(c.as_view())));
     T::cpu_gemm(product, a, b, c);
+}
+
+/// [`gemm`] for each of the first `count` members of three batches.
+pub fn gemm_batched<T: Dense>(
+    product: Product<T>,
+    count: usize,
+    a: Batch<MatrixView<T>>,
+    b: Batch<MatrixView<T>>,
+    mut c: Batch<MatrixViewMut<T>>,
+) {
+    let all = [a, b, c.within(c.matrix.as_view())];
+    require(shape::batches(&product, count, all.map(|batch| batch.within(shape_of(batch.matrix)))));
+    for index in 0..count {
+        let [a, b] = [a, b].map(|batch| {
+            let (rows, cols) = batch.member(index);
+            batch.matrix.block(rows, cols)
+        });
+        let (rows, cols) = c.member(index);
+        T::cpu_gemm(product, a, b, c.matrix.reborrow().into_block(rows, cols));
+    }
+}
+
+/// C ← α op(A) op(A)ᴴ + β C.
+pub fn rank_update<T: Dense>(update: RankUpdate<T>, a: MatrixView<T>, mut c: MatrixViewMut<T>) {
+    gemm(update.product(), a, a, c.reborrow());
+    for index in 0..c.rows() {
+        c[(index, index)] = T::from_f64(c[(index, index)].to_c64().re);
+    }
+}
+
+/// B ← op(A) B or B op(A). Near the diagonal, the zeros of A are multiplied like other values, so
+/// an infinity in B may spread further than the triangle would carry it.
+pub fn multiply_triangular<T: Dense>(form: Triangular, a: MatrixView<T>, b: MatrixViewMut<T>) {
+    require(shape::triangular(form.side, shape_of(a), shape_of(b.as_view())));
+    triangular_product::multiply(form, a, b);
 }
 
 /// B ← op(A)⁻¹ B or B op(A)⁻¹, by substitution.

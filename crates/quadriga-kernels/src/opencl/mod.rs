@@ -10,6 +10,7 @@ mod product;
 mod self_check;
 mod tensor;
 mod triangular;
+mod triangular_product;
 mod tuning;
 
 use quadriga_opencl::{Context, DeviceMatrix, DeviceVector, Error, Queue, Result};
@@ -17,12 +18,25 @@ use quadriga_opencl::{Context, DeviceMatrix, DeviceVector, Error, Queue, Result}
 use self::plan::Plan;
 pub use self::tuning::{TensorTile, Tuning};
 use crate::shape::{self, Shape};
-use crate::{Dense, Order, Product, Triangular};
+use crate::{Batch, Dense, Order, Product, RankUpdate, Triangular};
 
 /// The most rows or columns. Kernels count them in 32 bits; offsets and strides have 64.
 const MAX_SIDE: usize = 1 << 30;
 
+/// How a product may use the device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Policy {
+    /// Leaves this many compute units' worth of room for kernels on other queues, which starve
+    /// beside a kernel with groups still to start. The product then has only as many groups as
+    /// the other units hold, and each works through many tiles.
+    pub spare_units: usize,
+    /// Lets the tensor cores round the factors of an `f32` or `c32` product to 11 bits.
+    pub allows_tf32: bool,
+}
+
 /// C ← α op(A) op(B) + β C. A and B may be the same view; C may overlap neither.
+///
+/// Matrix-vector products and rank-1 updates are shapes of this, with kernels of their own.
 pub fn gemm<T: Dense>(
     queue: &mut Queue,
     product: Product<T>,
@@ -32,6 +46,65 @@ pub fn gemm<T: Dense>(
 ) -> Result<()> {
     shape::product(&product, shape_of(a)?, shape_of(b)?, shape_of(c)?).map_err(Error::refused)?;
     Plan::of(queue.context())?.gemm(queue, product, a, b, c)
+}
+
+/// [`gemm`] under a policy.
+pub fn gemm_with<T: Dense>(
+    queue: &mut Queue,
+    _policy: Policy,
+    product: Product<T>,
+    a: DeviceMatrix<'_, T>,
+    b: DeviceMatrix<'_, T>,
+    c: DeviceMatrix<'_, T>,
+) -> Result<()> {
+    gemm(queue, product, a, b, c)
+}
+
+/// [`gemm`] for each of the first `count` members of three batches.
+pub fn gemm_batched<T: Dense>(
+    queue: &mut Queue,
+    policy: Policy,
+    product: Product<T>,
+    count: usize,
+    [a, b, c]: [Batch<DeviceMatrix<'_, T>>; 3],
+) -> Result<()> {
+    let whole = |batch: Batch<DeviceMatrix<'_, T>>| {
+        batch.within((batch.matrix.rows(), batch.matrix.cols()))
+    };
+    shape::batches(&product, count, [a, b, c].map(whole)).map_err(Error::refused)?;
+    (0..count).try_for_each(|index| {
+        let [a, b, c] = [a, b, c].map(|batch| {
+            let (rows, cols) = batch.member(index);
+            batch.matrix.block(rows, cols)
+        });
+        gemm_with(queue, policy, product, a, b, c)
+    })
+}
+
+/// C ← α op(A) op(A)ᴴ + β C.
+pub fn rank_update<T: Dense>(
+    queue: &mut Queue,
+    policy: Policy,
+    update: RankUpdate<T>,
+    a: DeviceMatrix<'_, T>,
+    c: DeviceMatrix<'_, T>,
+) -> Result<()> {
+    gemm_with(queue, policy, update.product(), a, a, c)?;
+    if T::IS_COMPLEX {
+        Plan::of(queue.context())?.make_diagonal_real(queue, c)?;
+    }
+    Ok(())
+}
+
+/// As [`cpu::multiply_triangular`](crate::cpu::multiply_triangular).
+pub fn multiply_triangular<T: Dense>(
+    queue: &mut Queue,
+    form: Triangular,
+    a: DeviceMatrix<'_, T>,
+    b: DeviceMatrix<'_, T>,
+) -> Result<()> {
+    shape::triangular(form.side, shape_of(a)?, shape_of(b)?).map_err(Error::refused)?;
+    Plan::of(queue.context())?.multiply_triangular(queue, form, a, b)
 }
 
 /// B ← op(A)⁻¹ B or B op(A)⁻¹, by substitution.

@@ -12,6 +12,7 @@ use quadriga_opencl::{Context, Kernel, Program, Result};
 
 use super::Tuning;
 use super::tensor::TensorKernels;
+use super::triangular_product::PART_RUN;
 
 /// The columns that a group of `swap_rows` moves at a time.
 pub(super) const SWAP_COLUMNS: usize = 8;
@@ -28,6 +29,8 @@ pub(super) struct Plan<T> {
     pub cholesky: Kernel,
     pub lu_short: Kernel,
     pub swap_rows: Kernel,
+    pub copy_part: Kernel,
+    pub real_diagonal: Kernel,
     // These exist only in the programs of a tuning that is not serial.
     pub gemv: Kernel,
     pub gemv_sum: Kernel,
@@ -93,6 +96,11 @@ impl<T: Scalar> Plan<T> {
             concat!(include_str!("kernels/lu.cl"), include_str!("kernels/swap_rows.cl")),
             &[("SIDE", tuning.side), ("LU_BLOCK", tuning.lu_block), ("SWAP_COLUMNS", SWAP_COLUMNS)],
         )?;
+        let parts = program::<T>(
+            "parts",
+            include_str!("kernels/parts.cl"),
+            &[("SIDE", tuning.side), ("PART_RUN", PART_RUN)],
+        )?;
         // SAFETY: each kernel stays inside the views it is given, whose sizes its launcher passes
         // after the shapes have been checked.
         let kernel = |program: &Program, name| unsafe { program.kernel(name) };
@@ -108,6 +116,8 @@ impl<T: Scalar> Plan<T> {
             lu_short: kernel(&pivoting, "lu_short"),
             lu_tall: kernel(&pivoting, "lu_tall"),
             swap_rows: kernel(&pivoting, "swap_rows"),
+            copy_part: kernel(&parts, "copy_part"),
+            real_diagonal: kernel(&parts, "real_diagonal"),
             tuning,
             scalar: PhantomData,
         })

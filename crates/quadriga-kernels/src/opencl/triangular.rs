@@ -6,8 +6,9 @@ use quadriga_core::Scalar;
 use quadriga_opencl::{DeviceMatrix, Launch, Queue, Result};
 
 use super::plan::Plan;
+use crate::form::Halves;
 use crate::shape::halve;
-use crate::{Diagonal, Op, Order, Part, Side, Triangle, Triangular};
+use crate::{Diagonal, Op, Order, Part, Side, Triangular};
 
 /// Up to this many right-hand sides get a work-group each, and more share groups.
 const FEW: usize = 16;
@@ -46,20 +47,13 @@ impl<T: Scalar> Plan<T> {
             return queue.launch(kernel, size, arguments);
         }
 
-        let cut = halve(len, block);
-        let (early, late) = match form.order() {
-            Order::Forward => (0..cut, cut..len),
-            Order::Backward => (cut..len, 0..cut),
-        };
+        let Halves { early, late, coupling } = form.halves(len, halve(len, block));
         let corner = |range: &Range<usize>| a.block(range.clone(), range.clone());
         let unknowns = |range: &Range<usize>| match form.side {
             Side::Left => b.block(range.clone(), 0..count),
             Side::Right => b.block(0..count, range.clone()),
         };
-        let coupling = match form.triangle {
-            Triangle::Lower => (a.block(cut..len, 0..cut), form.op),
-            Triangle::Upper => (a.block(0..cut, cut..len), form.op),
-        };
+        let coupling = (a.block(coupling.0, coupling.1), form.op);
         let (solved, rest) = ((unknowns(&early), Op::None), (unknowns(&late), Part::Full));
 
         self.solve(queue, form, corner(&early), unknowns(&early))?;

@@ -68,6 +68,19 @@ impl Backend {
         b.assert_guards_intact();
     }
 
+    pub fn multiply<T: Dense>(&mut self, form: Triangular, a: &Matrix<T>, b: &mut Matrix<T>) {
+        match self {
+            Backend::Cpu => cpu::multiply_triangular(form, a.view(), b.view_mut()),
+            Backend::OpenCl(stream) => {
+                let buffers = [a, b].map(|matrix| stream.upload(&matrix.storage).unwrap());
+                let views = (view(&buffers[0], a, false), view(&buffers[1], b, true));
+                opencl::multiply_triangular(stream.queue(), form, views.0, views.1).unwrap();
+                read_back(stream, &buffers[1], &mut b.storage);
+            }
+        }
+        b.assert_guards_intact();
+    }
+
     /// Gives the new status.
     pub fn cholesky<T: Dense>(&mut self, a: &mut Matrix<T>, first: usize, status: u32) -> u32 {
         let mut words = [WORD_GUARD, status];

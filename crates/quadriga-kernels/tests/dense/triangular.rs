@@ -5,7 +5,10 @@ use quadriga_kernels::{Dense, Diagonal, Op, Side, Triangle, Triangular};
 use crate::backend::Backend;
 use crate::matrix::{Matrix, OPS, adds_up, guard, random_scale, random_value};
 
-crate::on_every_backend!(solves_are_backward_stable, extreme_diagonals_do_not_overflow);
+crate::on_every_backend!(
+    solves_and_products_are_backward_stable,
+    extreme_diagonals_do_not_overflow
+);
 
 pub fn every_form() -> impl Iterator<Item = Triangular> {
     (0..24).map(|index| Triangular {
@@ -49,18 +52,22 @@ fn check<T: Dense>(
 
     let mut x = b.clone();
     backend.solve(form, &a, &mut x);
+    let mut product = x.clone();
+    backend.multiply(form, &a, &mut product);
 
     for (row, col) in b.positions() {
         let terms = (0..len).map(|p| match form.side {
             Side::Left => whole.wide(form.op, row, p) * x.wide(Op::None, p, col),
             Side::Right => x.wide(Op::None, row, p) * whole.wide(form.op, p, col),
         });
-        let is_solved = adds_up::<T>(terms, b.at(row, col).to_c64());
-        assert!(is_solved, "{} {form:?} {rows} x {cols}: ({row}, {col})", T::NAME);
+        for (operation, sum) in [("solve", &b), ("product", &product)] {
+            let is_right = adds_up::<T>(terms.clone(), sum.at(row, col).to_c64());
+            assert!(is_right, "{} {operation} {form:?} {rows} x {cols}: ({row}, {col})", T::NAME);
+        }
     }
 }
 
-fn solves_are_backward_stable<T: Dense>(backend: &mut Backend) {
+fn solves_and_products_are_backward_stable<T: Dense>(backend: &mut Backend) {
     let rng = &mut Rng::with_seed(4);
     let (lens, counts) =
         ([0, 1, 2, 15, 16, 17, 31, 32, 33, 63, 64, 65], [0, 1, 3, 16, 17, 33, 129]);
