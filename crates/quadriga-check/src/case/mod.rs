@@ -7,6 +7,7 @@ mod number;
 mod read;
 mod read_argument;
 mod save;
+pub(crate) mod sim;
 mod types;
 mod values;
 
@@ -18,9 +19,10 @@ use std::time::Duration;
 pub use number::{Number, Scalar};
 use quadriga_core::Bytes;
 use quadriga_opencl::{Program, ProgramBuilder, bare};
+use serde::{Deserialize, Serialize};
 pub use types::{Slot, Type};
 
-use crate::{Error, Place, Result};
+use crate::{Error, Outputs, Place, Result};
 
 /// The newest version of the format that can be read, and the one that is written.
 const FORMAT: u32 = 1;
@@ -30,7 +32,7 @@ const MOST_BYTES: usize = 1 << 32;
 const MOST_TEXT: usize = 64 << 20;
 
 /// One launch of one kernel, with its data and what it should give.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Case {
     /// The whole program, with its options' macros defined and its includes inlined. `#line`
     /// directives, if there are any, tell where each part came from.
@@ -52,11 +54,12 @@ pub struct Case {
     /// The case's own time limit.
     pub timeout: Option<Duration>,
     /// Where its parts stand in its file. It takes no part in comparing cases.
+    #[serde(skip)]
     pub origin: Origin,
 }
 
 /// What is given for one parameter.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Argument {
     /// What messages and other arguments call it.
     pub name: String,
@@ -65,7 +68,7 @@ pub struct Argument {
 }
 
 /// What a kernel gets for a parameter.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Binding {
     /// A scalar, vector or struct.
     Value {
@@ -93,17 +96,21 @@ pub enum Binding {
 }
 
 /// Global or constant memory.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Buffer {
     /// The type of its elements.
     pub element: Type,
     /// Its contents before the launch: one element or more.
+    #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
+    /// Whether Oclgrind is to take its contents as uninitialised. `bytes` are then zeros.
+    pub is_undefined: bool,
     /// The element that the kernel's pointer points to.
     pub offset: usize,
     /// Whether it is compared after the launch. It is anyway if it has `expect`.
     pub output: bool,
     /// Its right contents after the launch, as long as `bytes`.
+    #[serde(with = "serde_bytes")]
     pub expect: Option<Vec<u8>>,
     /// The elements that are compared, in rising order. If there are no ranges, all are.
     pub compare: Vec<Range<usize>>,
@@ -114,8 +121,8 @@ pub struct Buffer {
 impl Buffer {
     /// A buffer that is not compared.
     pub fn new(element: Type, bytes: Vec<u8>) -> Buffer {
-        let (compare, tolerance) = Default::default();
-        Buffer { element, bytes, offset: 0, output: false, expect: None, compare, tolerance }
+        let (is_undefined, offset, output, expect, compare, tolerance) = Default::default();
+        Buffer { element, bytes, is_undefined, offset, output, expect, compare, tolerance }
     }
 
     /// How many elements it has.
@@ -131,7 +138,7 @@ impl Buffer {
 
 /// How far a float may be from its reference: `absolute + relative × |reference|`. What is not
 /// given has a default that suits the type and the data.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tolerance {
     /// `rtol` in a file.
     pub relative: Option<f64>,
@@ -165,6 +172,13 @@ impl Case {
             Binding::Buffer(buffer) => Some((index, argument.name.as_str(), buffer)),
             _ => None,
         })
+    }
+
+    /// What each argument should hold after the launch.
+    pub fn expected(&self) -> Outputs {
+        let mut expected = vec![None; self.arguments.len()];
+        self.buffers().for_each(|(index, _, buffer)| expected[index] = buffer.expect.clone());
+        expected
     }
 
     /// Whether any buffer says what it should hold.
@@ -225,6 +239,24 @@ impl Case {
         }
     }
 
+    /// The text of a line, as `#line` directives number it.
+    pub(crate) fn place(&self, file: &str, line: usize, column: Option<usize>) -> Place {
+        // A program without such directives has its driver's name for it.
+        let is_plain = !self.source.starts_with("#line ") && !self.source.contains("\n#line ");
+        let (mut number, mut is_in_file) = (0usize, is_plain);
+        let is_wanted = |text: &&str| {
+            number = number.saturating_add(1);
+            if let Some((next, name)) = text.strip_prefix("#line ").and_then(|s| s.split_once(' '))
+            {
+                number = next.parse().unwrap_or(1usize).saturating_sub(1);
+                is_in_file = name.trim_matches('"').replace('\\', "") == file.replace('\\', "");
+            }
+            is_in_file && number == line && !text.starts_with('#')
+        };
+        let text = self.source.lines().find(is_wanted).unwrap_or_default().into();
+        Place { file: if is_plain { "kernel.cl" } else { file }.into(), line, column, text }
+    }
+
     /// An error at the line of an argument, if the case came from a file.
     pub(crate) fn mistake_in(&self, argument: usize, message: String) -> Error {
         Error { message, place: self.origin.arguments.get(argument).cloned().map(Box::new) }
@@ -268,7 +300,7 @@ fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>> {
 }
 
 /// A case file's text, without a byte order mark.
-fn read_text(path: &Path) -> Result<String> {
+pub(crate) fn read_text(path: &Path) -> Result<String> {
     let text = String::from_utf8(read_file(path, MOST_TEXT)?)
         .map_err(|_| Error::new(format!("{} is not UTF-8 text; save it so", path.display())))?;
     Ok(text.trim_start_matches('\u{feff}').into())

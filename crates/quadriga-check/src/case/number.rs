@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use half::f16;
 
 /// One of OpenCL's scalar types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[expect(missing_docs, reason = "the names are OpenCL's")]
 pub enum Scalar {
     Char,

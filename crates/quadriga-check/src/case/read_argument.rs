@@ -91,6 +91,7 @@ fn buffer(table: &Table<'_>, element: Type) -> Result<Buffer> {
     Ok(Buffer {
         element,
         bytes,
+        is_undefined: table.get("init").is_some_and(|init| init.string().ok() == Some("undefined")),
         offset: offset(table)?,
         output: output.unwrap_or(table.get("compare").is_some()),
         expect,

@@ -134,7 +134,10 @@ impl Writer {
         self.text("type", &buffer.element.to_string());
         self.key("len", buffer.count());
         self.offset(buffer.offset);
-        self.data("init", &buffer.element, &buffer.bytes, stem);
+        match buffer.is_undefined {
+            true => self.text("init", "undefined"),
+            false => self.data("init", &buffer.element, &buffer.bytes, stem),
+        }
         if buffer.output {
             self.key("output", true);
         }

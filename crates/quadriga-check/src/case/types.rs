@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Number, Scalar, declaration};
 use crate::Error;
 
@@ -11,7 +13,7 @@ const MOST_BYTES: usize = 1 << 16;
 
 /// A scalar, vector or struct type. It is parsed from and shown as OpenCL C: `float`, `int4` or
 /// `struct { int id; float3 at[2]; }`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Type {
     spelling: String,
     size: usize,
@@ -20,7 +22,7 @@ pub struct Type {
 }
 
 /// One of the scalars that a [`Type`] is made of.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slot {
     /// What follows an element's name to select it: nothing, `.x` or `.at[1].z`.
     pub path: String,

@@ -58,7 +58,7 @@ pub(super) fn read(item: Item<'_>, element: &Type, count: Option<usize>) -> Resu
     match item.value.get_ref() {
         DeValue::Array(_) | DeValue::Table(_) => listed(item, element, count),
         DeValue::String(word) if Number::parse(word).is_none() => match word.as_ref() {
-            "zeros" | "zero" => pattern(&|_| Number::Integer(0)),
+            "zeros" | "zero" | "undefined" => pattern(&|_| Number::Integer(0)),
             "ones" => pattern(&|_| Number::Integer(1)),
             "iota" => pattern(&|index| match scalar(index).is_float() {
                 true => Number::Integer(index as i128),

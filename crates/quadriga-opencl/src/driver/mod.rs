@@ -4,12 +4,13 @@ mod discovery;
 mod rectangles;
 mod system;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use discovery::{Discovery, discover};
 
 use crate::launch::{Limits, Parameter};
-use crate::{Region, Result};
+use crate::{Error, Region, Result};
 
 /// Any object that a driver hands out.
 #[derive(Clone, Copy)]
@@ -134,4 +135,27 @@ pub(crate) trait Driver: Send + Sync {
         global: &[usize],
         group: Option<&[usize]>,
     ) -> Result<()>;
+
+    // Only bare launches make the calls below, and only on real drivers.
+
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    unsafe fn launch_from(
+        &self,
+        _: QueueId,
+        _: KernelId,
+        _offset: Option<&[usize]>,
+        _global: &[usize],
+        _group: Option<&[usize]>,
+    ) -> Result<()> {
+        Err(Error::refused("this driver has no global offsets"))
+    }
+    /// Makes a sub-buffer.
+    fn create_part(&self, _whole: MemoryId, _bytes: Range<usize>) -> Result<MemoryId> {
+        Err(Error::refused("this driver has no sub-buffers"))
+    }
+    /// What the start of a sub-buffer must be a multiple of, in bytes.
+    fn part_alignment(&self) -> Result<usize> {
+        Ok(1)
+    }
 }

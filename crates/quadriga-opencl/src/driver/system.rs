@@ -12,11 +12,10 @@ use cl3::kernel::*;
 use cl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
 use cl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_KERNEL_NAMES};
 use cl3::types::{CL_FALSE, CL_TRUE};
-use cl3::{OpenClRuntime, command_queue, context, event, memory, program};
+use cl3::{OpenClRuntime, command_queue, context, device, event, memory, program};
 
 use super::rectangles::{Part, parts, rectangle};
 use super::*;
-use crate::Error;
 use crate::launch::Space;
 
 pub(super) struct System {
@@ -311,7 +310,6 @@ impl Driver for System {
         call!(self.clSetKernelArg(raw(kernel.0), at as u32, size, value))
     }
 
-    #[rustfmt::skip]
     unsafe fn launch(
         &self,
         queue: QueueId,
@@ -319,9 +317,37 @@ impl Driver for System {
         global: &[usize],
         group: Option<&[usize]>,
     ) -> Result<()> {
-        let group = group.map_or(null(), <[usize]>::as_ptr);
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_from(queue, kernel, None, global, group) }
+    }
+
+    #[rustfmt::skip]
+    unsafe fn launch_from(
+        &self,
+        queue: QueueId,
+        kernel: KernelId,
+        offset: Option<&[usize]>,
+        global: &[usize],
+        group: Option<&[usize]>,
+    ) -> Result<()> {
+        let [offset, group] = [offset, group].map(|sizes| sizes.map_or(null(), <[usize]>::as_ptr));
         enqueue!(self.clEnqueueNDRangeKernel(
-            queue, raw(kernel.0), global.len() as u32, null(), global.as_ptr(), group
+            queue, raw(kernel.0), global.len() as u32, offset, global.as_ptr(), group
         ))
+    }
+
+    fn create_part(&self, whole: MemoryId, bytes: Range<usize>) -> Result<MemoryId> {
+        let (kind, region) = (memory::CL_BUFFER_CREATE_TYPE_REGION, [bytes.start, bytes.len()]);
+        // SAFETY: the buffer is alive, and a `cl_buffer_region` is these two sizes.
+        unsafe {
+            memory::create_sub_buffer(raw(whole.0), CL_MEM_READ_WRITE, kind, region.as_ptr().cast())
+        }
+        .map(|part| MemoryId(address(part)))
+        .map_err(failure("clCreateSubBuffer"))
+    }
+
+    fn part_alignment(&self) -> Result<usize> {
+        let bits = device::get_device_info(raw(self.device), device::CL_DEVICE_MEM_BASE_ADDR_ALIGN);
+        Ok((bits.map_err(failure("clGetDeviceInfo"))?.to_uint() as usize / 8).max(1))
     }
 }

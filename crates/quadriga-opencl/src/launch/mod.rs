@@ -11,6 +11,7 @@ pub(crate) use arguments::{Argument, ArgumentList, Strided, WithOffset};
 pub use arguments::{Arguments, Local};
 pub use dynamic::{DynamicArguments, ErasedVector};
 pub(crate) use instance::Instance;
-pub(crate) use signature::{Limits, Parameter, Signature, Space};
+pub use signature::Space;
+pub(crate) use signature::{Limits, Parameter, Signature};
 pub use size::Launch;
 pub(crate) use temporaries::Temporaries;

@@ -21,12 +21,16 @@ pub(crate) struct Limits {
     pub local_bytes: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Space {
+/// The memory that a parameter points to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Space {
     /// Passed by value.
     Private,
+    /// The device's.
     Global,
+    /// The device's, and read-only.
     Constant,
+    /// A work-group's.
     Local,
 }
 

@@ -1,0 +1,130 @@
+//! Whether two results of a case are the same, as far as OpenCL promises.
+//!
+//! Integers must be equal. Floats may differ, as drivers may fuse a multiplication with an addition
+//! and their functions are exact only to a few units in the last place. A result that cancels keeps
+//! the errors of its terms, so the default absolute tolerance follows the size of the data.
+
+use std::ops::Range;
+
+use crate::{Buffer, Case, Number, Outputs, Scalar};
+
+/// How many values are looked at to learn what is typical.
+const SAMPLES: usize = 4099;
+
+/// A scalar that differs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Difference {
+    /// The buffer's index among the arguments.
+    pub argument: usize,
+    /// Counts the buffer's scalars, of which an element may have several.
+    pub index: usize,
+}
+
+impl Difference {
+    fn buffer(self, case: &Case) -> (&str, &Buffer) {
+        let found = case.buffers().find(|buffer| buffer.0 == self.argument);
+        found.map(|(_, name, buffer)| (name, buffer)).expect("differences are in buffers")
+    }
+
+    /// Such as `out[3].x`.
+    pub fn name(self, case: &Case) -> String {
+        let (name, buffer) = self.buffer(case);
+        let slots = buffer.element.slots();
+        format!("{name}[{}]{}", self.index / slots.len(), slots[self.index % slots.len()].path)
+    }
+
+    /// What the scalar is in `outputs`, if they have its buffer.
+    pub fn value(self, case: &Case, outputs: &Outputs) -> Option<String> {
+        let (scalar, at) = locate(self.buffer(case).1, self.index);
+        Some(scalar.show(&outputs[self.argument].as_ref()?[at..]))
+    }
+}
+
+/// A scalar's type, and its offset in bytes.
+fn locate(buffer: &Buffer, index: usize) -> (Scalar, usize) {
+    let slots = buffer.element.slots();
+    let slot = &slots[index % slots.len()];
+    (slot.scalar, index / slots.len() * buffer.element.size() + slot.offset)
+}
+
+/// Where `got` is too far from `reference`, in the buffers that both have, in order.
+pub fn differences<'a>(
+    case: &'a Case,
+    reference: &'a Outputs,
+    got: &'a Outputs,
+) -> impl Iterator<Item = Difference> + 'a {
+    let both = case.buffers().filter_map(|(argument, _, buffer)| {
+        let (reference, got) = (reference[argument].as_deref()?, got[argument].as_deref()?);
+        (reference != got).then_some((argument, buffer, reference, got))
+    });
+    both.flat_map(move |(argument, buffer, reference, got)| {
+        let slots = buffer.element.slots().len();
+        let bounds: Vec<_> = (0..slots).map(|_| std::cell::OnceCell::new()).collect();
+        let differs = move |&index: &usize| {
+            let (scalar, at) = locate(buffer, index);
+            match (scalar.read(&reference[at..]), scalar.read(&got[at..])) {
+                (Number::Float(one), Number::Float(other)) if one.is_finite() && one != other => {
+                    let slot = index % slots;
+                    let (relative, absolute) =
+                        *bounds[slot].get_or_init(|| tolerance(case, buffer, slot, reference));
+                    other.is_nan() || (one - other).abs() > absolute + relative * one.abs()
+                }
+                (Number::Float(one), Number::Float(other)) if one.is_nan() => !other.is_nan(),
+                (one, other) => one != other,
+            }
+        };
+        let scalars =
+            compared(buffer).flat_map(move |range| range.start * slots..range.end * slots);
+        scalars.filter(differs).map(move |index| Difference { argument, index })
+    })
+}
+
+fn compared(buffer: &Buffer) -> impl Iterator<Item = Range<usize>> {
+    let all = buffer.compare.is_empty().then(|| 0..buffer.count());
+    buffer.compare.iter().cloned().chain(all)
+}
+
+/// The relative and absolute tolerance for one float of each of a buffer's elements.
+fn tolerance(case: &Case, buffer: &Buffer, slot: usize, reference: &[u8]) -> (f64, f64) {
+    let (relative, epsilon, least_normal) = match buffer.element.slots()[slot].scalar {
+        Scalar::Half => (1e-2, half::f16::EPSILON.into(), half::f16::MIN_POSITIVE.into()),
+        Scalar::Float => (1e-4, f32::EPSILON.into(), f32::MIN_POSITIVE.into()),
+        _ => (1e-11, f64::EPSILON, f64::MIN_POSITIVE),
+    };
+    let default_absolute = || {
+        // A vector's components are of one kind, and a struct's members need not be.
+        let slots = if buffer.element.scalar().is_some() { 0..usize::MAX } else { slot..slot + 1 };
+        let outputs = magnitudes(buffer, reference, slots);
+        let inputs = case.buffers().map(|(.., one)| magnitudes(one, &one.bytes, 0..usize::MAX));
+        let inputs = inputs.filter_map(|all| median(&all)).reduce(f64::max).unwrap_or(1.0);
+        // Large inputs excuse only a buffer that holds nothing but their rounding errors.
+        let is_noise = outputs.last().is_none_or(|most| *most <= 2.0 * epsilon * inputs);
+        let of_inputs = 8.0 * epsilon * if is_noise { inputs } else { inputs.min(1.0) };
+        least_normal + of_inputs + relative / 10.0 * median(&outputs).unwrap_or(0.0)
+    };
+    let (own, shared) = (buffer.tolerance, case.tolerance);
+    (
+        own.relative.or(shared.relative).unwrap_or(relative),
+        own.absolute.or(shared.absolute).unwrap_or_else(default_absolute),
+    )
+}
+
+/// A sample of the sizes of the floats in `bytes` that are finite and not 0, in rising order.
+fn magnitudes(buffer: &Buffer, bytes: &[u8], slots: Range<usize>) -> Vec<f64> {
+    let all = buffer.element.slots();
+    let slots = &all[slots.start..slots.end.min(all.len())];
+    // An odd step does not fall in with data whose period is a power of two.
+    let step = (buffer.count() * slots.len() / SAMPLES) | 1;
+    let elements = bytes.chunks_exact(buffer.element.size()).step_by(step);
+    let floats = elements.flat_map(|element| {
+        let floats = slots.iter().filter(|slot| slot.scalar.is_float());
+        floats.map(|slot| slot.scalar.read(&element[slot.offset..]).to_f64().abs())
+    });
+    let mut sizes: Vec<_> = floats.filter(|size| size.is_finite() && *size > 0.0).collect();
+    sizes.sort_by(f64::total_cmp);
+    sizes
+}
+
+fn median(sorted: &[f64]) -> Option<f64> {
+    sorted.get(sorted.len().checked_sub(1)? / 2).copied()
+}
