@@ -33,7 +33,13 @@ impl Difference {
         format!("{name}[{}]{}", self.index / slots.len(), slots[self.index % slots.len()].path)
     }
 
-    /// What the scalar is in `outputs`, if they have its buffer.
+    /// The scalar in `outputs`, if they have its buffer.
+    pub fn number(self, case: &Case, outputs: &Outputs) -> Option<Number> {
+        let (scalar, at) = locate(self.buffer(case).1, self.index);
+        Some(scalar.read(&outputs[self.argument].as_ref()?[at..]))
+    }
+
+    /// As text, what the scalar is in `outputs`, if they have its buffer.
     pub fn value(self, case: &Case, outputs: &Outputs) -> Option<String> {
         let (scalar, at) = locate(self.buffer(case).1, self.index);
         Some(scalar.show(&outputs[self.argument].as_ref()?[at..]))
@@ -85,7 +91,7 @@ fn compared(buffer: &Buffer) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// The relative and absolute tolerance for one float of each of a buffer's elements.
-fn tolerance(case: &Case, buffer: &Buffer, slot: usize, reference: &[u8]) -> (f64, f64) {
+pub fn tolerance(case: &Case, buffer: &Buffer, slot: usize, reference: &[u8]) -> (f64, f64) {
     let (relative, epsilon, least_normal) = match buffer.element.slots()[slot].scalar {
         Scalar::Half => (1e-2, half::f16::EPSILON.into(), half::f16::MIN_POSITIVE.into()),
         Scalar::Float => (1e-4, f32::EPSILON.into(), f32::MIN_POSITIVE.into()),

@@ -19,7 +19,7 @@ mod verdict;
 mod worker;
 
 pub use case::{Argument, Binding, Buffer, Case, Number, Origin, Scalar, Slot, Tolerance, Type};
-pub use compare::{Difference, differences};
+pub use compare::{Difference, differences, tolerance};
 pub use drivers::{Description, Target};
 pub use error::{Error, Result};
 pub use lab::{Absent, Lab};

@@ -32,6 +32,10 @@ impl Complaint {
     pub fn trouble(message: impl Display) -> Complaint {
         Complaint { message: message.to_string(), status: 2 }
     }
+
+    pub fn message(&self) -> &str {
+        &self.message
+    }
 }
 
 impl<E: std::error::Error> From<E> for Complaint {

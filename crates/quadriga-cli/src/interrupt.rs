@@ -1,7 +1,8 @@
 //! Ctrl-C and SIGTERM.
 //!
-//! Unfinished output files are removed, and then the signal's default action ends the process. So
-//! the shell sees the signal, and nothing waits for a kernel or runs a driver's destructors.
+//! Unfinished output files are removed and workers killed, and then the signal's default action
+//! ends the process. So the shell sees the signal, and nothing waits for a kernel or runs
+//! a driver's destructors.
 
 use std::io;
 
@@ -19,6 +20,7 @@ pub fn watch() -> io::Result<()> {
         if let Some(signal) = signals.forever().next() {
             let _ending = ENDING.lock();
             quadriga::io::abandon_outputs();
+            quadriga::check::stop_workers();
             // This returns only for signals that do not end a process.
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }

@@ -2,10 +2,12 @@
 
 mod answer;
 mod bench;
+mod check;
 mod devices;
 mod figures;
 mod info;
 mod interrupt;
+mod lab;
 mod messages;
 mod operand;
 mod progress;
@@ -26,6 +28,7 @@ const EXAMPLES: &str = "\
 Examples:
   quadriga solve A.mtx b.npy -o x.npy   Solve A x = b
   quadriga solve spd:8000               Solve a generated system with a known answer
+  quadriga check case.toml              Find out whether a kernel or its driver is wrong
   quadriga devices                      See what this machine has
 
 Exit status: 0 done; 1 the job ran and the answer is no, as for a singular matrix; 2 wrong usage, \
@@ -59,9 +62,12 @@ enum Command {
     Bench(bench::Arguments),
     /// Turn a trace into a web page, or into a task graph for Graphviz
     Report(report::Arguments),
+    /// Run an OpenCL kernel on every driver, and say whether it or a driver is at fault
+    Check(check::Arguments),
 }
 
 fn main() -> ExitCode {
+    quadriga::check::serve_if_asked();
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return explain_usage(&error),
@@ -78,6 +84,7 @@ fn run(Arguments { command, json, settings }: &Arguments) -> Result<Answer, Comp
         Command::Devices => Ok(devices::run(settings)),
         Command::Bench(arguments) => bench::run(arguments, settings),
         Command::Report(arguments) => report::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
     }
 }
 

@@ -59,6 +59,12 @@ pub mod schedule {
     pub use quadriga_runtime::{Offer, Scheduler, TaskInfo};
 }
 
+/// What the `quadriga check` command is made of. The command is the promised interface.
+#[doc(hidden)]
+pub mod check {
+    pub use quadriga_check::*;
+}
+
 /// Reads a trace, and shows it as a page or a graph.
 pub mod trace {
     pub use quadriga_trace::{Error, Trace};

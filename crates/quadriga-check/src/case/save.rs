@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
+use quadriga_core::files::Replacement;
 use toml_writer::ToTomlValue;
 
 use super::{Binding, Buffer, Case, FORMAT, Number, Tolerance, Type, npy};
@@ -31,8 +32,8 @@ impl Case {
         Ok(writer.files)
     }
 
-    /// Writes [`files`](Self::files) into `folder`, which is made if need be. No file there is
-    /// replaced until all are written.
+    /// Writes [`files`](Self::files) into `folder`, which is made if need be. Each appears whole
+    /// or not at all.
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
         let folder = folder.as_ref();
         write_all(folder, &self.files()?).map_err(|error| {
@@ -52,15 +53,9 @@ impl Case {
 
 fn write_all(folder: &Path, files: &[(String, Vec<u8>)]) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    let mut staged = Vec::new();
-    for (name, contents) in files {
-        // Unlike a temporary file's, these permissions are those of any new file.
-        let mut file =
-            tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        file.write_all(contents)?;
-        staged.push((file.into_temp_path(), folder.join(name)));
-    }
-    staged.into_iter().try_for_each(|(file, path)| Ok(file.persist(path)?))
+    let places = files.iter().map(|(name, _)| Replacement::check(&folder.join(name)));
+    let places = places.collect::<io::Result<Vec<_>>>()?;
+    places.iter().zip(files).try_for_each(|(place, (_, contents))| place.write(contents))
 }
 
 struct Writer {
