@@ -32,7 +32,7 @@ pub(super) unsafe fn reduce(arch: Arch, pass: &Pass, buffers: &[Buffer], reducer
     // SAFETY: the module's contract.
     let mut machine = unsafe { Machine::new(arch, pass, buffers) };
     let items = pass.shape[pass.output_shape().len()..].iter().product();
-    let mut forests = SmallVec::<[_; 3]>::new();
+    let mut forests = Vec::with_capacity(reducers.len());
     let mut outputs = 0..0;
     for &reducer in reducers {
         outputs = outputs.end..outputs.end + reducer.width();

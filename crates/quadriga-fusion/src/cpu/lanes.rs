@@ -47,7 +47,7 @@ pub(super) struct Lanes {
 
 impl Lanes {
     #[inline(always)]
-    unsafe fn operand<'a, T>(&self, index: usize) -> &'a [T] {
+    pub unsafe fn operand<'a, T>(&self, index: usize) -> &'a [T] {
         // SAFETY: the type's contract.
         unsafe { slice::from_raw_parts(self.operands[index].cast(), self.len) }
     }

@@ -1,13 +1,12 @@
 //! Computes a formula's results on each block of a sweep.
 
 use pulp::Arch;
-use smallvec::SmallVec;
 
 use super::Buffer;
 use super::lanes::{Lanes, Single};
 use super::operations;
-use super::program::{Home, PerNode, Program};
-use super::scratch::{CACHE_LINE, Scratch};
+use super::program::{Home, Program};
+use super::scratch::{CACHE_LINE, Scratch, prefetch};
 use super::sweep::{Space, Stream, Sweep, Traffic};
 use super::tiling::Tiling;
 use super::transfer::{self, Transfer};
@@ -15,6 +14,10 @@ use crate::{Access, Ending, Layout, Op, Pass, Type};
 
 /// The room for a single element of any type.
 const ELEMENT_BYTES: usize = Type::C64.size();
+/// The operands of a smaller pass are likely to be in the cache already.
+const FETCHED_POINTS: usize = 1 << 16;
+/// With fewer steps, memory is busy all the time without hints.
+const FETCHED_STEPS: usize = 5;
 
 /// A node that differs from point to point.
 struct Step {
@@ -48,9 +51,11 @@ pub(super) struct Machine<'a> {
     buffers: &'a [Buffer<'a>],
     pub sweep: Sweep,
     program: Program,
-    steps: PerNode<Step>,
+    steps: Vec<Step>,
+    /// The streams, with their buffers, whose next block is fetched while this one is computed.
+    fetched: Vec<(usize, usize)>,
     /// Where each node's elements are for the current block.
-    places: PerNode<*const u8>,
+    places: Vec<*const u8>,
     _registers: Scratch,
 }
 
@@ -76,12 +81,22 @@ impl<'a> Machine<'a> {
             Home::Single => singles + node * ELEMENT_BYTES,
             Home::Repeated(at) | Home::Kept(at) | Home::Borrowed(at) => at * pitch,
         });
-        let places: PerNode<_> = homes.map(|at| registers.at(at).cast_const()).collect();
+        let places: Vec<_> = homes.map(|at| registers.at(at).cast_const()).collect();
         for step in &mut steps {
             step.register = places[step.node].cast_mut();
         }
-        let machine =
-            Machine { arch, pass, buffers, sweep, program, steps, places, _registers: registers };
+        let fetched = worth_fetching(pass, &sweep, &steps);
+        let machine = Machine {
+            arch,
+            pass,
+            buffers,
+            sweep,
+            program,
+            steps,
+            fetched,
+            places,
+            _registers: registers,
+        };
         machine.compute_uniform_values();
         machine
     }
@@ -115,6 +130,7 @@ impl<'a> Machine<'a> {
     /// Computes the current block.
     pub fn evaluate(&mut self) {
         for index in 0..self.steps.len() {
+            self.fetch_ahead(index);
             let Step { node, register, ref work } = self.steps[index];
             let sweep = &self.sweep;
             self.places[node] = match *work {
@@ -149,6 +165,16 @@ impl<'a> Machine<'a> {
                     place
                 }
             };
+        }
+    }
+
+    /// Asks for one step's share of the next block, so that memory and arithmetic overlap.
+    fn fetch_ahead(&self, step: usize) {
+        for &(stream, buffer) in &self.fetched {
+            let bytes = self.sweep.len * self.buffers[buffer].info().ty.size();
+            let share = (bytes / self.steps.len()).next_multiple_of(CACHE_LINE);
+            let next = self.address(buffer, self.sweep.offset(stream)).wrapping_add(bytes);
+            prefetch(next.wrapping_add(step * share), share);
         }
     }
 
@@ -238,9 +264,22 @@ impl<'a> Machine<'a> {
     }
 }
 
+/// The streams that are used in place, if the pass is long and has arithmetic to hide them behind.
+fn worth_fetching(pass: &Pass, sweep: &Sweep, steps: &[Step]) -> Vec<(usize, usize)> {
+    if steps.len() < FETCHED_STEPS || pass.shape.iter().product::<usize>() < FETCHED_POINTS {
+        return Vec::new();
+    }
+    let streams = steps.iter().filter_map(|step| match step.work {
+        Work::Load { stream, buffer, .. } => Some((stream, buffer)),
+        Work::Compute { output, .. } => output.map(|output| (output, pass.outputs[output].buffer)),
+        Work::Position { .. } => None,
+    });
+    streams.filter(|&(stream, _)| sweep.is_packed(stream)).collect()
+}
+
 /// The steps, as yet without registers, and the streams that they follow.
-fn plan(pass: &Pass, program: &Program) -> (PerNode<Step>, SmallVec<[Stream; 6]>) {
-    let mut streams = SmallVec::new();
+fn plan(pass: &Pass, program: &Program) -> (Vec<Step>, Vec<Stream>) {
+    let mut streams = Vec::with_capacity(pass.outputs.len() + pass.loads.len() + 1);
     let mut follow = |layout: &Layout, traffic| {
         streams.push(Stream { layout: Layout::new(layout.offset, &layout.strides), traffic });
         streams.len() - 1
@@ -254,7 +293,7 @@ fn plan(pass: &Pass, program: &Program) -> (PerNode<Step>, SmallVec<[Stream; 6]>
     }
 
     let uses = |accesses: &[Access], buffer| accesses.iter().filter(|a| a.buffer == buffer).count();
-    let mut steps = PerNode::new();
+    let mut steps = Vec::with_capacity(program.homes.len());
     for (index, node) in pass.formula.nodes().iter().enumerate() {
         let work = match node.op {
             _ if program.homes[index].is_uniform() => continue,

@@ -1,13 +1,10 @@
 //! Decides where each of a formula's values lives while a block is computed.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::lanes::Single;
 use super::operations::takes_single;
 use crate::{Layout, Node, Op, Pass};
-
-/// One entry for each node of a formula.
-pub(super) type PerNode<T> = SmallVec<[T; 24]>;
 
 /// Where a value lives. A register is named by the bytes per point of the registers before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +26,7 @@ impl Home {
 }
 
 pub(super) struct Program {
-    pub homes: PerNode<Home>,
+    pub homes: Vec<Home>,
     /// The size of all the registers.
     pub bytes_per_point: usize,
 }
@@ -39,8 +36,8 @@ const NEVER_FREED: usize = usize::MAX;
 impl Program {
     pub fn new(pass: &Pass) -> Program {
         let nodes = pass.formula.nodes();
-        let mut program = Program { homes: PerNode::new(), bytes_per_point: 0 };
-        let mut last_use: PerNode<usize> = smallvec![0; nodes.len()];
+        let mut program = Program { homes: Vec::with_capacity(nodes.len()), bytes_per_point: 0 };
+        let mut last_use: Vec<usize> = vec![0; nodes.len()];
         for (index, node) in nodes.iter().enumerate() {
             let home = program.classify(pass, node);
             program.homes.push(home);
@@ -93,7 +90,7 @@ impl Program {
     }
 
     /// A node takes its register before its operands give up theirs, so it overlaps none of them.
-    fn share_registers(&mut self, nodes: &[Node], mut last_use: PerNode<usize>) {
+    fn share_registers(&mut self, nodes: &[Node], mut last_use: Vec<usize>) {
         let mut free: SmallVec<[(usize, usize); 8]> = SmallVec::new();
         for (index, node) in nodes.iter().enumerate() {
             if let Home::Borrowed(_) = self.homes[index] {

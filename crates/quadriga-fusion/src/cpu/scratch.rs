@@ -1,4 +1,4 @@
-//! Working memory that a thread keeps from one pass to the next.
+//! Working memory that a thread keeps from one pass to the next, and hints to the cache.
 
 use std::cell::Cell;
 
@@ -42,6 +42,19 @@ impl Drop for Scratch {
             }
         });
     }
+}
+
+/// Asks for the cache lines of a range, which need not be valid memory.
+#[inline(always)]
+pub(super) fn prefetch(start: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..bytes).step_by(CACHE_LINE) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 core has SSE, and a prefetch never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(start.wrapping_add(offset).cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (start, bytes);
 }
 
 /// Gives `None` while the thread is exiting.

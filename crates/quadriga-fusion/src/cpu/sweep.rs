@@ -4,7 +4,7 @@
 //! extent on each axis, packed densely in a register. The blocks that share a range of kept points
 //! come one after another, and cover the folded points in row-major order.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use super::tiling::Tiling;
 use crate::{Layout, PerAxis};
@@ -28,12 +28,12 @@ pub(super) struct Stream {
 pub(super) struct Space {
     pub shape: PerAxis<usize>,
     pub kept: usize,
-    pub streams: SmallVec<[Stream; 6]>,
+    pub streams: Vec<Stream>,
 }
 
 impl Space {
     /// Strides that a stream lacks, at the end, are zero.
-    pub fn new(shape: &[usize], kept: usize, mut streams: SmallVec<[Stream; 6]>) -> Space {
+    pub fn new(shape: &[usize], kept: usize, mut streams: Vec<Stream>) -> Space {
         let stride = |stream: &Stream, axis: usize| *stream.layout.strides.get(axis).unwrap_or(&0);
         let mut axes: PerAxis<usize> = (0..shape.len()).filter(|&axis| shape[axis] > 1).collect();
         let kept_axes = axes.partition_point(|&axis| axis < kept);

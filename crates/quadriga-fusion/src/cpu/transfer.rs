@@ -1,10 +1,19 @@
 //! Moves boxes of elements between strided memory and registers.
 
+use std::ops::Range;
+
 use super::number::with_type;
+use super::scratch::{CACHE_LINE, prefetch};
 use crate::{PerAxis, Type};
 
 /// A shorter run does not repay the cost of starting a loop.
 const SHORTEST_RUN: usize = 8;
+/// Strided runs are copied this many at a time, so that a transposition writes neighbours together.
+const BUNDLE: usize = 4;
+/// The hardware does not foresee runs of memory that are this short and lie further apart.
+const SCATTERED_BYTES: usize = 512;
+/// How many cache lines of such runs are asked for ahead of their use.
+const LINES_AHEAD: usize = 32;
 
 /// One axis of a box, with its strides in memory and in the register.
 #[derive(Clone, Copy)]
@@ -14,9 +23,14 @@ struct Axis {
     register: i64,
 }
 
-/// A box of elements, and how it lies in memory and in a register.
+impl Axis {
+    const UNIT: Axis = Axis { len: 1, memory: 0, register: 0 };
+}
+
+/// A box of elements, and how it lies in memory and in a register: planes of runs side by side.
 pub(super) struct Transfer {
     outer: PerAxis<Axis>,
+    side: Axis,
     run: Axis,
 }
 
@@ -33,30 +47,51 @@ impl Transfer {
             stride => stride,
         };
         let best = (0..outer.len()).min_by_key(|&axis| cost(&outer[axis]));
-        let run = best.map_or(Axis { len: 1, memory: 0, register: 0 }, |axis| outer.remove(axis));
-        Transfer { outer, run }
+        let run = best.map_or(Axis::UNIT, |axis| outer.remove(axis));
+        let nearest = (0..outer.len()).min_by_key(|&axis| outer[axis].register);
+        let side = nearest.map_or(Axis::UNIT, |axis| outer.remove(axis));
+        Transfer { outer, side, run }
     }
 
     /// # Safety
     /// The box lies in both places, with elements of `ty`.
     pub unsafe fn read(&self, ty: Type, memory: *const u8, register: *mut u8) {
-        let Axis { len, memory: from, register: to } = self.run;
-        // SAFETY: each run is part of the box.
-        with_type!(ty, T in sizes => each_run(&self.outer, 0, 0, &|m, r| unsafe {
-            let (memory, register) = (memory.cast::<T>(), register.cast::<T>());
-            copy_run(memory.offset(m as isize), from, register.offset(r as isize), to, len);
-        }))
+        // SAFETY: the caller's promise, and the memory is only read.
+        with_type!(ty, T in sizes => unsafe { self.copy::<T>(memory.cast_mut(), register, true) })
     }
 
     /// # Safety
     /// As for `read`.
     pub unsafe fn write(&self, ty: Type, register: *const u8, memory: *mut u8) {
-        let Axis { len, memory: to, register: from } = self.run;
-        // SAFETY: each run is part of the box.
-        with_type!(ty, T in sizes => each_run(&self.outer, 0, 0, &|m, r| unsafe {
-            let (memory, register) = (memory.cast::<T>(), register.cast::<T>());
-            copy_run(register.offset(r as isize), from, memory.offset(m as isize), to, len);
-        }))
+        // SAFETY: the caller's promise, and the register is only read.
+        with_type!(ty, T in sizes => unsafe { self.copy::<T>(memory, register.cast_mut(), false) })
+    }
+
+    unsafe fn copy<T: Copy>(&self, memory: *mut u8, register: *mut u8, reading: bool) {
+        let Transfer { side, run, .. } = *self;
+        let (run_bytes, gap) =
+            (run.len * size_of::<T>(), side.memory as isize * size_of::<T>() as isize);
+        let scattered =
+            run.memory == 1 && run_bytes <= SCATTERED_BYTES && gap.unsigned_abs() > SCATTERED_BYTES;
+        let ahead = (LINES_AHEAD / run_bytes.div_ceil(CACHE_LINE)).max(BUNDLE) as isize;
+        each_plane(&self.outer, 0, 0, &|in_memory, in_register| {
+            let plane = |start: *mut u8, offset: i64, side: i64, run: i64| Plane {
+                start: start.cast::<T>().wrapping_offset(offset as isize),
+                side: side as isize,
+                run: run as isize,
+            };
+            let memory = plane(memory, in_memory, side.memory, run.memory);
+            let register = plane(register, in_register, side.register, run.register);
+            let (from, to) = if reading { (memory, register) } else { (register, memory) };
+            for first in (0..side.len as isize).step_by(BUNDLE) {
+                let runs = first..(first + BUNDLE as isize).min(side.len as isize);
+                if scattered {
+                    runs.clone().for_each(|j| prefetch(memory.at(j + ahead, 0).cast(), run_bytes));
+                }
+                // SAFETY: these runs are part of the box.
+                unsafe { copy_runs(from, to, runs, run.len) };
+            }
+        });
     }
 
     /// Writes each element's offset in memory, counted from `first`, to the register.
@@ -64,55 +99,69 @@ impl Transfer {
     /// # Safety
     /// The box lies in the register.
     pub unsafe fn number(&self, first: i64, register: *mut i64) {
-        let Axis { len, memory: step, register: stride } = self.run;
-        each_run(&self.outer, first, 0, &|mut position, at| {
-            for i in 0..len as i64 {
-                // SAFETY: the element is part of the box.
-                unsafe { register.offset((at + i * stride) as isize).write(position) };
-                position = position.wrapping_add(step);
+        let Transfer { side, run, .. } = *self;
+        each_plane(&self.outer, first, 0, &|first, start| {
+            for j in 0..side.len as i64 {
+                let mut position = first.wrapping_add(side.memory.wrapping_mul(j));
+                for i in 0..run.len as i64 {
+                    let at = start + j * side.register + i * run.register;
+                    // SAFETY: the element is part of the box.
+                    unsafe { register.offset(at as isize).write(position) };
+                    position = position.wrapping_add(run.memory);
+                }
             }
         });
     }
 }
 
-/// Visits the offsets, in memory and in the register, at which each run starts.
-fn each_run(axes: &[Axis], memory: i64, register: i64, visit: &dyn Fn(i64, i64)) {
+/// Visits the offsets, in memory and in the register, at which each plane starts.
+fn each_plane(axes: &[Axis], memory: i64, register: i64, visit: &dyn Fn(i64, i64)) {
     let Some((axis, inner)) = axes.split_first() else { return visit(memory, register) };
     for i in 0..axis.len as i64 {
         let memory = memory.wrapping_add(axis.memory.wrapping_mul(i));
-        let register = register + axis.register * i;
-        if inner.is_empty() {
-            visit(memory, register)
-        } else {
-            each_run(inner, memory, register, visit)
-        }
+        each_plane(inner, memory, register + axis.register * i, visit);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Plane<T> {
+    start: *mut T,
+    side: isize,
+    run: isize,
+}
+
+impl<T> Plane<T> {
+    fn at(&self, run: isize, element: isize) -> *mut T {
+        self.start.wrapping_offset(run * self.side + element * self.run)
     }
 }
 
 /// # Safety
-/// Both runs are `len` elements, at least one. They may overlap.
-unsafe fn copy_run<T: Copy>(
-    from: *const T,
-    from_stride: i64,
-    to: *mut T,
-    to_stride: i64,
-    len: usize,
-) {
+/// Both planes have these runs of `len` elements, at least one. They may overlap.
+#[inline(always)]
+unsafe fn copy_runs<T: Copy>(from: Plane<T>, to: Plane<T>, runs: Range<isize>, len: usize) {
     // SAFETY: the caller's promise.
     unsafe {
-        match (from_stride as isize, to_stride as isize) {
-            (1, 1) => to.copy_from(from, len),
-            (0, 1) => {
-                let element = from.read();
-                (0..len).for_each(|i| to.add(i).write(element));
-            }
-            (from_stride, to_stride) => {
+        match (from.run, to.run) {
+            (1, 1) => runs.for_each(|j| to.at(j, 0).copy_from(from.at(j, 0), len)),
+            (0, 1) => runs.for_each(|j| fill(to.at(j, 0), from.at(j, 0).read(), len)),
+            _ if runs.len() == BUNDLE => {
                 for i in 0..len as isize {
-                    to.offset(i * to_stride).write(from.offset(i * from_stride).read());
+                    for j in 0..BUNDLE as isize {
+                        to.at(runs.start + j, i).write(from.at(runs.start + j, i).read());
+                    }
                 }
             }
+            _ => runs.for_each(|j| {
+                (0..len as isize).for_each(|i| to.at(j, i).write(from.at(j, i).read()))
+            }),
         }
     }
+}
+
+unsafe fn fill<T: Copy>(start: *mut T, element: T, len: usize) {
+    // SAFETY: the caller gives room for `len` elements.
+    (0..len).for_each(|i| unsafe { start.add(i).write(element) });
 }
 
 /// Repeats a register's first element.
@@ -121,5 +170,5 @@ unsafe fn copy_run<T: Copy>(
 /// The register has room for `len` elements of `ty`, at least one.
 pub(super) unsafe fn repeat(ty: Type, register: *mut u8, len: usize) {
     // SAFETY: the caller's promise.
-    with_type!(ty, T in sizes => unsafe { copy_run::<T>(register.cast(), 0, register.cast(), 1, len) })
+    with_type!(ty, T in sizes => unsafe { fill(register.cast(), register.cast::<T>().read(), len) })
 }

@@ -1,3 +1,9 @@
 //! Formulas and passes, on every back end.
 
+mod accuracy;
+mod complex;
+mod elementwise;
 mod interpreter;
+mod operations;
+mod random;
+mod sums;
