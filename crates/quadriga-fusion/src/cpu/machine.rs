@@ -184,7 +184,10 @@ impl<'a> Machine<'a> {
         let formula = &self.pass.formula;
         let node = &formula.nodes()[index];
         let given = node.operands();
-        let operands = std::array::from_fn(|i| self.places[given[i.min(given.len() - 1)].index()]);
+        let mut operands = [self.places[given[0].index()]; 3];
+        for (operand, value) in operands.iter_mut().zip(given).skip(1) {
+            *operand = self.places[value.index()];
+        }
         let lanes = Lanes { arch: self.arch, len, output, operands, single };
         // SAFETY: the caller's promise; and a gathered buffer was checked to have elements.
         unsafe {

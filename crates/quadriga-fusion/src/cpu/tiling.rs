@@ -10,7 +10,9 @@ use crate::PerAxis;
 /// The part of the first-level cache that registers may take.
 const REGISTER_BYTES: usize = 24 << 10;
 /// Fewer points would not repay the cost of starting each operation.
-const FEWEST_POINTS: usize = 256;
+const FEWEST_POINTS: usize = 512;
+/// A tree's upper levels cost as much in a small block as in a large one.
+const FEWEST_FOLDED_POINTS: usize = 2048;
 const MOST_POINTS: usize = 4096;
 /// A transposed operand is read in runs of this many elements.
 const TRANSPOSED_RUN: usize = 64;
@@ -37,7 +39,11 @@ impl Tiling {
         if space.kept == rank {
             tiling.cut_freely(space, points);
         } else {
-            tiling.cut_for_fold(space, points, PANEL_BYTES / bytes_per_point);
+            tiling.cut_for_fold(
+                space,
+                points.max(FEWEST_FOLDED_POINTS),
+                PANEL_BYTES / bytes_per_point,
+            );
         }
         tiling
     }

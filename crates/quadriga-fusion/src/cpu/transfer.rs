@@ -99,8 +99,9 @@ impl Transfer {
     /// # Safety
     /// The box lies in the register.
     pub unsafe fn number(&self, first: i64, register: *mut i64) {
-        let Transfer { side, run, .. } = *self;
         each_plane(&self.outer, first, 0, &|first, start| {
+            // Local copies, which the compiler knows that the writes leave alone.
+            let (side, run, register) = (self.side, self.run, register);
             for j in 0..side.len as i64 {
                 let mut position = first.wrapping_add(side.memory.wrapping_mul(j));
                 for i in 0..run.len as i64 {
