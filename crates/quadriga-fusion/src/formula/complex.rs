@@ -45,8 +45,8 @@ pub(super) fn binary<'a, 'b>(op: Binary, z: Term<'a, 'b>, w: Term<'a, 'b>) -> Te
 
 fn elementary<'a, 'b>(function: Function, x: Term<'a, 'b>, y: Term<'a, 'b>) -> Term<'a, 'b> {
     // For an odd hyperbolic f, the circular function is -i f(iz).
-    let rotated = |hyperbolic| {
-        let (u, v) = elementary(hyperbolic, -y, x).parts();
+    let rotated = |function| {
+        let (u, v) = elementary(function, -y, x).parts();
         v.with_imag(-u)
     };
     let scaled_log = |factor: f64| (log_abs(x, y) * factor).with_imag(y.atan2(x) * factor);
@@ -66,8 +66,7 @@ fn elementary<'a, 'b>(function: Function, x: Term<'a, 'b>, y: Term<'a, 'b>) -> T
             let real = larger(x, y).lt(0.5).select(near_zero, log_abs(x + 1.0, y));
             real.with_imag(y.atan2(x + 1.0))
         }
-        Sinh => times(x.apply(Sinh), y.apply(Cos)).with_imag(times(x.apply(Cosh), y.apply(Sin))),
-        Cosh => (x.apply(Cosh) * y.apply(Cos)).with_imag(times(x.apply(Sinh), y.apply(Sin))),
+        Sinh | Cosh => hyperbolic(function, x, y),
         Tanh => tanh(x, y),
         Sin => rotated(Sinh),
         Cos => elementary(Cosh, -y, x),
@@ -146,11 +145,27 @@ fn sqrt<'a, 'b>(x: Term<'a, 'b>, y: Term<'a, 'b>) -> Term<'a, 'b> {
 
 /// `base(x) (cos y + i sin y)`, whose parts may be finite where `base(x)` is not.
 fn exponential<'a, 'b>(base: Function, x: Term<'a, 'b>, y: Term<'a, 'b>) -> Term<'a, 'b> {
-    let split = x.gt(by_precision(x, 88.0, 709.0));
+    let split = near_overflow(x);
     let first = x.unless(split, x * 0.5).apply(base);
     let second = split.select(first, 1.0);
     let part = |function| times(times(first, y.apply(function)), second);
     part(Cos).with_imag(part(Sin))
+}
+
+/// `Sinh` or `Cosh`, whose parts may likewise be finite where `cosh x` is not.
+fn hyperbolic<'a, 'b>(function: Function, x: Term<'a, 'b>, y: Term<'a, 'b>) -> Term<'a, 'b> {
+    let split = near_overflow(x.abs());
+    let root = (x.abs() * 0.5).apply(Exp);
+    let sinh = x.apply(Sinh).unless(split, (root * 0.5).copysign(x));
+    let cosh = x.apply(Cosh).unless(split, root * 0.5);
+    let part = |first, function| times(times(first, y.apply(function)), split.select(root, 1.0));
+    let (real, imag) = if function == Sinh { (sinh, cosh) } else { (cosh, sinh) };
+    part(real, Cos).with_imag(part(imag, Sin))
+}
+
+/// Where `e^x` overflows or nearly does.
+fn near_overflow<'a, 'b>(x: Term<'a, 'b>) -> Term<'a, 'b> {
+    x.gt(by_precision(x, 88.0, 709.0))
 }
 
 /// `ln |x + iy|`, without overflow, and without cancellation near the unit circle.
@@ -211,7 +226,7 @@ fn atanh<'a, 'b>(x: Term<'a, 'b>, y: Term<'a, 'b>) -> Term<'a, 'b> {
     let plain = (x.abs() / to_pole * 4.0 / to_pole).apply(Log1p) * 0.25;
     let near_pole = (right.hypot(y).apply(Log) - to_pole.apply(Log)) * 0.5;
     let real = plain.unless(to_pole.lt(0.5), near_pole).unless(to_pole.is_infinite(), 0.0);
-    let far = x.abs().gt(two_to(60)) | y.abs().gt(two_to(60));
+    let far = larger(x, y).gt(two_to(60)) | y.is_infinite();
     let imag = ((y * 2.0).atan2(left * right - y * y) * 0.5).unless(far, FRAC_PI_2);
     real.copysign(x).with_imag(imag.copysign(y))
 }
