@@ -187,7 +187,8 @@ impl Emitter {
     fn own(&mut self, function: &str, ty: Type, arguments: &str) -> String {
         let name = type_name(ty);
         self.needed.insert(if ty.is_float() {
-            (include_str!("kernels/float.cl"), format!("FLOAT_OPERATIONS({name})\n"))
+            let bits = if ty == Type::F32 { "int" } else { "long" };
+            (include_str!("kernels/float.cl"), format!("FLOAT_OPERATIONS({name}, {bits})\n"))
         } else {
             let (unsigned, is_signed) = (name.trim_start_matches('u'), ty.is_signed_integer());
             let instance = format!("INTEGER_OPERATIONS({name}, u{unsigned}, {is_signed})\n");

@@ -5,8 +5,10 @@ use smallvec::SmallVec;
 
 use super::parameters::{self, Arguments};
 use super::programs::Fused;
-use super::space::{Operand, Skeleton, Space};
+use super::space::{Operand, Skeleton, Space, Step};
 use super::tuning::Geometry;
+
+const CACHE_LINE_BYTES: u64 = 128;
 
 pub(super) struct Launcher<'a> {
     pub space: &'a Space<'a>,
@@ -38,10 +40,23 @@ impl<'a> Launcher<'a> {
 
     fn store(&self, queue: &mut Queue) -> Result<()> {
         let (points, geometry) = (self.space.count(0), self.fused.geometry);
+        let early = self.misalignment();
         let mut arguments = self.arguments();
         arguments.count(points);
-        arguments.uint(self.is_aligned());
-        self.launch(queue, points.div_ceil((geometry.cells() * geometry.lanes) as u64), &arguments)
+        arguments.uint(early);
+        arguments.uint(self.is_aligned(early));
+        let group_points = (geometry.cells() * geometry.lanes) as u64;
+        self.launch(queue, (points + u64::from(early)).div_ceil(group_points), &arguments)
+    }
+
+    /// How many elements of its cache line precede the first output, if that is one dense vector.
+    fn misalignment(&self) -> u32 {
+        let is_vector =
+            |output: &&Operand<'_>| self.space.axes.len() == 1 && output.step == Step::One;
+        self.space.outputs().next().filter(is_vector).map_or(0, |output| {
+            let line = CACHE_LINE_BYTES / output.ty.size() as u64;
+            (parameters::start(self.space, output, self.buffers) % line) as u32
+        })
     }
 
     fn transpose(&self, queue: &mut Queue) -> Result<()> {
@@ -112,7 +127,7 @@ impl<'a> Launcher<'a> {
         arguments.uint(level.abreast_bits);
         arguments.uint(level.place_bits);
         arguments.divisor(tiles_abreast);
-        arguments.uint(self.is_aligned());
+        arguments.uint(self.is_aligned(0));
         arguments.list.push_base(scratch.into());
         arguments.count(level.from.unwrap_or(0));
         arguments.count(level.to);
@@ -122,9 +137,11 @@ impl<'a> Launcher<'a> {
         self.launch(queue, chunks * tiles_abreast, &arguments)
     }
 
-    fn is_aligned(&self) -> bool {
+    fn is_aligned(&self, early: u32) -> bool {
         let geometry = self.fused.geometry;
-        let start = |operand: &Operand<'_>| parameters::start(self.space, operand, self.buffers);
+        let start = |operand: &Operand<'_>| {
+            parameters::start(self.space, operand, self.buffers).wrapping_sub(early.into())
+        };
         self.space.is_aligned(geometry.lanes, start, |ty| geometry.vector_len(ty))
     }
 

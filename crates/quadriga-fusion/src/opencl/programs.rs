@@ -67,7 +67,8 @@ fn generate(space: &Space<'_>, tuning: &Tuning, device: &DeviceInfo) -> Result<F
     admit(space, device)?;
     let (geometry, name) =
         (Geometry::new(space, tuning, Some(device)), space.skeleton.kernel_name());
-    let mut program = Program::from_source(name, text::program(space, geometry));
+    // Some drivers print their warnings, which no user could act on.
+    let mut program = Program::from_source(name, text::program(space, geometry)).options("-w");
     if device.has_f32_rounded_division && has_f32(space.pass) {
         program = program.options("-cl-fp32-correctly-rounded-divide-sqrt");
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::{Access, Ending, Formula, Layout, Op, Pass, Type};
+use crate::{Access, Combine, Ending, Formula, Layout, Op, Pass, Reducer, Type};
 
 /// Kernels count in 32 bits up to here, which leaves room for the ragged end of a tile.
 const NARROW_LIMIT: u64 = (1 << 31) - (1 << 24);
@@ -120,8 +120,7 @@ impl<'a> Space<'a> {
         space.find_operands();
         space.add_range(0..free, true);
         if skeleton != Skeleton::Store {
-            // The order of these axes is the order of summation.
-            space.add_range(free..rank, false);
+            space.add_range(free..rank, space.is_order_free());
         }
         let inner = space.inner();
         for operand in &mut space.operands {
@@ -251,6 +250,17 @@ impl<'a> Space<'a> {
         };
         let loads = self.loads().rev().filter(|_| self.skeleton == Skeleton::Reduce);
         loads.max_by_key(elements).or_else(|| self.outputs().next()).expect("a pass has an output")
+    }
+
+    /// Whether the points of a line give the same result in any order.
+    fn is_order_free(&self) -> bool {
+        let Ending::Reduce { reducers, .. } = &self.pass.ending else { return false };
+        let mut outputs = self.outputs();
+        reducers.iter().all(|reducer| {
+            let last = outputs.nth(reducer.width() - 1);
+            let rounds = last.is_some_and(|output| output.ty.part().is_float());
+            !rounds || matches!(reducer, Reducer::Combine(Combine::Min | Combine::Max))
+        })
     }
 
     /// Adds some of the pass's axes as a range, merged wherever every operand allows it.

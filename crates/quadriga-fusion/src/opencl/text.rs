@@ -6,7 +6,7 @@ use std::iter::once;
 use super::expression::{Emitter, literal, type_name};
 use super::parameters;
 use super::space::{Operand, Role, Skeleton, Space, Step};
-use super::tuning::Geometry;
+use super::tuning::{Geometry, struct_bytes};
 use crate::{Ending, Node, Op, Reducer, Type};
 
 const LINE_WIDTH: usize = 96;
@@ -74,8 +74,10 @@ impl Text<'_> {
         }
         let mut settings =
             vec![("GROUP", group), ("LANES", lanes), ("BATCH", batch), ("TURNS", turns)];
-        if space.skeleton != Skeleton::Transpose {
-            settings.push(("HAS_RUNS", self.has_runs().into()));
+        if space.skeleton == Skeleton::Store {
+            // With strides, runs would only spread the loads of neighbouring items apart.
+            let is_dense = space.in_memory().all(|operand| operand.step != Step::Any);
+            settings.push(("HAS_RUNS", is_dense.into()));
         }
         if let Ending::Scan { inclusive, .. } = space.pass.ending {
             settings.push(("IS_INCLUSIVE", inclusive.into()));
@@ -86,12 +88,6 @@ impl Text<'_> {
         text + &format!(
             "#define Index {index}\n#define Count u{index}\n#define Divisor u{index}2\n"
         )
-    }
-
-    /// A store may number its points as it likes, and with strides runs would only spread its loads.
-    fn has_runs(&self) -> bool {
-        let is_dense = self.space.in_memory().all(|operand| operand.step != Step::Any);
-        is_dense || self.space.skeleton != Skeleton::Store
     }
 
     fn parameters(&self) -> String {
@@ -256,22 +252,23 @@ impl Text<'_> {
             let (to, from) = if is_load { (field, memory) } else { (memory, field) };
             return vec![format!("UNROLLED(lane, LANES) {to} = {from};")];
         }
-        let parts = if operand.ty.is_complex() { 2 } else { 1 };
-        let vector = format!("{}{}", type_name(operand.ty.part()), len * parts);
+        // Part by part: joining or splitting vectors of vectors crashes Oclgrind.
+        let parts: &[&str] = if operand.ty.is_complex() { &[".x", ".y"] } else { &[""] };
+        let vector = format!("{}{}", type_name(operand.ty.part()), len * parts.len());
         let mut statements = Vec::new();
         for piece in 0..self.geometry.lanes / len {
-            let field = |lane| format!("run[{}].{name}", piece * len + lane);
+            let fields = (0..len * parts.len()).map(|index| {
+                let (lane, part) = (piece * len + index / parts.len(), parts[index % parts.len()]);
+                format!("run[{lane}].{name}{part}")
+            });
             if is_load {
                 let memory = format!("((__global const {vector} *){address})[{piece}]");
                 statements.push(format!("const {vector} {name}_{piece} = {memory};"));
-                statements.extend((0..len).map(|lane| {
-                    let digits: String =
-                        (0..parts).map(|part| format!("{:x}", lane * parts + part)).collect();
-                    format!("{} = {name}_{piece}.s{digits};", field(lane))
-                }));
+                let take = |(index, field)| format!("{field} = {name}_{piece}.s{index:x};");
+                statements.extend(fields.enumerate().map(take));
             } else {
-                let fields = (0..len).map(field).collect::<Vec<_>>().join(", ");
                 let memory = format!("((__global {vector} *){address})[{piece}]");
+                let fields = fields.collect::<Vec<_>>().join(", ");
                 statements.push(format!("{memory} = ({vector})({fields});"));
             }
         }
@@ -283,11 +280,17 @@ fn address(operand: &Operand<'_>) -> String {
     operand.name().to_uppercase() + "(at)"
 }
 
-/// The fields of a struct, largest first so that there is no padding between them.
+/// The fields of a struct, largest first. Its padding is declared too, since NVIDIA's compiler
+/// otherwise copies that byte by byte.
 fn fields<'a>(operands: impl Iterator<Item = &'a Operand<'a>>) -> String {
     let mut operands: Vec<_> = operands.collect();
     operands.sort_by_key(|operand| Reverse(operand.ty.size()));
-    operands.iter().map(|it| format!("{} {}; ", type_name(it.ty), it.name())).collect()
+    let sizes = || operands.iter().map(|operand| operand.ty.size());
+    let padding = struct_bytes(sizes()) - sizes().sum::<usize>();
+    let fillers = [(1, "uchar"), (2, "ushort"), (4, "uint"), (8, "ulong")].into_iter();
+    let fillers = fillers.filter(|(bytes, _)| padding & bytes != 0);
+    let named = operands.iter().map(|it| format!("{} {}; ", type_name(it.ty), it.name()));
+    named.chain(fillers.map(|(bytes, ty)| format!("{ty} padding{bytes}; "))).collect()
 }
 
 fn outputs_from(values: impl Iterator<Item = String>) -> String {

@@ -51,14 +51,24 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    /// For a GPU; measured on an H100.
+    /// For any GPU.
     pub const PARALLEL: Tuning = Tuning {
-        store: Tiling { group: 256, run_bytes: 16, batch_bytes: 32, turns: 1 },
-        transpose: Tiling { group: 256, run_bytes: 1, batch_bytes: 64, turns: 1 },
+        store: Tiling { group: 256, run_bytes: 16, batch_bytes: 16, turns: 1 },
+        transpose: Tiling { group: 256, run_bytes: 1, batch_bytes: 32, turns: 2 },
         reduce: Tiling { group: 256, run_bytes: 16, batch_bytes: 128, turns: 1 },
         scan: Tiling { group: 256, run_bytes: 16, batch_bytes: 64, turns: 1 },
         abreast: 32,
         always_wide: false,
+    };
+
+    /// For NVIDIA's GPUs, whose compiler fits any kernel to a large group. Measured on an H100.
+    pub const NVIDIA: Tuning = Tuning {
+        store: Tiling { group: 512, ..Tuning::PARALLEL.store },
+        transpose: Tiling { group: 512, ..Tuning::PARALLEL.transpose },
+        reduce: Tiling { group: 512, ..Tuning::PARALLEL.reduce },
+        scan: Tiling { group: 512, batch_bytes: 128, ..Tuning::PARALLEL.scan },
+        abreast: 64,
+        ..Tuning::PARALLEL
     };
 
     /// For a CPU's driver: a group is one item, which loops over a block and needs no barrier.
@@ -73,7 +83,12 @@ impl Tuning {
 
     /// The one that a device starts with.
     pub fn for_device(device: &DeviceInfo) -> Tuning {
-        if device.kind == DeviceKind::Cpu { Tuning::SERIAL } else { Tuning::PARALLEL }
+        match device.kind {
+            // On a CPU, rusticl makes vectors of a group's items, and cuts long loops off.
+            DeviceKind::Cpu if device.platform != "rusticl" => Tuning::SERIAL,
+            _ if device.nvidia_capability.is_some() => Tuning::NVIDIA,
+            _ => Tuning::PARALLEL,
+        }
     }
 }
 
@@ -94,10 +109,12 @@ impl Geometry {
     /// Depends on the space's class alone.
     pub fn new(space: &Space<'_>, tuning: &Tuning, device: Option<&DeviceInfo>) -> Geometry {
         let turned = || space.loads().filter(|load| load.step == Step::Turned);
-        let results = || struct_bytes(space.outputs().map(|output| output.ty));
+        let results = || struct_bytes(space.outputs().map(|output| output.ty.size()));
         let (tiling, fewest_lanes, cell_bytes) = match space.skeleton {
             Skeleton::Store => (tuning.store, 1, 0),
-            Skeleton::Transpose => (tuning.transpose, 1, struct_bytes(turned().map(|it| it.ty))),
+            Skeleton::Transpose => {
+                (tuning.transpose, 1, struct_bytes(turned().map(|it| it.ty.size())))
+            }
             // A run of two makes every launch shorten the lines.
             Skeleton::Reduce => (tuning.reduce, 2, results()),
             Skeleton::Scan => (tuning.scan, 2, results()),
@@ -109,9 +126,12 @@ impl Geometry {
 
         let copies = (UNROLLED_OPERATIONS / operations(space)).max(1);
         let fit = |wanted: usize| power_of_two(wanted.clamp(1, LONGEST_UNROLLING));
+        // Longer runs spread the cost of passing several results through local memory.
+        let has_several = space.skeleton == Skeleton::Reduce && space.pass.outputs.len() > 1;
+        let run_bytes = if has_several { 2 * tiling.run_bytes } else { tiling.run_bytes };
         let lanes = match space.skeleton {
             Skeleton::Transpose => 1,
-            _ => fit((tiling.run_bytes / widest).min(copies)).max(fewest_lanes),
+            _ => fit((run_bytes / widest).min(copies)).max(fewest_lanes),
         };
         let batch = fit((tiling.batch_bytes / point_bytes).min(copies) / lanes);
         let limit = |device: &DeviceInfo| device.max_work_group.min(device.max_work_items[0]);
@@ -152,10 +172,9 @@ fn operations(space: &Space<'_>) -> usize {
     formula.nodes().iter().map(|node| weight(node.op)).sum::<usize>() + 4 * space.operands.len()
 }
 
-/// The size of a C struct with fields of these types, largest first.
-fn struct_bytes(fields: impl Iterator<Item = Type>) -> usize {
-    let (sum, widest) =
-        fields.fold((0, 1), |(sum, widest), ty| (sum + ty.size(), ty.size().max(widest)));
+/// The size of a C struct with fields of these sizes, largest first.
+pub(super) fn struct_bytes(fields: impl Iterator<Item = usize>) -> usize {
+    let (sum, widest) = fields.fold((0, 1), |(sum, widest), size| (sum + size, size.max(widest)));
     sum.next_multiple_of(widest)
 }
 

@@ -64,13 +64,11 @@ INLINE uint runs_from(Tile tile, Run run)
     return min(in_line, (Count)((1 << tile.place_bits) - run.place));
 }
 
-// The formula's values in an item's batch. Those beyond a run's points mean nothing.
-INLINE void evaluate_batch(PARAMETERS, Tile tile, uint turn, bool is_aligned,
-                           Outputs values[BATCH][LANES])
+// The inputs of an item's batch, with zeros beyond each run's points.
+INLINE void load_batch(PARAMETERS, Tile tile, uint turn, bool is_aligned, Inputs in[BATCH][LANES])
 {
-    Inputs in[BATCH][LANES];
     Run runs[BATCH];
-    bool are_whole = HAS_RUNS && is_aligned;
+    bool are_whole = is_aligned;
     UNROLLED(i, BATCH) {
         runs[i] = run_in(tile, slot_of(turn, i));
         are_whole &= runs[i].points % LANES == 0;
@@ -87,22 +85,21 @@ INLINE void evaluate_batch(PARAMETERS, Tile tile, uint turn, bool is_aligned,
                 in[i][lane] = load(ARGUMENTS, locate(ARGUMENTS, runs[i].line, runs[i].first + lane));
         }
     }
-    UNROLLED(i, BATCH) UNROLLED(lane, LANES) {
-        const Point at = locate(ARGUMENTS, runs[i].line, runs[i].first + lane);
-        values[i][lane] = formula(ARGUMENTS, at, in[i][lane]);
-    }
+}
+
+// The formula's values in a run. Those beyond its points mean nothing.
+INLINE void evaluate_run(PARAMETERS, Run run, const Inputs *in, Outputs *values)
+{
+    UNROLLED(lane, LANES)
+        values[lane] = formula(ARGUMENTS, locate(ARGUMENTS, run.line, run.first + lane), in[lane]);
 }
 
 // The same from the partial results of an earlier launch.
-INLINE void fetch_batch(__global const Outputs *partials, Tile tile, uint turn,
-                        Outputs values[BATCH][LANES])
+INLINE void fetch_run(__global const Outputs *partials, Tile tile, Run run, Outputs *values)
 {
-    UNROLLED(i, BATCH) {
-        const Run run = run_in(tile, slot_of(turn, i));
-        UNROLLED(lane, LANES) {
-            values[i][lane] = (Outputs){0};
-            if (lane < run.points)
-                values[i][lane] = partials[(run.first + lane) * tile.lines + run.line];
-        }
+    UNROLLED(lane, LANES) {
+        values[lane] = of_nothing();
+        if (lane < run.points)
+            values[lane] = partials[(run.first + lane) * tile.lines + run.line];
     }
 }

@@ -1,6 +1,11 @@
 #pragma OPENCL FP_CONTRACT OFF
 
+// Oclgrind cannot run what inlining leaves behind in unoptimised code.
+#if defined(__SPIR__) && !defined(__OPTIMIZE__)
+#define INLINE static
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define UNROLLED(i, count) _Pragma("unroll") for (uint i = 0; i < (count); i++)
 

@@ -6,12 +6,12 @@
 //           line become one. With several chunks to a line, the results are partials at `to`.
 //           A launch that `is_merging` reads those at `from` in place of the formula.
 
-// Reduces the first `count` of `size` values, a power of two.
+// The tree on the first `count` of `size` values, where `size` is a constant up to 16.
 #define REDUCE(values, size, count)                                                                \
-    UNROLLED(level, 4) UNROLLED(pair, (size) >> (level + 1)) {                                     \
+    UNROLLED(level, 4) UNROLLED(pair, size / 2) {                                                  \
         const uint left = pair << (level + 1), right = left + (1 << level);                        \
-        if (right < (count))                                                                       \
-            (values)[left] = merge((values)[left], (values)[right]);                               \
+        if (right < size && right < count)                                                         \
+            values[left] = merge(values[left], values[right]);                                     \
     }
 
 KERNEL fused_reduce(PARAMETERS, Count lines, Count length, uint abreast_bits, uint place_bits,
@@ -23,15 +23,28 @@ KERNEL fused_reduce(PARAMETERS, Count lines, Count length, uint abreast_bits, ui
     const Tile tile = tile_of_group(lines, length, abreast_bits, place_bits, tiles_abreast);
 
     for (uint turn = 0; turn < TURNS; turn++) {
-        Outputs values[BATCH][LANES];
-        if (is_merging)
-            fetch_batch(partials + from, tile, turn, values);
-        else
-            evaluate_batch(ARGUMENTS, tile, turn, is_aligned, values);
-        UNROLLED(i, BATCH) {
-            const uint slot = slot_of(turn, i), points = run_in(tile, slot).points;
-            REDUCE(values[i], LANES, points)
-            slots[PADDED(slot)] = values[i][0];
+        Outputs values[LANES];
+        if (is_merging) {
+            UNROLLED(i, BATCH) {
+                const Run run = run_in(tile, slot_of(turn, i));
+                fetch_run(partials + from, tile, run, values);
+                REDUCE(values, LANES, run.points)
+                slots[PADDED(slot_of(turn, i))] = values[0];
+            }
+        } else {
+            Inputs in[BATCH][LANES];
+            load_batch(ARGUMENTS, tile, turn, is_aligned, in);
+            UNROLLED(i, BATCH) {
+                const Run run = run_in(tile, slot_of(turn, i));
+                evaluate_run(ARGUMENTS, run, in[i], values);
+                // Testing each merge would double its cost in the usual case.
+                if (run.points == LANES) {
+                    REDUCE(values, LANES, LANES)
+                } else {
+                    REDUCE(values, LANES, run.points)
+                }
+                slots[PADDED(slot_of(turn, i))] = values[0];
+            }
         }
     }
     BARRIER();

@@ -8,20 +8,11 @@
 //           `is_totalling` writes them, and any other adds them in. A launch that `is_merging`
 //           scans the partials at `from` in place.
 
-// What precedes a run, if anything does.
-typedef struct {
-    Outputs value;
-    bool exists;
-} Prefix;
-
-INLINE Outputs after(Prefix prefix, Outputs value)
+// Puts `earlier` before a prefix, which may not exist yet.
+INLINE void prepend(Outputs earlier, Outputs *prefix, bool *exists)
 {
-    return prefix.exists ? merge(prefix.value, value) : value;
-}
-
-INLINE Prefix prepend(Outputs earlier, Prefix prefix)
-{
-    return (Prefix){prefix.exists ? merge(earlier, prefix.value) : earlier, true};
+    *prefix = *exists ? merge(earlier, *prefix) : earlier;
+    *exists = true;
 }
 
 KERNEL fused_scan(PARAMETERS, Count lines, Count length, uint abreast_bits, uint place_bits,
@@ -34,10 +25,15 @@ KERNEL fused_scan(PARAMETERS, Count lines, Count length, uint abreast_bits, uint
 
     Outputs values[TURNS][BATCH][LANES];
     for (uint turn = 0; turn < TURNS; turn++) {
-        if (is_merging)
-            fetch_batch(partials + from, tile, turn, values[turn]);
-        else
-            evaluate_batch(ARGUMENTS, tile, turn, is_aligned, values[turn]);
+        if (is_merging) {
+            UNROLLED(i, BATCH)
+                fetch_run(partials + from, tile, run_in(tile, slot_of(turn, i)), values[turn][i]);
+        } else {
+            Inputs in[BATCH][LANES];
+            load_batch(ARGUMENTS, tile, turn, is_aligned, in);
+            UNROLLED(i, BATCH)
+                evaluate_run(ARGUMENTS, run_in(tile, slot_of(turn, i)), in[i], values[turn][i]);
+        }
         UNROLLED(i, BATCH) {
             Outputs *run = values[turn][i];
             UNROLLED(lane, LANES - 1) run[lane + 1] = merge(run[lane], run[lane + 1]);
@@ -69,27 +65,31 @@ KERNEL fused_scan(PARAMETERS, Count lines, Count length, uint abreast_bits, uint
             continue;
 
         const Point at = locate(ARGUMENTS, run.line, run.first);
-        Prefix prefix = {of_nothing(), false};
+        Outputs prefix = of_nothing();
+        bool has_prefix = false;
         UNROLLED(level, 4) {
             const uint skipped = (run.place & ((1 << level * FAN_BITS) - 1)) + 1;
             if (run.place >> level * FAN_BITS & (FAN - 1))
-                prefix = prepend(slots[PADDED(slot - (skipped << abreast_bits))], prefix);
+                prepend(slots[PADDED(slot - (skipped << abreast_bits))], &prefix, &has_prefix);
         }
         if (tile.chunk > 0)
-            prefix = prepend(partials[to + (tile.chunk - 1) * lines + run.line], prefix);
+            prepend(partials[to + (tile.chunk - 1) * lines + run.line], &prefix, &has_prefix);
 #if HAS_CARRY
         if (!is_merging)
-            prefix = prepend(load_carry(ARGUMENTS, at), prefix);
+            prepend(load_carry(ARGUMENTS, at), &prefix, &has_prefix);
 #endif
 
         Outputs out[LANES];
         UNROLLED(lane, LANES) {
-            if (IS_INCLUSIVE || is_merging)
-                out[lane] = after(prefix, values[turn][i][lane]);
-            else
-                out[lane] = lane ? after(prefix, values[turn][i][lane - 1]) : prefix.value;
+            const bool is_inclusive = IS_INCLUSIVE || is_merging;
+            const Outputs own = values[turn][i][lane], before = values[turn][i][lane - (lane > 0)];
+            out[lane] = is_inclusive ? own : before;
+            if (!is_inclusive && lane == 0)
+                out[lane] = prefix;
+            else if (has_prefix)
+                out[lane] = merge(prefix, out[lane]);
         }
-        if (HAS_RUNS && is_aligned && !is_merging && run.points == LANES) {
+        if (is_aligned && !is_merging && run.points == LANES) {
             store_run(ARGUMENTS, at, out);
             continue;
         }

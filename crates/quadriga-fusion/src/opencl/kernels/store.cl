@@ -4,8 +4,9 @@
 //           points, and each item has all its loads of a batch in flight at once. Where the
 //           operands are aligned, an item moves runs of LANES points as vectors:
 //               item 0 0 0 0 1 1 1 1 2 2 2 2 ...
-//           Otherwise, and in the ragged last batch, neighbouring items take neighbouring points:
+//           Otherwise, and in a ragged batch, neighbouring items take neighbouring points:
 //               item 0 1 2 3 4 5 6 7 ...
+//           The first batch begins `early`, before point 0, so that writes fill whole cache lines.
 // Tunables  GROUP (items), LANES (points in a run), BATCH (an item's runs in a batch), TURNS
 
 #define BATCH_POINTS (GROUP * BATCH * LANES)
@@ -16,13 +17,16 @@ INLINE Count point_number(Count start, bool in_runs, uint run, uint lane)
     return start + run * GROUP * LANES + (in_runs ? item * LANES + lane : lane * GROUP + item);
 }
 
-KERNEL fused_store(PARAMETERS, Count points, uint is_aligned)
+KERNEL fused_store(PARAMETERS, Count points, uint early, uint is_aligned)
 {
     for (uint turn = 0; turn < TURNS; turn++) {
-        const Count start = ((Count)get_group_id(0) * TURNS + turn) * BATCH_POINTS;
-        if (start >= points)
+        const Count passed = ((Count)get_group_id(0) * TURNS + turn) * BATCH_POINTS;
+        if (passed >= early + points)
             break;
-        const bool in_runs = HAS_RUNS && is_aligned && start + BATCH_POINTS <= points;
+        // Points before 0 wrap around, and so lie beyond the end.
+        const Count start = passed - early;
+        const bool is_whole = passed >= early && start + BATCH_POINTS <= points;
+        const bool in_runs = HAS_RUNS && is_aligned && is_whole;
 
         Inputs in[BATCH][LANES];
         if (in_runs) {

@@ -3,8 +3,8 @@
 //
 // Layout    A group takes a tile of AREA points, 2^height_bits high, so that a thin plane has thin
 //           tiles. It reads the turned inputs down the columns into local memory, padded against
-//           bank conflicts, and then works along the rows. Consecutive groups go down a column of
-//           tiles, then across the plane, then to the next plane.
+//           bank conflicts, and then works along the rows. Consecutive groups go along a row of
+//           tiles, then down the plane, then to the next plane.
 // Tunables  GROUP (items), BATCH (an item's loads in flight), TURNS (batches in a tile)
 
 #define AREA (GROUP * BATCH * TURNS)
@@ -19,9 +19,10 @@ KERNEL fused_transpose(PARAMETERS, Count height, Count width, uint height_bits, 
 {
     __local Turned tile[AREA + AREA / 32];
     const uint item = get_local_id(0), width_bits = 31 - clz((uint)AREA) - height_bits;
-    const Count strip = quotient(get_group_id(0), tiles_down), plane = quotient(strip, tiles_across);
-    const Count top = ((Count)get_group_id(0) - strip * tiles_down.x) << height_bits;
-    const Count left = (strip - plane * tiles_across.x) << width_bits;
+    const Count group = get_group_id(0), strip = quotient(group, tiles_across);
+    const Count plane = quotient(strip, tiles_down);
+    const Count top = (strip - plane * tiles_down.x) << height_bits;
+    const Count left = (group - strip * tiles_across.x) << width_bits;
 
     for (uint turn = 0; turn < TURNS; turn++) {
         Turned turned[BATCH];
