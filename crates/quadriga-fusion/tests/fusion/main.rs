@@ -4,6 +4,7 @@ mod accuracy;
 mod complex;
 mod elementwise;
 mod interpreter;
+mod opencl;
 mod operations;
 mod random;
 mod sums;
