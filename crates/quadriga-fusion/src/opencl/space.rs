@@ -85,7 +85,7 @@ pub(super) struct Space<'a> {
     pub skeleton: Skeleton,
     /// From the outermost to the innermost.
     pub axes: Axes,
-    /// The axes that each of the skeleton's counters runs through in row-major order. None is empty.
+    /// The axes, at least one, that each of the skeleton's counters runs through row by row.
     pub ranges: SmallVec<[Range<usize>; 3]>,
     /// The loads and positions that are used, then the outputs and the carry.
     pub operands: Vec<Operand<'a>>,
@@ -242,7 +242,7 @@ impl<'a> Space<'a> {
         })
     }
 
-    /// The operand whose layout the kernel follows: the first output, or a reduction's largest load.
+    /// The operand that the kernel follows: the first output, or a reduction's largest load.
     fn leader(&self) -> &Operand<'a> {
         let elements = |load: &&Operand<'_>| -> usize {
             let axes = self.pass.shape.iter().zip(&load.layout.strides);

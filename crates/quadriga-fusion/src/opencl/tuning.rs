@@ -65,9 +65,7 @@ impl Tuning {
     pub const NVIDIA: Tuning = Tuning {
         store: Tiling { group: 512, ..Tuning::PARALLEL.store },
         transpose: Tiling { group: 512, ..Tuning::PARALLEL.transpose },
-        reduce: Tiling { group: 512, ..Tuning::PARALLEL.reduce },
         scan: Tiling { group: 512, batch_bytes: 128, ..Tuning::PARALLEL.scan },
-        abreast: 64,
         ..Tuning::PARALLEL
     };
 
@@ -145,7 +143,8 @@ impl Geometry {
         let most = if fewest_lanes > 1 { MOST_SLOTS } else { usize::MAX };
         while geometry.cells() > room.map_or(most, |room| room.clamp(1, most)) {
             let Geometry { turns, batch, group, .. } = &mut geometry;
-            [turns, batch, group].into_iter().filter(|it| **it > 1).take(1).for_each(|it| *it /= 2);
+            let first_to_shrink = [turns, batch].into_iter().find(|size| **size > 1);
+            *first_to_shrink.unwrap_or(group) /= 2;
         }
         geometry
     }

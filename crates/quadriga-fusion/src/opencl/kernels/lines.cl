@@ -81,8 +81,9 @@ INLINE void load_batch(PARAMETERS, Tile tile, uint turn, bool is_aligned, Inputs
         }
     } else {
         UNROLLED(i, BATCH) UNROLLED(lane, LANES) {
-            if (lane < runs[i].points)
-                in[i][lane] = load(ARGUMENTS, locate(ARGUMENTS, runs[i].line, runs[i].first + lane));
+            const Run run = runs[i];
+            if (lane < run.points)
+                in[i][lane] = load(ARGUMENTS, locate(ARGUMENTS, run.line, run.first + lane));
         }
     }
 }

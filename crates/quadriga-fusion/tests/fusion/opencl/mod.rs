@@ -19,8 +19,8 @@ struct Bench {
     stream: Stream,
     /// How many elements of its allocation precede each buffer.
     margin: usize,
-    /// Never freed: Oclgrind would give a new buffer a freed one's address and its record of what is
-    /// initialised, and then raise false alarms.
+    /// Never freed: Oclgrind would give a new buffer a freed one's address and its record of what
+    /// is initialised, and then raise false alarms.
     used: Vec<Buffer>,
 }
 
