@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::driver::{KernelId, Owned, QueueId};
+use crate::driver::{EventId, KernelId, Owned, QueueId};
 use crate::{Buffer, Context, Error, Region, Result};
 
 /// NVIDIA's driver 580 never returns from a fill of several GiB.
@@ -11,9 +11,29 @@ pub(crate) struct Commands {
     pub handle: Arc<Owned<QueueId>>,
     pub context: Context,
     pub issued: u64,
+    /// The latest transfer's number and event.
+    transfer: Option<(u64, Owned<EventId>)>,
 }
 
 impl Commands {
+    pub fn new(context: Context, handle: Owned<QueueId>) -> Commands {
+        Commands { handle: Arc::new(handle), context, issued: 0, transfer: None }
+    }
+
+    /// An event that completes after all the commands so far. It takes no number.
+    pub fn event(&mut self) -> Result<Owned<EventId>> {
+        let Owned { driver, id } = &*self.handle;
+        match self.transfer.take() {
+            Some((number, event)) if number == self.issued => Ok(event),
+            _ => Ok(Owned::new(driver, driver.marker(*id)?)),
+        }
+    }
+
+    fn count_transfer(&mut self, event: EventId) {
+        self.issued += 1;
+        self.transfer = Some((self.issued, Owned::new(&self.handle.driver, event)));
+    }
+
     /// Refuses a region that this queue cannot reach.
     pub fn check(&self, buffer: &Buffer, region: Region) -> Result<()> {
         if !self.context.owns(buffer) {
@@ -28,8 +48,9 @@ impl Commands {
         self.check(to, region)?;
         if region.bytes() > 0 {
             // SAFETY: the caller's promise.
-            unsafe { self.handle.driver.write(self.handle.id, from, (to.id(), region))? };
-            self.issued += 1;
+            let event =
+                unsafe { self.handle.driver.write(self.handle.id, from, (to.id(), region))? };
+            self.count_transfer(event);
         }
         Ok(())
     }
@@ -40,8 +61,9 @@ impl Commands {
         self.check(from, region)?;
         if region.bytes() > 0 {
             // SAFETY: the caller's promise.
-            unsafe { self.handle.driver.read(self.handle.id, (from.id(), region), to)? };
-            self.issued += 1;
+            let event =
+                unsafe { self.handle.driver.read(self.handle.id, (from.id(), region), to)? };
+            self.count_transfer(event);
         }
         Ok(())
     }

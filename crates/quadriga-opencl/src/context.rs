@@ -4,11 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use quadriga_core::host;
 
 use crate::compiler::Compiler;
-use crate::driver::{ContextId, Driver, Owned, Placement, QueueId};
+use crate::driver::{ContextId, Driver, Owned, Placement, QueueId, WithCourier};
 use crate::staging::Copier;
 use crate::{Buffer, Device, DeviceInfo, Error, Queue, Result, Stream};
+
+/// With fewer, a second thread for launches would take its time from the first.
+const CORES_FOR_COURIER: usize = 4;
 
 /// One device in use: its buffers, streams and built programs belong to a context.
 #[derive(Clone)]
@@ -26,7 +30,14 @@ struct Shared {
 impl Context {
     /// Opens a device. Built programs are kept in the `programs` folder of `cache_dir`.
     pub fn new(device: &Device, cache_dir: Option<&Path>) -> Result<Context> {
-        let handle = Arc::new(Owned::new(&device.driver, device.driver.create_context()?));
+        // Other drivers are not known to be slow to launch.
+        let driver = match device.info.nvidia_capability {
+            Some(_) if host::cores() >= CORES_FOR_COURIER => {
+                Arc::new(WithCourier::new(device.driver.clone()))
+            }
+            _ => device.driver.clone(),
+        };
+        let handle = Arc::new(Owned::new(&driver, driver.create_context()?));
         Ok(Context(Arc::new(Shared {
             states: Mutex::default(),
             compiler: Compiler::new(handle.clone(), device.info.clone(), cache_dir),

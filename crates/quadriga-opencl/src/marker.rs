@@ -74,11 +74,9 @@ impl Markers {
         Markers { queue, flushed: VecDeque::new(), unflushed: Vec::new() }
     }
 
-    /// Enqueues a marker that stands for command `number`.
-    pub fn enqueue(&mut self, number: u64) -> Result<()> {
-        let Owned { driver, id } = &*self.queue;
-        self.unflushed.push(Unflushed { event: Owned::new(driver, driver.marker(*id)?), number });
-        Ok(())
+    /// Takes over an event of this queue that stands for command `number`.
+    pub fn add(&mut self, event: Owned<EventId>, number: u64) {
+        self.unflushed.push(Unflushed { event, number });
     }
 
     /// Flushes the queue, if it has unflushed markers.

@@ -1,5 +1,4 @@
 use std::num::NonZero;
-use std::sync::Arc;
 
 use lru::LruCache;
 use quadriga_core::Element;
@@ -25,7 +24,7 @@ impl Queue {
         Queue {
             instances: LruCache::new(READY_KERNELS),
             temporaries: Temporaries::default(),
-            commands: Commands { handle: Arc::new(handle), context, issued: 0 },
+            commands: Commands::new(context, handle),
         }
     }
 

@@ -51,7 +51,7 @@ impl Stream {
     /// Puts a marker after the last command, unless one is there. Does not flush.
     pub fn mark(&mut self) -> Result<()> {
         if self.marked < self.issued() {
-            self.markers.enqueue(self.issued())?;
+            self.markers.add(self.queue.commands.event()?, self.issued());
             self.marked = self.issued();
         }
         Ok(())

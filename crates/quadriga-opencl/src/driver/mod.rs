@@ -1,5 +1,6 @@
 //! The OpenCL call boundary. Everything above it runs unchanged on a real or a simulated driver.
 
+mod courier;
 mod discovery;
 mod rectangles;
 mod system;
@@ -7,13 +8,14 @@ mod system;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use courier::WithCourier;
 pub use discovery::{Discovery, discover};
 
 use crate::launch::{Limits, Parameter};
 use crate::{Error, Region, Result};
 
 /// Any object that a driver hands out.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Object {
     Context(ContextId),
     Queue(QueueId),
@@ -25,7 +27,7 @@ pub(crate) enum Object {
 
 macro_rules! handles {
     ($($handle:ident is $variant:ident),*) => {$(
-        #[derive(Clone, Copy, PartialEq, Eq)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         pub(crate) struct $handle(pub usize);
 
         impl From<$handle> for Object {
@@ -91,12 +93,23 @@ pub(crate) trait Driver: Send + Sync {
     /// # Safety
     /// `host` came from mapping `memory`, and nothing uses it any more.
     unsafe fn unmap(&self, queue: QueueId, memory: MemoryId, host: *mut u8) -> Result<()>;
+    /// Makes an event that completes with the command. A marker would do as well, but on NVIDIA that
+    /// waits for a kernel that fills the device, on any queue, and so would all later transfers.
+    ///
     /// # Safety
     /// `from` holds the region's bytes, packed, and stays unchanged until the command completes.
-    unsafe fn write(&self, queue: QueueId, from: *const u8, to: (MemoryId, Region)) -> Result<()>;
+    unsafe fn write(
+        &self,
+        queue: QueueId,
+        from: *const u8,
+        to: (MemoryId, Region),
+    ) -> Result<EventId>;
+    /// Makes an event, as `write` does.
+    ///
     /// # Safety
     /// `to` has room for the region's bytes, and is left alone until the command completes.
-    unsafe fn read(&self, queue: QueueId, from: (MemoryId, Region), to: *mut u8) -> Result<()>;
+    unsafe fn read(&self, queue: QueueId, from: (MemoryId, Region), to: *mut u8)
+    -> Result<EventId>;
     /// The regions have the same shape and do not overlap.
     fn copy(&self, queue: QueueId, from: (MemoryId, Region), to: (MemoryId, Region)) -> Result<()>;
     fn fill_zero(&self, queue: QueueId, memory: MemoryId, at: usize, bytes: usize) -> Result<()>;

@@ -73,6 +73,18 @@ fn size(memory: MemoryId) -> Result<usize> {
     Ok(size.map_err(failure("clGetMemObjectInfo"))?.to_size())
 }
 
+/// Enqueues each part of a transfer, and asks for an event with the last.
+fn in_parts(
+    (memory, region): (MemoryId, Region),
+    mut enqueue: impl FnMut(Part, *mut *mut c_void) -> Result<()>,
+) -> Result<EventId> {
+    let (mut event, mut parts) = (null_mut(), parts(region, || size(memory))?.into_iter());
+    while let Some(part) = parts.next() {
+        enqueue(part, if parts.len() == 0 { &raw mut event } else { null_mut() })?;
+    }
+    Ok(EventId(address(event)))
+}
+
 impl Driver for System {
     fn create_context(&self) -> Result<ContextId> {
         let properties = [CL_CONTEXT_PLATFORM, self.platform as isize, 0];
@@ -128,43 +140,41 @@ impl Driver for System {
     }
 
     #[rustfmt::skip]
-    unsafe fn write(&self, queue: QueueId, from: *const u8, to: (MemoryId, Region)) -> Result<()> {
-        let (memory, host_stride) = (raw(to.0.0), to.1.column_bytes);
-        for Part { region, packed_offset } in parts(to.1, || size(to.0))? {
+    unsafe fn write(&self, queue: QueueId, from: *const u8, to: (MemoryId, Region)) -> Result<EventId> {
+        let (queue, memory, host_stride) = (raw(queue.0), raw(to.0.0), to.1.column_bytes);
+        in_parts(to, |Part { region, packed_offset }, event| {
             let host = from.wrapping_add(packed_offset).cast();
             if region.columns == 1 {
-                enqueue!(self.clEnqueueWriteBuffer(
-                    queue, memory, CL_FALSE, region.offset, region.column_bytes, host
-                ))?;
-            } else {
-                let (origin, extent) = rectangle(region);
-                enqueue!(self.clEnqueueWriteBufferRect(
-                    queue, memory, CL_FALSE, origin.as_ptr(), [0; 3].as_ptr(), extent.as_ptr(),
-                    region.stride, 0, host_stride, 0, host
-                ))?;
+                return call!(self.clEnqueueWriteBuffer(
+                    queue, memory, CL_FALSE, region.offset, region.column_bytes, host,
+                    0, null(), event
+                ));
             }
-        }
-        Ok(())
+            let (origin, extent) = rectangle(region);
+            call!(self.clEnqueueWriteBufferRect(
+                queue, memory, CL_FALSE, origin.as_ptr(), [0; 3].as_ptr(), extent.as_ptr(),
+                region.stride, 0, host_stride, 0, host, 0, null(), event
+            ))
+        })
     }
 
     #[rustfmt::skip]
-    unsafe fn read(&self, queue: QueueId, from: (MemoryId, Region), to: *mut u8) -> Result<()> {
-        let (memory, host_stride) = (raw(from.0.0), from.1.column_bytes);
-        for Part { region, packed_offset } in parts(from.1, || size(from.0))? {
+    unsafe fn read(&self, queue: QueueId, from: (MemoryId, Region), to: *mut u8) -> Result<EventId> {
+        let (queue, memory, host_stride) = (raw(queue.0), raw(from.0.0), from.1.column_bytes);
+        in_parts(from, |Part { region, packed_offset }, event| {
             let host = to.wrapping_add(packed_offset).cast();
             if region.columns == 1 {
-                enqueue!(self.clEnqueueReadBuffer(
-                    queue, memory, CL_FALSE, region.offset, region.column_bytes, host
-                ))?;
-            } else {
-                let (origin, extent) = rectangle(region);
-                enqueue!(self.clEnqueueReadBufferRect(
-                    queue, memory, CL_FALSE, origin.as_ptr(), [0; 3].as_ptr(), extent.as_ptr(),
-                    region.stride, 0, host_stride, 0, host
-                ))?;
+                return call!(self.clEnqueueReadBuffer(
+                    queue, memory, CL_FALSE, region.offset, region.column_bytes, host,
+                    0, null(), event
+                ));
             }
-        }
-        Ok(())
+            let (origin, extent) = rectangle(region);
+            call!(self.clEnqueueReadBufferRect(
+                queue, memory, CL_FALSE, origin.as_ptr(), [0; 3].as_ptr(), extent.as_ptr(),
+                region.stride, 0, host_stride, 0, host, 0, null(), event
+            ))
+        })
     }
 
     #[rustfmt::skip]

@@ -100,9 +100,15 @@ impl State {
         Ok((memory, region))
     }
 
-    fn transfer(&mut self, call: &'static str, queue: QueueId, command: Command) -> Result<()> {
+    fn transfer(
+        &mut self,
+        call: &'static str,
+        queue: QueueId,
+        command: Command,
+    ) -> Result<EventId> {
         let command = if self.fails(Failure::Transfer) { Command::Fault } else { command };
-        self.machine.enqueue(call, queue.0, command).map(drop)
+        let point = self.machine.enqueue(call, queue.0, command)?;
+        Ok(EventId(self.events.insert(point)))
     }
 
     fn flushed_event(&mut self, call: &'static str, event: EventId) -> Result<Point> {
@@ -218,22 +224,36 @@ impl Driver for Simulated {
         self.state.lock().machine.check_alive("clEnqueueUnmapMemObject")
     }
 
-    unsafe fn write(&self, queue: QueueId, from: *const u8, to: (MemoryId, Region)) -> Result<()> {
+    unsafe fn write(
+        &self,
+        queue: QueueId,
+        from: *const u8,
+        to: (MemoryId, Region),
+    ) -> Result<EventId> {
         let (call, mut state) = ("clEnqueueWriteBuffer", self.state.lock());
         let (memory, region) = state.memory(call, to)?;
-        state.transfer(call, queue, Command::Write(Borrowed(from.cast_mut()), memory, region))?;
+        let event = state.transfer(
+            call,
+            queue,
+            Command::Write(Borrowed(from.cast_mut()), memory, region),
+        )?;
         state.machine.counts.uploads += 1;
         state.machine.counts.uploaded_bytes += region.bytes() as u64;
-        Ok(())
+        Ok(event)
     }
 
-    unsafe fn read(&self, queue: QueueId, from: (MemoryId, Region), to: *mut u8) -> Result<()> {
+    unsafe fn read(
+        &self,
+        queue: QueueId,
+        from: (MemoryId, Region),
+        to: *mut u8,
+    ) -> Result<EventId> {
         let (call, mut state) = ("clEnqueueReadBuffer", self.state.lock());
         let (memory, region) = state.memory(call, from)?;
-        state.transfer(call, queue, Command::Read(Borrowed(to), memory, region))?;
+        let event = state.transfer(call, queue, Command::Read(Borrowed(to), memory, region))?;
         state.machine.counts.downloads += 1;
         state.machine.counts.downloaded_bytes += region.bytes() as u64;
-        Ok(())
+        Ok(event)
     }
 
     fn copy(&self, queue: QueueId, from: (MemoryId, Region), to: (MemoryId, Region)) -> Result<()> {

@@ -16,6 +16,7 @@ use std::sync::Arc;
 pub use call::Call;
 use driver::Simulated;
 
+use crate::driver::WithCourier;
 use crate::{Device, DeviceInfo, DeviceKind};
 
 /// One simulated GPU. It has no threads; clones share the device.
@@ -123,6 +124,11 @@ impl Simulator {
     /// The device, to open a context on.
     pub fn device(&self) -> Device {
         Device { driver: self.driver.clone(), info: Arc::new(self.info.clone()) }
+    }
+
+    /// The device as NVIDIA's are driven: long runs of launches go through a second thread.
+    pub fn device_with_courier(&self) -> Device {
+        Device { driver: Arc::new(WithCourier::new(self.driver.clone())), ..self.device() }
     }
 
     /// Says what the kernels called `name` do. Their signatures are read from their programs,

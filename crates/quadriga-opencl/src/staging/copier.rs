@@ -1,15 +1,14 @@
 use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use quadriga_core::host;
-use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
+use super::crew::Crew;
 use crate::Region;
 
 /// The most threads that share a copy.
-const MAX_THREADS: usize = 12;
+const MAX_THREADS: usize = 14;
 /// The least work that is worth waking a thread for.
 const BYTES_PER_THREAD: usize = 512 << 10;
 /// What a thread claims at a time, so that one that wakes late does not hold up the others.
@@ -63,47 +62,25 @@ impl HostCopy {
 /// large copies are shared with helper threads, which start when first needed.
 #[derive(Default)]
 pub(crate) struct Copier {
-    helpers: OnceLock<Option<ThreadPool>>,
+    crew: OnceLock<Crew>,
 }
 
 impl Copier {
     /// # Safety
     /// The source may be read and the target written, and they do not overlap.
     pub(super) unsafe fn run(&self, copy: &HostCopy, direction: Direction) {
-        let claimed = AtomicUsize::new(0);
-        let work = || {
-            while let start = claimed.fetch_add(BYTES_PER_CLAIM, Ordering::Relaxed)
-                && start < copy.bytes
-            {
-                // SAFETY: the caller's promise; each part is claimed once.
-                unsafe { copy.run_part(start..copy.bytes.min(start + BYTES_PER_CLAIM), direction) };
-            }
+        let run = |claim: usize| {
+            let start = claim * BYTES_PER_CLAIM;
+            // SAFETY: the caller's promise; each part is claimed once.
+            unsafe { copy.run_part(start..copy.bytes.min(start + BYTES_PER_CLAIM), direction) };
         };
-        let threads = copy.bytes / BYTES_PER_THREAD;
-        if threads > 1
-            && let Some(helpers) = self.helpers.get_or_init(start_helpers)
-        {
-            helpers.in_place_scope(|scope| {
-                for _ in 0..helpers.current_num_threads().min(threads - 1) {
-                    scope.spawn(|_| work());
-                }
-                work();
-            });
-        } else {
-            work();
+        let claims = copy.bytes.div_ceil(BYTES_PER_CLAIM);
+        match copy.bytes / BYTES_PER_THREAD {
+            ..=1 => (0..claims).for_each(run),
+            threads => {
+                let start = || Crew::start(host::cores().min(MAX_THREADS) - 1);
+                self.crew.get_or_init(start).share(claims, threads - 1, &run);
+            }
         }
     }
-}
-
-fn start_helpers() -> Option<ThreadPool> {
-    let count = host::cores().min(MAX_THREADS) - 1;
-    if count == 0 {
-        return None;
-    }
-    ThreadPoolBuilder::new()
-        .num_threads(count)
-        .thread_name(|index| format!("quadriga-copy-{index}"))
-        .build()
-        .inspect_err(|error| tracing::warn!("transfers will be copied by one thread: {error}"))
-        .ok()
 }

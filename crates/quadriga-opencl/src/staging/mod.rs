@@ -2,6 +2,7 @@
 //! ordinary memory.
 
 mod copier;
+mod crew;
 mod ring;
 
 use std::collections::VecDeque;

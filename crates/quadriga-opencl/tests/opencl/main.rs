@@ -2,6 +2,7 @@
 
 mod allocations;
 mod cache;
+mod courier;
 mod discovery;
 mod includes;
 mod launches;

@@ -108,3 +108,14 @@ fn a_pool_gives_the_best_fit_or_the_oldest() {
     assert_eq!(pool.take_oldest().unwrap().1, 0);
     assert_eq!(pool.idle_bytes(), 300);
 }
+
+#[test]
+fn a_transfer_is_awaited_by_its_own_event_and_not_by_a_marker() {
+    let (simulator, _, mut stream) = simulated(3);
+    let x = stream.upload(&[7u32]).unwrap();
+    assert_eq!(stream.download::<u32>(&x, 1).unwrap(), [7]);
+    assert_eq!(simulator.counts().markers, 0);
+    increment(&mut stream, &x);
+    stream.flush().unwrap();
+    assert_eq!(simulator.counts().markers, 1);
+}

@@ -29,9 +29,9 @@ fn a_chain_is_issued_without_a_trip_to_the_host_and_flushed_once() {
     simulator.resume();
     runtime.wait_all().unwrap();
 
-    // One flush and one marker for the upload's queue, and one each for the hundred kernels.
+    // One flush for the upload, and one flush and one marker for the hundred kernels.
     let counts = simulator.counts();
-    assert_eq!((counts.flushes, counts.markers, counts.uploads), (2, 2, 1));
+    assert_eq!((counts.flushes, counts.markers, counts.uploads), (2, 1, 1));
     assert_eq!(x.to_vec().unwrap(), [100; 4]);
     let counts = simulator.counts();
     assert_eq!((counts.flushes, counts.downloads), (3, 1));
