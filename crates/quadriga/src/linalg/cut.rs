@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use quadriga_runtime::{Capacity, capacity};
+use quadriga_runtime::{Capacity, DeviceCapacity, capacity};
 
 use crate::{Element, Runtime};
 
@@ -131,38 +131,49 @@ pub(crate) struct ProductCut {
     pub rows: Groups,
     pub cols: Groups,
     pub inner: Groups,
+    /// How many blocks of C, down and across, are summed together.
+    pub panel: (usize, usize),
+    /// The matrices pass through a device that cannot hold them.
+    pub is_streamed: bool,
 }
 
 impl ProductCut {
     /// The three matrices have `elements` together, and C has this shape.
-    pub fn new<T: Element>(
-        runtime: &Runtime,
-        elements: usize,
-        (rows, cols): (usize, usize),
-    ) -> Self {
+    pub fn new<T: Element>(runtime: &Runtime, elements: usize, shape: (usize, usize)) -> Self {
         // As for one square matrix as large as the three.
         let cut = Cut::new::<T>(runtime, elements.isqrt(), Operands::Blocks);
         let (tile, capacity) = (cut.tile, capacity(runtime, T::NEEDS_F64));
-        let (rows, cols) = (rows.div_ceil(tile), cols.div_ceil(tile));
-        let limits =
-            capacity.devices.iter().map(|device| (device.memory / 3).min(device.max_buffer));
-        let is_streamed = cut.rows != usize::MAX && cut.blocks_wanted == 1;
-        match limits.min().map(|bytes| (bytes as usize / size_of::<T>()).isqrt() / tile) {
-            // A and B pass once for each block of C, so two of those get most of the memory.
-            Some(side @ 1..) if is_streamed => {
-                let even =
-                    |tiles: usize| Groups(tiles.div_ceil(tiles.div_ceil(side).max(1)).max(1));
-                ProductCut {
-                    tile,
-                    rows: even(rows),
-                    cols: even(cols),
-                    inner: Groups(side.div_ceil(8)),
-                }
+        // A and B pass once for each panel of C, so its eight blocks get two thirds of the memory.
+        let block_bytes = |device: &DeviceCapacity| (device.memory / 12).min(device.max_buffer);
+        let side = capacity.devices.iter().map(block_bytes).min();
+        match side.map(|bytes| (bytes as usize / size_of::<T>()).isqrt()) {
+            Some(side @ SMALLEST_TILE..) if cut.rows != usize::MAX && cut.blocks_wanted == 1 => {
+                ProductCut::streamed(side, tile, shape)
             }
             _ => {
-                let (rows, cols) = cut.groups(rows, cols);
-                ProductCut { tile, rows, cols, inner: Groups(cut.rows) }
+                let (rows, cols) = cut.groups(shape.0.div_ceil(tile), shape.1.div_ceil(tile));
+                let inner = Groups(cut.rows);
+                ProductCut { tile, rows, cols, inner, panel: (2, 1), is_streamed: false }
             }
+        }
+    }
+
+    /// Blocks of C are square, so that slices of A and of B can take each other's buffers.
+    fn streamed(side: usize, widest: usize, (rows, cols): (usize, usize)) -> Self {
+        let tile = 1 << (side / 4).clamp(SMALLEST_TILE, widest).ilog2();
+        let side = side / tile;
+        let even = |len: usize| {
+            let tiles = len.div_ceil(tile).max(1);
+            Groups(tiles.div_ceil(tiles.div_ceil(side)))
+        };
+        let inner = Groups((side / 4).max(1));
+        ProductCut {
+            tile,
+            rows: even(rows),
+            cols: even(cols),
+            inner,
+            panel: (4, 2),
+            is_streamed: true,
         }
     }
 }
@@ -185,7 +196,6 @@ impl Groups {
 
 #[cfg(test)]
 mod tests {
-    use quadriga_runtime::DeviceCapacity;
 
     use super::*;
 

@@ -7,7 +7,7 @@ use quadriga_kernels::{Op, Product};
 use super::Dense;
 use super::cut::ProductCut;
 use super::steps::{Steps, Urgency};
-use crate::{Matrix, Result, Runtime, Tiles};
+use crate::{Matrix, Result, Runtime, Tiles, WorkerClass};
 
 /// Submits C ← α op(A) op(B) + β C. The inner size is at least 1, and `product` is of all of C.
 pub(crate) fn multiply<T: Dense>(
@@ -21,18 +21,22 @@ pub(crate) fn multiply<T: Dense>(
     let cut = ProductCut::new::<T>(runtime, elements, (c.rows(), c.cols()));
     let tiled = |matrix: &Matrix<T>| matrix.tiles(cut.tile, cut.tile);
     let (a, b, c) = (tiled(a)?, tiled(b)?, tiled(c)?);
-    let row_groups: Vec<_> = cut.rows.of(0..c.rows()).collect();
+    let (rows, cols): (Vec<_>, Vec<_>) =
+        (cut.rows.of(0..c.rows()).collect(), cut.cols.of(0..c.cols()).collect());
     let Product { op_a, op_b, beta, .. } = product;
     let depth = if op_a == Op::None { a.cols() } else { a.rows() };
     let adding = Product { beta: T::one(), ..product };
     let steps = Steps::new(runtime, Urgency::Bulk);
-    for cols in cut.cols.of(0..c.cols()) {
-        // Two blocks of C stay put and share each slice of B that passes.
-        for pair in row_groups.chunks(2) {
+    let mut panel = Vec::new();
+    for across in cols.chunks(cut.panel.1) {
+        // The blocks of a panel stay put, and share the slices of A and B that pass.
+        for down in rows.chunks(cut.panel.0) {
+            panel.clear();
+            panel.extend(down.iter().flat_map(|rows| across.iter().map(move |cols| (rows, cols))));
             for inner in cut.inner.of(0..depth) {
-                let right = block_of(&b, op_b, inner.clone(), cols.clone())?;
-                for rows in pair {
+                for &(rows, cols) in &panel {
                     let left = block_of(&a, op_a, rows.clone(), inner.clone())?;
+                    let right = block_of(&b, op_b, inner.clone(), cols.clone())?;
                     let target = c.block(rows.clone(), cols.clone())?;
                     match inner.start {
                         0 if beta.is_zero() => {
@@ -43,6 +47,12 @@ pub(crate) fn multiply<T: Dense>(
                     }
                 }
             }
+        }
+    }
+    // Earlier panels have been evicted, so the host is where C is whole.
+    if cut.is_streamed && panel.len() < rows.len() * cols.len() {
+        for (rows, cols) in panel {
+            c.block(rows.clone(), cols.clone())?.prefetch(WorkerClass::Cores)?;
         }
     }
     Ok(())
