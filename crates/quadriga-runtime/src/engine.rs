@@ -1,6 +1,5 @@
 //! What all of a runtime's threads share, and a task's way in: wiring, and claiming its operands.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -20,14 +19,12 @@ use crate::watchdog::Watchdog;
 use crate::wave::Wave;
 
 use crate::progress::Progress;
-use crate::sync::prefetch;
 use crate::task::{
-    Body, Candidates, Exclusions, Links, Mode, Next, Operand, Place, Spec, Task, TaskRef, Wiring,
-    Work, is_inside_task, members,
+    Body, Candidates, Exclusions, Extras, Mode, Next, Operand, Operands, Place, Spec, Task,
+    TaskRef, Wiring, Work, is_inside_task, members,
 };
+use crate::window::Window;
 
-const FEWEST_KEPT: usize = 256;
-const MOST_KEPT: usize = 1 << 17;
 /// Looking at the workers' counter for every task would take its cache line from them.
 const CHECK_EVERY: u64 = 1024;
 
@@ -48,26 +45,10 @@ pub(crate) struct Engine {
 struct Submitter {
     library: Library,
     flops: f64,
-    /// The latest tasks, oldest first. Their memory is freed here, where it is allocated: a worker
-    /// that freed it would fight the submitter for the allocator's lock.
-    recent: VecDeque<TaskRef>,
+    window: Window,
+
     /// When to see next whether the submitter is too far ahead.
     next_check: u64,
-}
-
-impl Submitter {
-    fn keep(&mut self, task: &TaskRef) {
-        for _ in 0..2 {
-            // The newest few are still in workers' caches, and in handles' histories.
-            let count = self.recent.len();
-            self.recent.pop_front_if(|old| {
-                count > MOST_KEPT || (count > FEWEST_KEPT && old.is_finished())
-            });
-        }
-        // Its memory is about to be freed and then reused, and a worker had it last.
-        self.recent.get(2).inspect(|soon| prefetch::<true>(&***soon));
-        self.recent.push_back(task.clone());
-    }
 }
 
 /// Whether a task's operands allow it to start.
@@ -99,7 +80,8 @@ impl Engine {
             submitter: Mutex::new(Submitter {
                 library,
                 flops: 0.0,
-                recent: VecDeque::new(),
+                window: Window::default(),
+
                 next_check: 0,
             }),
             failure: Mutex::new(None),
@@ -118,6 +100,11 @@ impl Engine {
         data.residency().coherence.cut(rows, cols);
     }
 
+    /// Describes the task with this place in submission order, unless it has finished.
+    pub fn describe_unfinished(&self, sequence: u64) -> Option<String> {
+        self.submitter.lock().window.unfinished(sequence).map(|task| task.describe())
+    }
+
     pub fn save_models(&self) {
         self.submitter.lock().library.save(&self.devices);
     }
@@ -130,30 +117,44 @@ impl Engine {
         self.tracer.flush();
     }
 
-    /// Enters a task whose operands have been checked.
+    /// Enters a task whose operands have been checked, and takes them.
     ///
     /// # Safety
     /// What the body borrows stays valid until it is released, which is before its callbacks run.
-    pub unsafe fn submit<'a>(&self, spec: Spec, work: Work<impl Body + 'a>) -> TaskRef {
-        let written = work.operands.0.iter().filter(|operand| operand.mode.writes());
+    #[inline]
+    pub unsafe fn submit<'a, B: Body + 'a>(
+        &self,
+        spec: Spec,
+        operands: &mut Operands,
+        extras: Option<Box<Extras>>,
+        body: B,
+    ) -> TaskRef {
+        // Allocated first, so that it is built in place.
+        let task = Arc::<Task<B>>::new_uninit();
+        let work = Work { operands: std::mem::take(operands), extras, body };
+        // SAFETY: nothing else has the allocation. Then only the lifetime changes, and a released
+        // body holds nothing.
+        let task = unsafe {
+            Arc::as_ptr(&task).cast::<Task<B>>().cast_mut().write(Task::new(spec, work));
+            std::mem::transmute::<Arc<Task<dyn Body + 'a>>, TaskRef>(task.assume_init())
+        };
+        self.enter(task)
+    }
+
+    /// `task` is the only reference.
+    fn enter(&self, task: TaskRef) -> TaskRef {
+        // SAFETY: nothing else has the task until it is wired.
+        let fresh = unsafe { &mut *Arc::as_ptr(&task).cast_mut() };
+        let written = fresh.work.get_mut().operands.0.iter().filter(|o| o.mode.writes());
         written.for_each(|operand| operand.data.attachments.before_write());
         let mut submitter = self.submitter.lock();
-        submitter.flops += spec.cost.flops;
-        let has_choice =
-            spec.is_for_workers() && (!self.devices.is_empty() || spec.variants[0] > 1);
-        let task: Arc<Task<dyn Body + 'a>> = Arc::new(Task {
-            model: has_choice.then(|| submitter.library.model(&spec.name, &self.devices)).flatten(),
-            spec,
-            sequence: self.progress.submit(),
-            predicted: AtomicU64::new(0),
-            barred: AtomicU64::new(0),
-            links: Links::new(),
-            work: Mutex::new(work),
-        });
-        // SAFETY: only the lifetime changes, and a released body holds nothing.
-        let task = unsafe { std::mem::transmute::<Arc<Task<dyn Body + 'a>>, TaskRef>(task) };
+        submitter.flops += fresh.spec.cost.flops;
+        fresh.sequence = self.progress.submit();
+        if fresh.spec.is_for_workers() && (!self.devices.is_empty() || fresh.spec.variants[0] > 1) {
+            fresh.model = submitter.library.model(&fresh.spec.name, &self.devices);
+        }
         let next = self.wire(&task, &mut submitter);
-        submitter.keep(&task);
+        submitter.window.keep(&task);
         // A caller's own task is waited for anyway, and others may be waiting for it.
         let may_wait =
             || !matches!(task.spec.candidates, Candidates::Caller(_)) && !is_inside_task();
@@ -167,35 +168,47 @@ impl Engine {
     }
 
     fn wire(&self, task: &TaskRef, _held: &mut Submitter) -> Option<Next> {
-        let recorder = self.tracer.recorder().filter(|_| task.spec.is_for_workers());
-        let (mut wiring, mut traced, mut exclusions) = (Wiring::new(task), vec![], vec![]);
+        // SAFETY: the window keeps unfinished tasks, and lets go of none while its lock is held.
+        let mut wiring = unsafe { Wiring::new(task) };
+        match self.tracer.recorder().filter(|_| task.spec.is_for_workers()) {
+            None => Self::find_predecessors(task, &mut wiring, |_| ()),
+            Some(recorder) => {
+                let mut traced = Vec::new();
+                Self::find_predecessors(task, &mut wiring, |before| {
+                    traced.extend(before.spec.is_for_workers().then_some(before.sequence));
+                });
+                traced.sort_unstable();
+                traced.dedup();
+                recorder.submitted(task.sequence, &task.spec.name, &traced);
+            }
+        }
+        wiring.end()
+    }
+
+    #[inline]
+    fn find_predecessors(task: &TaskRef, wiring: &mut Wiring, mut note: impl FnMut(&Task)) {
         let mut follow = |before: &TaskRef, why| {
             wiring.follow(before, why);
-            if recorder.is_some() && before.spec.is_for_workers() {
-                traced.push(before.sequence);
-            }
+            note(before);
         };
         // SAFETY: nothing touches a task's work until it is wired.
         let Work { operands, extras, .. } = unsafe { &mut *task.work.data_ptr() };
-        for (before, why) in extras.iter_mut().flat_map(|extras| extras.after.drain(..)) {
-            follow(&before, why);
+        if let Some(extras) = extras {
+            extras.after.drain(..).for_each(|(before, why)| follow(&before, why));
         }
+        let mut exclusions = Vec::new();
         for operand in operands.0.iter().filter(|operand| operand.mode != Mode::Scratch) {
             // SAFETY: the submitter's lock is held, and the data was checked to be this engine's.
             let history = unsafe { operand.data.history() };
             history.record(task, (operand.rect, operand.mode), &mut follow, &mut exclusions);
         }
-        if let Some(extras) = extras {
-            extras.exclusions = Exclusions::new(exclusions);
+        match extras {
+            Some(extras) => extras.exclusions = Exclusions::new(exclusions),
+            None => debug_assert!(exclusions.is_empty()),
         }
-        if let Some(recorder) = recorder {
-            traced.sort_unstable();
-            traced.dedup();
-            recorder.submitted(task.sequence, &task.spec.name, &traced);
-        }
-        wiring.end()
     }
 
+    #[inline]
     fn start(&self, task: &TaskRef, next: Option<Next>, is_checked: bool) {
         if let Some(next) = next {
             self.wave(None).advance(task.clone(), next);
@@ -216,27 +229,15 @@ impl Engine {
         Poison::keep_earliest(&mut self.failure.lock(), poison);
     }
 
-    /// Allocates what may have to be fetched, so that a lack of memory fails the task and not the
-    /// device that is asked. The rest waits until the task runs.
-    pub fn claim_on_host(&self, task: &TaskRef) -> Claim {
-        let operands = &task.work.lock().operands.0;
-        let may_be_fetched =
-            |operand: &&Operand| operand.mode.reads() && operand.data.was_on_device();
-        match operands.iter().filter(may_be_fetched).try_for_each(|o| o.data.host().map(drop)) {
-            Ok(()) => self.claim(task, operands, Place::Host),
-            Err(error) => Claim::Lost(Poison::new(task.sequence, error)),
-        }
-    }
-
     /// Claims every operand for `place`, and asks for all that must first reach the host.
     pub fn claim(&self, task: &TaskRef, operands: &[Operand], place: Place) -> Claim {
         let mut claim = Claim::Granted;
         for operand in operands {
             // It parks once. After that it belongs to whoever wakes it, who claims afresh.
-            let waiter = matches!(claim, Claim::Granted).then_some(task);
-            match operand.data.claim(operand, place, waiter) {
+            let parks = matches!(claim, Claim::Granted);
+            match operand.data.claim(operand, place, task, parks) {
                 Ok(()) => {}
-                Err(Obstacle::Lost(poison)) if waiter.is_some() => return Claim::Lost(poison),
+                Err(Obstacle::Lost(poison)) if parks => return Claim::Lost(poison),
                 Err(Obstacle::Lost(_)) => break,
                 Err(Obstacle::Transfer { ask, .. }) => {
                     members(ask).for_each(|device| self.devices[device].write_back(operand));

@@ -117,6 +117,13 @@ pub(crate) struct Poison {
     reported: AtomicBool,
 }
 
+/// One failure is not another, even if they read alike.
+impl PartialEq for Poison {
+    fn eq(&self, other: &Poison) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 impl Poison {
     pub fn new(sequence: u64, error: Error) -> Arc<Poison> {
         Arc::new(Poison { sequence, error, reported: AtomicBool::new(false) })

@@ -20,6 +20,7 @@ mod tracer;
 mod warning;
 mod watchdog;
 mod wave;
+mod window;
 
 pub use api::access::{Access, Commute, Read, ReadWrite, Scratch, Write};
 pub use api::block::{Block, BlockOperand, BlockView};

@@ -65,6 +65,7 @@ enum Unfit {
 
 impl Demands<'_> {
     /// The workers that meet the demands, or why there is none.
+    #[inline]
     pub fn candidates(&self, engine: &Engine) -> Result<Candidates> {
         let is_allowed = matches!(self.class, None | Some(WorkerClass::Cores));
         let cores = self.has_cpu_body && is_allowed && engine.cores.count() > 0;

@@ -1,24 +1,30 @@
 //! Says what a stalled run waits for. It has no thread: whoever waits does the watching.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use crate::engine::Engine;
-use crate::task::TaskRef;
+use crate::task::{Task, TaskRef};
 use crate::warning::warn;
 
-/// The task that a worker is busy with, for others to see.
-#[derive(Default)]
-pub(crate) struct Current(Mutex<Option<TaskRef>>);
+/// The latest task that a worker has been busy with, by its place in submission order.
+pub(crate) struct Current(AtomicU64);
+
+impl Default for Current {
+    fn default() -> Self {
+        Current(AtomicU64::new(u64::MAX))
+    }
+}
 
 impl Current {
-    pub fn set(&self, task: Option<&TaskRef>) {
-        *self.0.lock() = task.cloned();
+    pub fn set(&self, task: Option<&Task>) {
+        self.0.store(task.map_or(u64::MAX, |task| task.sequence), Relaxed);
     }
 
-    fn describe(&self) -> Option<String> {
-        self.0.lock().as_ref().filter(|task| !task.is_finished()).map(|task| task.describe())
+    fn describe(&self, engine: &Engine) -> Option<String> {
+        engine.describe_unfinished(self.0.load(Relaxed))
     }
 }
 
@@ -54,13 +60,14 @@ impl Engine {
 
     fn describe_stall(&self, quiet_for: Duration) -> String {
         let cores = self.cores.workers.iter().enumerate().filter_map(|(index, core)| {
-            Some(format!("cpu {index} is running {}", core.current.describe()?))
+            Some(format!("cpu {index} is running {}", core.current.describe(self)?))
         });
         let devices = self.devices.iter().flat_map(|device| {
             let name = &device.info().name;
-            let issuing = device.issuing.describe().map(|task| format!("{name} is issuing {task}"));
+            let issuing =
+                device.issuing.describe(self).map(|task| format!("{name} is issuing {task}"));
             let oldest =
-                device.oldest.describe().map(|task| format!("{name} has not ended {task}"));
+                device.oldest.describe(self).map(|task| format!("{name} has not ended {task}"));
             issuing.into_iter().chain(oldest)
         });
         let views = self.watchdog.views.lock().clone().into_iter();

@@ -3,6 +3,8 @@
 //! There is no scheduler thread. Whoever takes away a task's last obstacle carries it on;
 //! `task::links` says who that is.
 
+use std::collections::BinaryHeap;
+
 use smallvec::SmallVec;
 
 use crate::cores::{self, Local};
@@ -10,36 +12,40 @@ use crate::data::Waiter;
 use crate::engine::{Claim, Engine};
 use crate::error::Poison;
 use crate::placement;
-use crate::task::{Candidates, Next, Place, Task, TaskRef, guarded, members};
+use crate::task::{Candidates, Next, Place, Ranked, Task, TaskRef, guarded, members};
 
 /// The tasks that one thread has come to own. Carrying one on can yield others; a list in place of
 /// recursion lets poison run down a chain of any length.
 pub(crate) struct Wave<'a> {
     engine: &'a Engine,
     local: Option<&'a mut Local>,
+    /// The device whose thread this is, and the tasks that it is to issue.
+    issuer: Option<(usize, &'a mut BinaryHeap<Ranked>)>,
     owned: SmallVec<[(TaskRef, Next); 4]>,
 }
 
 impl<'a> Wave<'a> {
     pub fn new(engine: &'a Engine, local: Option<&'a mut Local>) -> Self {
-        Wave { engine, local, owned: SmallVec::new() }
+        Wave { engine, local, issuer: None, owned: SmallVec::new() }
     }
 
     pub fn advance(mut self, task: TaskRef, next: Next) {
-        self.owned.push((task, next));
+        self.step(task, next);
         self.run();
     }
 
-    /// The task's commands are in the queues of `device`.
-    pub fn issued(mut self, task: &Task, device: usize) {
-        task.links.mark_issued(device, |successor, next| self.owned.push((successor, next)));
+    /// The task's commands are in the queues of `device`. Those that follow it there join `ready`.
+    pub fn issued(mut self, task: &Task, device: usize, ready: &'a mut BinaryHeap<Ranked>) {
+        self.issuer = Some((device, ready));
+        task.links.mark_issued(device, |next| self.owned.push(next));
         self.run();
     }
 
     /// The device is done with the task, for better or worse.
-    pub fn retire(mut self, task: TaskRef) {
-        self.owned.extend(task.links.retire().map(|next| (task, next)));
-        self.run();
+    pub fn retire(self, task: TaskRef) {
+        if let Some(next) = task.links.retire() {
+            self.advance(task, next);
+        }
     }
 
     /// The device will not start the task, which is to be placed again.
@@ -55,11 +61,15 @@ impl<'a> Wave<'a> {
 
     fn run(&mut self) {
         while let Some((task, next)) = self.owned.pop() {
-            match next {
-                Next::Place => self.place(task),
-                Next::FollowOrDefer => self.follow_or_defer(task),
-                Next::Finish => self.finish(&task),
-            }
+            self.step(task, next);
+        }
+    }
+
+    fn step(&mut self, task: TaskRef, next: Next) {
+        match next {
+            Next::Place => self.place(task),
+            Next::FollowOrDefer => self.follow_or_defer(task),
+            Next::Finish => self.finish(&task),
         }
     }
 
@@ -114,11 +124,14 @@ impl<'a> Wave<'a> {
     fn send(&mut self, task: TaskRef, place: Place) {
         let engine = self.engine;
         if let Place::Device(index) = place {
-            return engine.devices[index].run(task);
+            return match &mut self.issuer {
+                Some((issuer, ready)) if *issuer == index => ready.push(Ranked(task)),
+                _ => engine.devices[index].run(task),
+            };
         }
         let claim = match engine.devices.is_empty() {
             true => Claim::Granted,
-            false => engine.claim_on_host(&task),
+            false => engine.claim(&task, &task.work.lock().operands.0, Place::Host),
         };
         match (claim, &task.spec.candidates) {
             (Claim::Granted, Candidates::Caller(caller)) => caller.grant(),
@@ -163,9 +176,9 @@ impl<'a> Wave<'a> {
             let mut work = task.work.lock();
             extras = work.extras.take();
             work.body.release();
-            match &mut self.local {
-                Some(local) => work.operands.0.drain(..).for_each(|spent| local.let_go(spent.data)),
-                None => work.operands.0.clear(),
+            // The window drops the rest, so that their counts stay in the submitter's cache.
+            if self.local.is_none() || !work.operands.0.iter().all(|spent| spent.data.is_slight) {
+                work.operands.0.clear();
             }
         });
         if let Some(extras) = extras {
@@ -174,11 +187,15 @@ impl<'a> Wave<'a> {
             self.owned.extend(extras.exclusions.release(poison).map(|next| (next, Next::Place)));
         }
         let first = self.owned.len();
-        task.links.mark_finished(|successor, next| self.owned.push((successor, next)));
+        let awaits_heir = self.local.as_ref().is_some_and(|local| local.heir.is_none());
+        let heir = task.links.mark_finished(awaits_heir, |next| self.owned.push(next));
         // The list is a stack, and the oldest successor should go first.
         self.owned[first..].reverse();
         match &mut self.local {
-            Some(local) => local.uncounted += 1,
+            Some(local) => {
+                local.uncounted += 1;
+                local.heir = local.heir.take().or(heir);
+            }
             None => self.engine.progress.finish(),
         }
     }

@@ -20,9 +20,14 @@ pub(super) mod sealed {
 #[derive(Default)]
 pub struct Declared {
     pub(super) operands: Operands,
-    pub(super) merges: Vec<Merge>,
+    pub(super) reductions: Option<Box<Reductions>>,
+}
+
+#[derive(Default)]
+pub(super) struct Reductions {
+    pub merges: Vec<Merge>,
     /// The targets of reductions whose accumulators are too large to pile up.
-    pub(super) paced: Vec<Arc<Data>>,
+    pub paced: Vec<Arc<Data>>,
 }
 
 /// Checks the task that merges a contribution to a reduction, and returns what submits it.
@@ -112,8 +117,8 @@ macro_rules! operand {
             type Shape = ();
 
             #[inline]
- fn flatten(self, declared: &mut Declared) {
- declared.operands.0.push(self.0);
+            fn flatten(self, declared: &mut Declared) {
+                declared.operands.0.push(self.0);
             }
 
             unsafe fn cpu<'a>((): &(), views: &mut HostViews<'a>) -> $cpu {
@@ -195,8 +200,8 @@ macro_rules! tuple {
             type Device<'a> = ($($item::Device<'a>,)*);
             type Shape = ($($item::Shape,)*);
 
-            fn flatten(self, declared: &mut Declared) -> Self::Shape {
-                ($(self.$index.flatten(declared),)*)
+            #[inline]
+fn flatten(self, declared: &mut Declared) -> Self::Shape { ($(self.$index.flatten(declared),)*)
             }
 
             unsafe fn cpu<'a>(shape: &Self::Shape, views: &mut HostViews<'a>) -> Self::Cpu<'a> {

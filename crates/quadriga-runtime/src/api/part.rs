@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::grid::Rect;
 use crate::task::{
     Candidates, Dependence, Extras, HostViews, Mode, Next, NoBody, Operand, Operands, Spec,
-    TaskRef, Turn, Work, guarded, is_inside_task,
+    TaskRef, Turn, guarded, is_inside_task,
 };
 
 /// A handle without its type.
@@ -87,10 +87,10 @@ impl Part {
     /// Submits a task that is over once its operand is claimed on the host.
     #[track_caller]
     pub fn hint(&self, name: &'static str, mode: Mode) -> Result<()> {
-        let operands = Operands(smallvec![self.checked_operand(mode)?]);
+        let operands = &mut Operands(smallvec![self.checked_operand(mode)?]);
         let spec = Spec::internal(name, Location::caller(), Candidates::Nobody);
         // SAFETY: it borrows nothing.
-        unsafe { self.session.engine.submit(spec, Work { operands, extras: None, body: NoBody }) };
+        unsafe { self.session.engine.submit(spec, operands, None, NoBody) };
         Ok(())
     }
 
@@ -120,10 +120,9 @@ pub(super) fn on_caller(
     let extras = after.map(|task| {
         Box::new(Extras { after: vec![(task, Dependence::Explicit)], ..Extras::default() })
     });
-    let work =
-        Work { operands: Operands(operands.iter().cloned().collect()), extras, body: NoBody };
+    let copies = &mut Operands(operands.iter().cloned().collect());
     // SAFETY: it borrows nothing.
-    let task = unsafe { engine.submit(spec, work) };
+    let task = unsafe { engine.submit(spec, copies, extras, NoBody) };
     if let Candidates::Caller(turn) = &task.spec.candidates {
         engine.watch(|limit| turn.wait(limit));
     }

@@ -165,8 +165,9 @@ where
 
     fn flatten(self, declared: &mut Declared) {
         declared.operands.0.push(self.accumulator);
-        declared.merges.push(self.merge);
-        declared.paced.extend(self.paced);
+        let reductions = declared.reductions.get_or_insert_default();
+        reductions.merges.push(self.merge);
+        reductions.paced.extend(self.paced);
     }
 
     unsafe fn cpu<'a>((): &(), views: &mut HostViews<'a>) -> Self::Cpu<'a> {

@@ -1,6 +1,8 @@
 //! The workers' threads, which live as long as the runtime or any of its handles.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::process;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -68,7 +70,12 @@ impl Session {
     fn spawn(&mut self, name: String, work: impl FnOnce(&Engine) + Send + 'static) -> Result<()> {
         let engine = self.engine.clone();
         let builder = thread::Builder::new().name(name).stack_size(STACK_BYTES);
-        let thread = builder.spawn(move || work(&engine)).map_err(|error| Error::Setting {
+        // Tasks' panics are caught, so this is the runtime's own. It has been printed, and whoever
+        // waited for this worker would wait for ever.
+        let life = move || {
+            catch_unwind(AssertUnwindSafe(|| work(&engine))).unwrap_or_else(|_| process::abort())
+        };
+        let thread = builder.spawn(life).map_err(|error| Error::Setting {
             setting: "QUADRIGA_DEVICES",
             problem: format!("cannot start worker {}: {error}", self.threads.len() + 1),
         })?;
@@ -84,7 +91,7 @@ impl Drop for Session {
             engine.wait_until_idle();
             engine.cores.stop();
             engine.devices.iter().for_each(Device::stop);
-            // Tasks' panics are caught, and a worker's own has been printed.
+
             threads.into_iter().for_each(|thread| _ = thread.join());
             engine.save_models();
         };

@@ -16,7 +16,7 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::model::{Cost, MOST_VARIANTS};
 use crate::placement::Demands;
-use crate::task::{Callback, Dependence, Extras, Mode, Spec, TaskRef, Work};
+use crate::task::{Callback, Dependence, Extras, Mode, Spec, TaskRef};
 
 /// A task being described. Give it its implementations, then [`submit`](Self::submit) it.
 ///
@@ -58,10 +58,16 @@ struct Draft<'r, 'env> {
     priority: i32,
     cost: Cost,
     class: Option<WorkerClass>,
-    after: Vec<Ticket>,
-    callbacks: Vec<Callback<'env>>,
+    ties: Option<Box<Ties<'env>>>,
     /// Invariant, or a `'static` builder could pass for one that may borrow.
     env: PhantomData<&'env mut &'env ()>,
+}
+
+/// What few tasks have.
+#[derive(Default)]
+struct Ties<'env> {
+    after: Vec<Ticket>,
+    callbacks: Vec<Callback<'env>>,
 }
 
 impl<'r, 'env, A: Access> TaskBuilder<'r, 'env, A> {
@@ -75,19 +81,22 @@ impl<'r, 'env, A: Access> TaskBuilder<'r, 'env, A> {
         name: Cow<'static, str>,
         access: A,
     ) -> Self {
-        let mut draft = Box::new(Draft {
-            engine,
-            scope,
-            name,
-            location: Location::caller(),
-            declared: Declared::default(),
-            priority: 0,
-            cost: Cost::default(),
-            class: None,
-            after: Vec::new(),
-            callbacks: Vec::new(),
-            env: PhantomData,
-        });
+        // Allocated first, so that it is built in place.
+        let mut draft = Box::write(
+            Box::new_uninit(),
+            Draft {
+                engine,
+                scope,
+                name,
+                location: Location::caller(),
+                declared: Declared::default(),
+                priority: 0,
+                cost: Cost::default(),
+                class: None,
+                ties: None,
+                env: PhantomData,
+            },
+        );
         let shape = access.flatten(&mut draft.declared);
         TaskBuilder { draft, bodies: Bodies { shape, cpu: Absent(()), opencl: Absent(()) } }
     }
@@ -204,14 +213,14 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
     /// Starts the task only when another has ended, and skips it if that one fails. This is for
     /// what operands do not show, such as a file.
     pub fn after(mut self, other: &Ticket) -> Self {
-        self.draft.after.push(other.clone());
+        self.draft.ties.get_or_insert_default().after.push(other.clone());
         self
     }
 
     /// Calls `callback` on a worker's thread when the task has run, failed or been skipped, before
     /// any wait for the task returns. It may submit tasks, but not wait, and should be quick.
     pub fn on_done(mut self, callback: impl FnOnce(Result<()>) + Send + 'env) -> Self {
-        self.draft.callbacks.push(Box::new(|poison| {
+        self.draft.ties.get_or_insert_default().callbacks.push(Box::new(|poison| {
             callback(poison.map_or(Ok(()), |poison| Err(poison.report())));
         }));
         self
@@ -222,47 +231,62 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
     /// Fails at once if operands overlap although one is written, if no worker can run the task,
     /// or if its operands fit on none that could.
     #[inline]
-    pub fn submit(self) -> Result<Ticket> {
-        self.prepare().map(|submit| submit())
+    pub fn submit(mut self) -> Result<Ticket> {
+        if self.draft.declared.reductions.is_some() {
+            return self.submit_with_merges();
+        }
+        let checked = self.check()?;
+        Ok(self.enter(checked))
     }
 
-    /// Does all that can fail, and returns the rest.
+    #[cold]
+    fn submit_with_merges(mut self) -> Result<Ticket> {
+        let reductions = self.draft.declared.reductions.iter_mut();
+        let merges = reductions.flat_map(|reductions| reductions.merges.drain(..));
+        let merges: Vec<_> = merges.map(|merge| merge(self.draft.engine)).collect::<Result<_>>()?;
+        let ticket = self.prepare()?();
+        merges.into_iter().for_each(|submit| submit());
+        Ok(ticket)
+    }
+
+    /// Does all that can fail, and returns the rest. The task's own merges are left to the caller.
+    pub(super) fn prepare(
+        mut self,
+    ) -> Result<impl FnOnce() -> Ticket + use<'r, 'env, A, Cpu, OpenCl>> {
+        let checked = self.check()?;
+        Ok(move || self.enter(checked))
+    }
+
     #[inline]
-    pub(super) fn prepare(self) -> Result<impl FnOnce() -> Ticket + use<'r, 'env, A, Cpu, OpenCl>> {
-        let TaskBuilder { mut draft, bodies } = self;
-        let (engine, merges) = (draft.engine, mem::take(&mut draft.declared.merges));
-        let mut prepared = Vec::new();
-        for merge in merges {
-            prepared.push(merge(engine)?);
-        }
-        let (spec, extras) = draft.check([Cpu::COUNT, OpenCl::COUNT])?;
-        Ok(move || {
-            let operands = mem::take(&mut draft.declared.operands);
-            // SAFETY: the closures outlive `'env`. If that is not `'static`, a scope waits for the
-            // task's last callback, which runs after they are dropped.
-            let task =
-                unsafe { engine.submit(spec, Work { operands, extras, body: Some(bodies) }) };
-            prepared.into_iter().for_each(|submit| submit());
-            Ticket { task, engine: engine.id }
-        })
+    fn check(&mut self) -> Result<Checked> {
+        self.draft.check([Cpu::COUNT, OpenCl::COUNT])
+    }
+
+    #[inline]
+    fn enter(mut self, (spec, extras): Checked) -> Ticket {
+        let (engine, operands) = (self.draft.engine, &mut self.draft.declared.operands);
+        // SAFETY: the closures outlive `'env`. If that is not `'static`, a scope waits for the
+        // task's last callback, which runs after they are dropped.
+        let task = unsafe { engine.submit(spec, operands, extras, Some(self.bodies)) };
+        Ticket { task, engine: engine.id }
     }
 }
 
+type Checked = (Spec, Option<Box<Extras>>);
+
 impl Draft<'_, '_> {
-    fn check(&mut self, variants: [usize; 2]) -> Result<(Spec, Option<Box<Extras>>)> {
+    fn check(&mut self, variants: [usize; 2]) -> Result<Checked> {
         const { assert!(MOST_VARIANTS <= u8::MAX as usize) };
-        self.check_operands().map_err(Error::Invalid)?;
+        let commutes = self.survey_operands()?;
         let (name, operands) = (&self.name, &self.declared.operands);
         if variants.iter().any(|&count| count > MOST_VARIANTS) {
             return Err(Error::Invalid(format!(
                 "task {name:?} has more than {MOST_VARIANTS} implementations of one kind"
             )));
         }
-        if self.after.iter().any(|ticket| ticket.engine != self.engine.id) {
+        if self.ties.as_ref().is_some_and(|t| t.after.iter().any(|t| t.engine != self.engine.id)) {
             return Err(Error::Invalid(format!("task {name:?} follows one of another runtime")));
         }
-        self.cost.bytes = operands.bytes();
-        self.cost.needs_f64 |= operands.0.iter().any(|operand| operand.data.kind.needs_f64);
         let demands = Demands {
             name,
             has_cpu_body: variants[0] > 0,
@@ -273,8 +297,8 @@ impl Draft<'_, '_> {
         };
         let mut spec = Spec {
             candidates: demands.candidates(self.engine)?,
-            commutes: operands.0.iter().any(|operand| operand.mode == Mode::Commute),
-            has_callbacks: !self.callbacks.is_empty(),
+            commutes,
+            has_callbacks: self.ties.as_ref().is_some_and(|ties| !ties.callbacks.is_empty()),
             variants: variants.map(|count| count as u8),
             name: mem::take(&mut self.name),
             location: self.location,
@@ -282,44 +306,48 @@ impl Draft<'_, '_> {
             cost: self.cost,
         };
         spec.priority = self.engine.scheduler.rank(&spec.info());
+        let has_extras = commutes
+            || self.ties.is_some()
+            || self.scope.is_some()
+            || self.declared.reductions.is_some();
+        Ok((spec, has_extras.then(|| self.extras())))
+    }
 
-        self.callbacks.extend(self.scope.map(Members::join));
-        let mut after = Vec::new();
-        for ticket in self.after.drain(..) {
-            after.push((ticket.task, Dependence::Explicit));
-        }
-        for target in &self.declared.paced {
+    #[cold]
+    fn extras(&mut self) -> Box<Extras> {
+        let Ties { after, mut callbacks } = self.ties.take().map(|ties| *ties).unwrap_or_default();
+        callbacks.extend(self.scope.map(Members::join));
+        let mut after = Vec::from_iter(after.into_iter().map(|t| (t.task, Dependence::Explicit)));
+        for target in self.declared.reductions.iter().flat_map(|reductions| &reductions.paced) {
             let window = 2 * (self.engine.cores.count() + self.engine.devices.len());
             let mut merges = target.merges.lock();
             let older = merges.len().saturating_sub(window - 1);
             after.extend(merges.drain(..older).map(|merge| (merge, Dependence::Order)));
         }
-        let has_extras = spec.commutes || !after.is_empty() || !self.callbacks.is_empty();
-        let extras = has_extras.then(|| {
-            // SAFETY: only the lifetime changes, and a scope's own callback is the last to run.
-            let callbacks = unsafe {
-                mem::transmute::<Vec<Callback<'_>>, Vec<Callback<'static>>>(mem::take(
-                    &mut self.callbacks,
-                ))
-            };
-            Box::new(Extras { after, callbacks, exclusions: Default::default() })
-        });
-        Ok((spec, extras))
+        // SAFETY: only the lifetime changes, and a scope's own callback is the last to run.
+        let callbacks =
+            unsafe { mem::transmute::<Vec<Callback<'_>>, Vec<Callback<'static>>>(callbacks) };
+        Box::new(Extras { after, callbacks, exclusions: Default::default() })
     }
 
-    fn check_operands(&self) -> std::result::Result<(), String> {
-        let (name, operands) = (&self.name, &self.declared.operands);
+    /// Checks the operands and adds them to the cost. Says whether any commutes.
+    #[inline]
+    fn survey_operands(&mut self) -> Result<bool> {
+        let (name, operands, mut commutes) = (&self.name, &self.declared.operands, false);
         for (index, operand) in operands.0.iter().enumerate() {
             if let Some(problem) = operand.data.refusal(self.engine.id, operand.mode) {
-                return Err(format!("operand {index} of task {name:?} {problem}"));
+                return Err(Error::Invalid(format!("operand {index} of task {name:?} {problem}")));
             }
+            self.cost.bytes = self.cost.bytes.saturating_add(operand.bytes());
+            self.cost.needs_f64 |= operand.data.kind.needs_f64;
+            commutes |= operand.mode == Mode::Commute;
         }
         match operands.conflict() {
-            None => Ok(()),
-            Some((first, second)) => Err(format!(
+            None => Ok(commutes),
+            Some((first, second)) => Err(Error::Invalid(format!(
                 "operands {first} and {second} of task {name:?} overlap, and one is written; \
                  pass the data once with read_write, or work on a copy"
-            )),
+            ))),
         }
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! A core runs the first successor that it makes ready itself, while the data is in its cache, and
 //! keeps the others in its own deque, from which idle cores steal. Tasks with a priority go through
-//! one shared heap instead, since a priority means nothing in a queue that others cannot see.
+//! one shared heap instead, since a priority means nothing in a queue that others cannot see. A core
+//! with nothing else to do waits a moment for its last task's heir (`task::links`).
 
+mod lead;
 mod sleep;
 
 use std::collections::BinaryHeap;
-use std::sync::Arc;
+
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 use std::{hint, iter, thread};
@@ -16,19 +18,19 @@ use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 use crossbeam_utils::CachePadded;
 use parking_lot::Mutex;
 
+use self::lead::Lead;
 use self::sleep::Sleep;
 
 use crate::api::statistics::Tally;
-use crate::data::Data;
+
 use crate::engine::Engine;
 use crate::model::{self, Speed};
 use crate::placement::Backlog;
 use crate::progress::Progress;
-use crate::sync::prefetch;
-use crate::task::{
-    HostViews, Next, Place, Ranked, Task, TaskRef, guarded, is_inside_task, mark_as_worker,
-};
 
+use crate::task::{
+    Heir, HostViews, Next, Place, Ranked, Task, TaskRef, guarded, is_inside_task, mark_as_worker,
+};
 use crate::watchdog::Current;
 
 /// A few times what waking a thread costs.
@@ -36,7 +38,8 @@ const SEARCH_TIME: Duration = Duration::from_micros(200);
 /// A core counts its finished tasks out together, unless they are this long or this many.
 const LONG_TASK: Duration = Duration::from_micros(100);
 const MOST_UNCOUNTED: u64 = 64;
-const MOST_SPENT: usize = 256;
+/// A few microseconds in all.
+const LOOKS_AT_HEIR: usize = 192;
 const NO_PRIORITY: i64 = i64::MIN;
 
 pub(crate) struct Cores {
@@ -66,9 +69,9 @@ pub(crate) struct Local {
     index: usize,
     next: Option<TaskRef>,
     deque: Worker<TaskRef>,
-    /// References to small handles, from finished tasks. Dropping them in bursts leaves their counts
-    /// in the submitter's cache most of the time.
-    spent: Vec<Arc<Data>>,
+    /// To be released before the core takes another task.
+    pub heir: Option<Heir>,
+    lead: Lead,
     /// Finished tasks that the engine's progress does not show yet.
     pub uncounted: u64,
 }
@@ -79,13 +82,6 @@ impl Local {
             progress.finish_many(std::mem::take(&mut self.uncounted));
         }
     }
-
-    pub fn let_go(&mut self, data: Arc<Data>) {
-        if self.spent.len() == MOST_SPENT {
-            self.spent.clear();
-        }
-        self.spent.extend(data.is_slight().then_some(data));
-    }
 }
 
 impl Cores {
@@ -95,7 +91,8 @@ impl Cores {
             index,
             next: None,
             deque: Worker::new_lifo(),
-            spent: vec![],
+            heir: None,
+            lead: Lead::new(count),
             uncounted: 0,
         };
         let locals: Vec<Local> = (0..count).map(local).collect();
@@ -192,8 +189,18 @@ impl Cores {
             // The submitter or a driver's thread may need this core.
             thread::yield_now();
         }
-        local.spent.clear();
+
         None
+    }
+
+    /// Waits a moment for the heir's other predecessors, unless there is other work.
+    fn await_heir(&self, heir: &Heir, local: &Local) {
+        for look in 0..LOOKS_AT_HEIR {
+            if local.next.is_some() || heir.is_due() || (look % 8 == 0 && self.has_work()) {
+                return;
+            }
+            hint::spin_loop();
+        }
     }
 
     /// Waits for a task, or for the pool to stop.
@@ -207,11 +214,15 @@ impl Cores {
             })
     }
 
-    fn steal(&self, local: &Local) -> Option<TaskRef> {
+    fn steal(&self, local: &mut Local) -> Option<TaskRef> {
         let (before, after) = self.stealers.split_at(local.index);
         let attempt = || {
             let victims = after[1..].iter().chain(before).filter(|stealer| !stealer.is_empty());
-            self.injector.steal().or_else(|| victims.map(Stealer::steal).collect())
+            // A failed steal from the injector costs a fence, and a look does not.
+            let injected =
+                if self.injector.is_empty() { Steal::Empty } else { self.injector.steal() };
+            local.lead.is_at_stake = injected.is_success();
+            injected.or_else(|| victims.map(Stealer::steal).collect())
         };
         iter::repeat_with(attempt).find(|steal| !steal.is_retry()).and_then(Steal::success)
     }
@@ -223,14 +234,23 @@ pub(crate) fn work(engine: &Engine, mut local: Local) {
     let cores = &engine.cores;
     let current = &cores.workers[local.index].current;
     while let Some(task) = cores.next(&mut local, &engine.progress) {
-        prefetch::<true>(&*task);
+        local.lead.allow(task.sequence, &engine.progress);
+        task.prefetch();
         current.set(Some(&task));
+        task.prefetch_heir();
         // A skipped task comes here only for its callbacks.
         let took = match task.links.is_poisoned() {
             true => Duration::ZERO,
             false => execute(engine, local.index, &task),
         };
         engine.wave(Some(&mut local)).advance(task, Next::Finish);
+        while let Some(heir) = local.heir.take() {
+            cores.await_heir(&heir, &local);
+            if let Some((heir, next)) = heir.release() {
+                engine.wave(Some(&mut local)).advance(heir, next);
+            }
+        }
+        local.lead.last_took = took;
         if took >= LONG_TASK || local.uncounted >= MOST_UNCOUNTED {
             local.count_out(&engine.progress);
         }
@@ -272,7 +292,8 @@ pub(crate) fn run_here(engine: &Engine, task: &Task) -> bool {
 }
 
 fn run(task: &Task, variant: usize) -> Result<(), String> {
-    let work = task.work.lock();
+    // SAFETY: until a task finishes, others only read its work, and never its body.
+    let work = unsafe { &*task.work.data_ptr() };
     let views = HostViews::new(&work.operands.0).map_err(|error| error.to_string())?;
     // SAFETY: a task reaches a core only with its predecessors finished and its operands claimed.
     guarded(|| unsafe { work.body.run_on_cpu(variant, views) }).map_err(|panic| panic.describe())?

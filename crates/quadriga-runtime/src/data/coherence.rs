@@ -32,7 +32,7 @@ pub(crate) struct Replica {
 }
 
 /// The state of the host's copy.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 enum Home {
     /// Current, and known to be zeros, which a device can make for itself.
     Zero,
@@ -44,7 +44,7 @@ enum Home {
     Lost(Arc<Poison>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct Tile {
     home: Home,
     replicas: SmallVec<[Replica; 1]>,
@@ -106,6 +106,7 @@ impl Coherence {
     /// On success a writer on the host becomes the owner. So does the host for values that a device
     /// is about to overwrite, which keeps other devices from writing them back meanwhile.
     pub fn claim(&mut self, rect: Rect, mode: Mode, device: Option<usize>) -> Result<(), Obstacle> {
+        self.0.merge_if_grown(|_| ());
         let (mut ask, mut awaited) = (0, None);
         for (rect, tile) in self.0.cells(rect) {
             let must_fetch = mode.reads() && tile.slab_on(device).is_none();
@@ -178,6 +179,12 @@ impl Coherence {
             tile.home = Home::Arriving { from: device };
             Some((rect, slab))
         }))
+    }
+
+    /// Whether some of `rect` is current in `holder` and nowhere else.
+    pub fn is_only_in(&mut self, rect: Rect, holder: Replica) -> bool {
+        let mut tiles = self.0.cells(rect);
+        tiles.any(|(_, tile)| tile.home == Home::Stale && tile.replicas[..] == [holder])
     }
 
     /// Gives up a replica, and starts the write-back of the tiles that are current nowhere else.

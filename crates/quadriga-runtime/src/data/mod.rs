@@ -24,7 +24,7 @@ pub(crate) use self::ordering::History;
 pub use self::spares::Spares;
 pub(crate) use self::storage::Storage;
 use crate::device::Mailbox;
-use crate::error::Result;
+use crate::error::{Poison, Result};
 use crate::grid::Rect;
 use crate::task::{Mode, Operand, Place, TaskRef};
 
@@ -79,6 +79,8 @@ pub(crate) struct Data {
     engine: Option<u64>,
     pub layout: Layout,
     pub kind: Kind,
+    /// Nobody can tell if it is dropped a little late.
+    pub is_slight: bool,
     storage: Storage,
     pub attachments: attachments::Attachments,
     /// Set while the host has every value and no device has any, so that tasks on the cores need
@@ -121,13 +123,14 @@ impl Data {
 
     pub fn of_kind(engine: Option<u64>, layout: Layout, storage: Storage, kind: Kind) -> Arc<Data> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let is_zero = storage.starts_as_zeros();
+        let is_zero = storage.starts_as_zeros;
         let coherence = Coherence::new(layout.whole, is_zero);
         Arc::new(Data {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             engine,
             layout,
             kind,
+            is_slight: kind.can_leave_host && layout.bytes() <= 1 << 10,
             storage,
             host_only: AtomicBool::new(!is_zero),
             attachments: Default::default(),
@@ -147,12 +150,19 @@ impl Data {
         self.storage.start()
     }
 
+    /// Like [`host`](Self::host), but allocates nothing.
+    #[inline]
+    pub fn allocated_host(&self) -> Option<NonNull<u8>> {
+        self.storage.allocated_start()
+    }
+
     /// Ends a loan. No task may be using the data.
     pub fn revoke(&self) {
         self.storage.revoke();
     }
 
     /// Why a task of `engine` may not use the data in this way.
+    #[inline]
     pub fn refusal(&self, engine: u64, mode: Mode) -> Option<&'static str> {
         if self.engine.is_some_and(|owner| owner != engine) {
             Some("is from another runtime")
@@ -165,15 +175,6 @@ impl Data {
 
     pub fn is_host_only(&self) -> bool {
         self.host_only.load(Ordering::Acquire)
-    }
-
-    /// Whether nobody can tell if it is dropped a little late.
-    pub fn is_slight(&self) -> bool {
-        self.kind.can_leave_host && self.layout.bytes() <= 16 << 10
-    }
-
-    pub fn was_on_device(&self) -> bool {
-        !self.is_host_only() && !self.residency().holders.is_empty()
     }
 
     pub fn residency(&self) -> MutexGuard<'_, Residency> {
@@ -199,13 +200,22 @@ impl Data {
     }
 
     /// Clears the way for `operand` to be used at `place`, or says what is in the way.
-    /// If that is a transfer, `waiter` is parked until it arrives.
+    /// If that is a transfer and `parks` is set, `task` is parked until it arrives.
+    ///
+    /// The host's copy is allocated here if values must pass through it, so that a lack of memory
+    /// fails the task and not a device.
     pub fn claim(
         &self,
         operand: &Operand,
         place: Place,
-        waiter: Option<&TaskRef>,
+        task: &TaskRef,
+        parks: bool,
     ) -> std::result::Result<(), Obstacle> {
+        let allocate =
+            || self.host().map_err(|error| Obstacle::Lost(Poison::new(task.sequence, error)));
+        if place != Place::Host && !self.storage.starts_as_zeros {
+            allocate()?;
+        }
         if self.is_host_only() || operand.mode == Mode::Wait {
             return Ok(());
         }
@@ -216,9 +226,12 @@ impl Data {
             return Ok(());
         }
         let outcome = residency.coherence.claim(operand.rect, operand.mode, place.device());
-        if let (Err(Obstacle::Transfer { last, .. }), Some(task)) = (&outcome, waiter) {
-            let waiters = residency.waiters.entry((last.left, last.top)).or_default();
-            waiters.push(Waiter { task: task.clone(), place });
+        if let Err(Obstacle::Transfer { last, .. }) = &outcome {
+            allocate()?;
+            if parks {
+                let waiters = residency.waiters.entry((last.left, last.top)).or_default();
+                waiters.push(Waiter { task: task.clone(), place });
+            }
         }
         if outcome.is_ok() && operand.mode == Mode::Discard {
             residency.holders.iter().for_each(|device| device.vacate(self.id, operand.rect));

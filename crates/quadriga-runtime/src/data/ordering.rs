@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::{Array, SmallVec};
 
-use crate::grid::{Grid, Rect};
+use crate::grid::{Grid, Rect, coalesce};
 use crate::task::{Dependence, Exclusion, Mode, TaskRef};
 
 /// The latest users of each tile of a handle, in submission order.
@@ -38,6 +38,7 @@ impl History {
 
     /// Makes `task` the latest user of `rect`. Names each task that it must follow, and adds the
     /// exclusions that it must hold; either may come more than once.
+    #[inline]
     pub fn record(
         &mut self,
         task: &TaskRef,
@@ -45,43 +46,91 @@ impl History {
         follow: &mut impl FnMut(&TaskRef, Dependence),
         exclusions: &mut Vec<(Arc<Exclusion>, Rect)>,
     ) {
-        let mut fresh: Option<Arc<Exclusion>> = None;
-        self.0.visit(rect, |users| match mode {
-            Mode::Read => {
-                users.writers.iter().for_each(|writer| follow(writer, Dependence::Values));
-                users.commuting = None;
-                push_pruned(&mut users.readers, task, |reader| reader.is_finished());
-            }
+        self.0.merge_if_grown(Users::forget_finished);
+        match mode {
+            Mode::Read => self.0.visit(rect, |users| users.add_reader(task, follow)),
             Mode::Write | Mode::Discard | Mode::Salvage | Mode::ReadWrite | Mode::Scratch => {
-                users.follow_all(mode.reads() && mode != Mode::Salvage, follow);
-                users.readers.clear();
-                users.writers.clear();
-                users.writers.push(task.clone());
-                users.commuting = None;
+                let reads = mode.reads() && mode != Mode::Salvage;
+                self.0.visit(rect, |users| users.add_writer(task, reads, follow));
             }
             Mode::Commute => {
-                if users.commuting.is_none() {
-                    let exclusion = fresh.get_or_insert_default().clone();
-                    let before = mem::take(users);
-                    users.commuting = Some(Arc::new(Commuting { before, exclusion }));
-                }
-                let group = users.commuting.as_ref().expect("set above");
-                group.before.follow_all(true, follow);
-                exclusions.push((group.exclusion.clone(), rect));
-                // One finished task is enough to carry the poison.
-                let mut has_carrier = false;
-                let is_spent = |task: &TaskRef| {
-                    task.is_finished()
-                        && (!task.links.is_poisoned() || mem::replace(&mut has_carrier, true))
-                };
-                push_pruned(&mut users.writers, task, is_spent);
+                let mut fresh = None;
+                let joined = self
+                    .0
+                    .cells(rect)
+                    .map(|(cell, users)| (cell, users.add_commuter(task, &mut fresh, follow)));
+                exclusions.extend(coalesce(joined).into_iter().map(|(cells, one)| (one, cells)));
             }
-            Mode::Wait => users.follow_all(true, follow),
-        });
+            Mode::Wait => self.0.visit(rect, |users| users.follow_all(true, follow)),
+        }
+    }
+}
+
+impl PartialEq for Users {
+    fn eq(&self, other: &Users) -> bool {
+        let are_same = |mine: &[TaskRef], others: &[TaskRef]| {
+            mine.len() == others.len() && mine.iter().zip(others).all(|(a, b)| Arc::ptr_eq(a, b))
+        };
+        are_same(&self.writers, &other.writers)
+            && are_same(&self.readers, &other.readers)
+            && self.commuting.as_ref().map(Arc::as_ptr) == other.commuting.as_ref().map(Arc::as_ptr)
     }
 }
 
 impl Users {
+    #[inline(always)]
+    fn add_reader(&mut self, task: &TaskRef, follow: &mut impl FnMut(&TaskRef, Dependence)) {
+        self.writers.iter().for_each(|writer| follow(writer, Dependence::Values));
+        self.commuting = None;
+        push_pruned(&mut self.readers, task, |reader| reader.is_finished());
+    }
+
+    #[inline(always)]
+    fn add_writer(
+        &mut self,
+        task: &TaskRef,
+        reads: bool,
+        follow: &mut impl FnMut(&TaskRef, Dependence),
+    ) {
+        self.follow_all(reads, follow);
+        self.readers.clear();
+        self.writers.clear();
+        self.writers.push(task.clone());
+        self.commuting = None;
+    }
+
+    /// Gives the group's exclusion. The groups that one operand begins share the `fresh` one.
+    #[cold]
+    fn add_commuter(
+        &mut self,
+        task: &TaskRef,
+        fresh: &mut Option<Arc<Exclusion>>,
+        follow: &mut impl FnMut(&TaskRef, Dependence),
+    ) -> Arc<Exclusion> {
+        if self.commuting.is_none() {
+            let (exclusion, before) = (fresh.get_or_insert_default().clone(), mem::take(self));
+            self.commuting = Some(Arc::new(Commuting { before, exclusion }));
+        }
+        // One finished task is enough to carry the poison.
+        let mut has_carrier = false;
+        let is_spent = |task: &TaskRef| {
+            task.is_finished()
+                && (!task.links.is_poisoned() || mem::replace(&mut has_carrier, true))
+        };
+        push_pruned(&mut self.writers, task, is_spent);
+        let group = self.commuting.as_ref().expect("set above");
+        group.before.follow_all(true, follow);
+        group.exclusion.clone()
+    }
+
+    fn forget_finished(&mut self) {
+        self.readers.retain(|reader| !reader.is_finished());
+        self.writers.retain(|writer| !writer.is_finished() || writer.links.is_poisoned());
+        if self.writers.is_empty() {
+            self.commuting = None;
+        }
+    }
+
     #[inline]
     fn follow_all(&self, reads: bool, follow: &mut impl FnMut(&TaskRef, Dependence)) {
         let on_writer = if reads { Dependence::Values } else { Dependence::Order };

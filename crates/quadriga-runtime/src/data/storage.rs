@@ -24,6 +24,7 @@ pub(crate) struct Storage {
     /// For memory that is allocated when the host first needs it. The lock lets one thread do that.
     request: Option<Mutex<Request>>,
     pub is_writable: bool,
+    pub starts_as_zeros: bool,
     /// The memory was borrowed, and has been given back.
     is_revoked: AtomicBool,
 }
@@ -50,6 +51,7 @@ unsafe impl Sync for Block {}
 impl Storage {
     fn new(block: Option<Block>, request: Option<Request>, is_writable: bool) -> Storage {
         Storage {
+            starts_as_zeros: request.as_ref().is_some_and(|request| request.pattern.is_empty()),
             block: block.map_or_else(OnceLock::new, OnceLock::from),
             request: request.map(Mutex::new),
             is_writable,
@@ -90,10 +92,6 @@ impl Storage {
         self
     }
 
-    pub fn starts_as_zeros(&self) -> bool {
-        self.request.as_ref().is_some_and(|request| request.lock().pattern.is_empty())
-    }
-
     pub fn revoke(&self) {
         self.is_revoked.store(true, Ordering::Release);
     }
@@ -109,6 +107,11 @@ impl Storage {
             Some(block) => Ok(block.start),
             None => self.allocate(),
         }
+    }
+
+    #[inline]
+    pub fn allocated_start(&self) -> Option<NonNull<u8>> {
+        self.block.get().map(|block| block.start)
     }
 
     #[cold]

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::Device;
+use super::spans::Spans;
 use super::timeline::{COMPUTE_LANES, Clock, Lane, Timeline};
 use crate::model::{self, Variant};
 use crate::task::{Place, TaskRef};
@@ -28,6 +29,8 @@ pub(super) struct Flight {
     pub variant: Variant,
     /// What it waits for.
     pub start: Clock,
+    /// When its first command could have been issued, or later what it waits for was seen to end.
+    pub not_before: Instant,
 }
 
 pub(super) fn predicted(task: &TaskRef) -> Duration {
@@ -41,8 +44,8 @@ pub(super) struct Flights {
     since: Instant,
     /// Several lanes have been busy in that time.
     was_shared: bool,
-    /// When each lane's first task was last seen unable to start, for the trace.
-    blocked_until: [Instant; COMPUTE_LANES],
+    /// When a task of each lane was last seen to end, for the trace.
+    last_end: [Instant; COMPUTE_LANES],
 }
 
 impl Flights {
@@ -52,7 +55,7 @@ impl Flights {
             backlogs: Default::default(),
             since: Instant::now(),
             was_shared: false,
-            blocked_until: [Instant::now(); COMPUTE_LANES],
+            last_end: [Instant::now(); COMPUTE_LANES],
         }
     }
 
@@ -79,15 +82,12 @@ impl Flights {
             .expect("there are lanes")
     }
 
-    /// `started` is when the task's first command could have been issued.
-    pub fn push(&mut self, lane: Lane, flight: Flight, started: Instant, device: &Device) {
+    pub fn push(&mut self, lane: Lane, flight: Flight, device: &Device) {
         if self.is_empty() {
-            self.since = started;
+            self.since = flight.not_before;
             device.oldest.set(Some(&flight.task));
         }
-        if self.lanes[lane].is_empty() {
-            self.blocked_until[lane] = started;
-        }
+
         self.was_shared |= self.count() > self.lanes[lane].len();
         self.backlogs[lane] += predicted(&flight.task);
         self.lanes[lane].push_back(flight);
@@ -101,27 +101,28 @@ impl Flights {
         tracer: &Tracer,
     ) -> Vec<TaskRef> {
         let (mut ended, now) = (Vec::new(), Instant::now());
+        let mut spans = Spans::default();
         for (lane, flights) in self.lanes.iter_mut().enumerate() {
+            // The lanes are polled one by one, so what a task waited for may not be seen to end yet.
             let completed = timeline.stream(lane).completed();
+            let is_over =
+                |next: &mut Flight| next.number <= completed && timeline.is_over(&next.start);
             let first = ended.len();
-            ended.extend(
-                flights.drain(..flights.partition_point(|flight| flight.number <= completed)),
-            );
+            ended.extend(std::iter::from_fn(|| flights.pop_front_if(is_over)));
             let of_lane = &ended[first..];
             self.backlogs[lane] -= of_lane.iter().map(|flight| predicted(&flight.task)).sum();
-            if tracer.recorder().is_some() {
-                let mut start = self.blocked_until[lane];
-                for (flight, share) in shares(of_lane, now - start) {
-                    let end = now.min(start + share);
-                    tracer.task(tracer.lane(device.index(), lane), &flight.task, start, end);
-                    start = end;
-                }
+            if tracer.recorder().is_some() && !of_lane.is_empty() {
+                spans.share_out(
+                    lane,
+                    of_lane,
+                    std::mem::replace(&mut self.last_end[lane], now)..now,
+                );
             }
-            if !of_lane.is_empty()
-                || flights.front().is_some_and(|next| !timeline.is_over(&next.start))
-            {
-                self.blocked_until[lane] = now;
-            }
+        }
+        if !spans.is_empty() {
+            let waited = self.lanes.iter_mut().flatten().filter(|next| spans.hold_up(&next.start));
+            waited.for_each(|next| next.not_before = now);
+            spans.record(device, tracer);
         }
         if !ended.is_empty() {
             self.account(&ended, now, device);
@@ -140,7 +141,7 @@ impl Flights {
         }
         let firsts = self.lanes.iter().filter_map(|flights| Some(&flights.front()?.task));
         self.was_shared = firsts.clone().count() > 1;
-        device.oldest.set(firsts.min_by_key(|task| task.sequence));
+        device.oldest.set(firsts.min_by_key(|task| task.sequence).map(|task| &**task));
     }
 
     /// Takes every task, in submission order.
@@ -153,7 +154,10 @@ impl Flights {
 }
 
 /// Only the end of a batch is seen, so its tasks share its time as predicted.
-fn shares(batch: &[Flight], took: Duration) -> impl Iterator<Item = (&Flight, Duration)> {
+pub(super) fn shares(
+    batch: &[Flight],
+    took: Duration,
+) -> impl Iterator<Item = (&Flight, Duration)> {
     let weight = |flight: &Flight| predicted(&flight.task).as_secs_f64() + 1e-9;
     let total: f64 = batch.iter().map(weight).sum();
     batch.iter().map(move |flight| (flight, took.mul_f64(weight(flight) / total)))

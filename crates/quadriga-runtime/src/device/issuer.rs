@@ -158,7 +158,7 @@ impl<'a> Issuer<'a> {
             self.give_back(task);
             return Ok(());
         }
-        task.links.prefetch_successors();
+        task.prefetch_heir();
         let variant = pick_variant(&task, Place::Device(self.index));
         let work = task.work.lock();
         match self.engine.claim(&task, &work.operands.0, Place::Device(self.index)) {
@@ -166,7 +166,7 @@ impl<'a> Issuer<'a> {
                 Ok(Some(plan)) => {
                     self.issue(&task, &work, &plan)?;
                     drop(work);
-                    self.engine.wave(None).issued(&task, self.index);
+                    self.engine.wave(None).issued(&task, self.index, &mut self.ready);
                     return if variant.is_trial { self.settle() } else { Ok(()) };
                 }
                 Ok(None) => {
@@ -227,20 +227,19 @@ impl<'a> Issuer<'a> {
 
         self.record(&work.operands, binding, lane);
 
-        if let Some(model) = &task.model {
+        if let Some(model) = &task.model
+            && model.warm.load(Relaxed) >> self.index & 1 == 0
+        {
             model.warm.fetch_or(1 << self.index, Relaxed);
         }
         let has_built = self.context.builds() != builds;
         let stream = self.io.timeline.stream(lane);
         let is_undisturbed = is_undisturbed && !has_built && outcome.is_ok();
+        let not_before = if has_built { Instant::now() } else { started };
+        let number = stream.issued();
         let flight =
-            Flight { task: task.clone(), number: stream.issued(), is_undisturbed, variant, start };
-        self.flights.push(
-            lane,
-            flight,
-            if has_built { Instant::now() } else { started },
-            self.device,
-        );
+            Flight { task: task.clone(), number, is_undisturbed, variant, start, not_before };
+        self.flights.push(lane, flight, self.device);
         self.batch = (self.batch.0 + 1, self.batch.1 + predicted(task));
 
         // Only now that the task is in flight may a fault be reported: it must not run again.
@@ -285,11 +284,10 @@ impl<'a> Issuer<'a> {
 
     /// Enters what the lane's latest commands read and write in the device's and the handles' books.
     fn record(&mut self, operands: &Operands, binding: &Binding, lane: Lane) {
-        let end = self.io.timeline.now(lane);
         for (operand, &id) in operands.0.iter().zip(binding) {
             let Some(id) = id else { continue };
             let slab = self.memory.slabs.get_mut(&id).expect(HELD);
-            slab.record(operand.rect, operand.mode.writes(), &end);
+            slab.record(operand.rect, operand.mode.writes(), &self.io.timeline, lane);
             match operand.mode {
                 Mode::Read | Mode::Discard | Mode::Salvage | Mode::Wait => {}
                 Mode::Scratch => self.memory.forget(operand.data.id),
@@ -305,8 +303,9 @@ impl<'a> Issuer<'a> {
     fn turn_away(&mut self, task: &TaskRef, needed: u64) {
         task.barred.fetch_or(1 << self.index, Relaxed);
         let problem = format!(
-            "{} could not allocate {}, although that is within its cap of {}; \
-             free its memory or lower QUADRIGA_DEVICE_MEMORY",
+            "{} could not allocate {}, although that is within its cap of {}: its driver has too \
+             little memory, or the host has too little for what would be evicted; free some, \
+             or lower QUADRIGA_DEVICE_MEMORY",
             self.device.info().name,
             Bytes(needed),
             Bytes(self.device.memory)

@@ -40,6 +40,7 @@ pub(super) struct Memory<'a> {
     context: Context,
     pub slabs: Slabs,
     by_data: FxHashMap<DataId, SmallVec<[(Rect, SlabId); 1]>>,
+    /// Only brought up to date by a search for the oldest, so that a use costs no reordering.
     by_last_use: BTreeMap<u64, SlabId>,
     /// Counts uses, and names slabs.
     ticks: u64,
@@ -77,7 +78,8 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// `None` if the driver has less memory to give than the cap promised.
+    /// `None` if the driver has less memory to give than the cap promised, or the host has none for
+    /// what would have to be evicted.
     pub fn bind(&mut self, operands: &Operands, io: &mut Transfers) -> Result<Option<Binding>> {
         self.task_start = self.ticks;
         if let Some(binding) = self.try_bind(operands, Fit::Roomy, io)? {
@@ -128,12 +130,23 @@ impl<'a> Memory<'a> {
     }
 
     fn touch(&mut self, id: SlabId) -> SlabId {
-        let slab = self.slabs.get_mut(&id).expect(HELD);
-        self.by_last_use.remove(&slab.last_use);
         self.ticks += 1;
-        slab.last_use = self.ticks;
-        self.by_last_use.insert(self.ticks, id);
+        self.slabs.get_mut(&id).expect(HELD).last_use = self.ticks;
         id
+    }
+
+    /// The least recently used slab, unless all belong to the task being bound.
+    fn oldest(&mut self) -> Option<SlabId> {
+        loop {
+            let first = self.by_last_use.first_entry().filter(|at| *at.key() <= self.task_start)?;
+            let slab = self.slabs.get_mut(first.get()).expect(HELD);
+            if slab.listed_at == slab.last_use {
+                return Some(*first.get());
+            }
+            slab.listed_at = slab.last_use;
+            let id = first.remove();
+            self.by_last_use.insert(slab.listed_at, id);
+        }
     }
 
     fn create(
@@ -157,9 +170,10 @@ impl<'a> Memory<'a> {
         self.set_used(self.used + buffer.bytes());
         self.ticks += 1;
         let id = self.ticks;
-        self.slabs.insert(id, Slab::new(data, layout, buffer, free_at));
+        self.slabs.insert(id, Slab::new(data, layout, buffer, free_at, id));
+        self.by_last_use.insert(id, id);
         self.by_data.entry(data.id).or_default().push((layout.whole, id));
-        Ok(Some(self.touch(id)))
+        Ok(Some(id))
     }
 
     /// A buffer, and when it is free.
@@ -205,12 +219,14 @@ impl<'a> Memory<'a> {
     }
 
     fn evict_oldest(&mut self, io: &mut Transfers) -> Result<bool> {
-        let oldest = self.by_last_use.first_key_value();
-        let Some((_, &id)) = oldest.filter(|(last_use, _)| **last_use <= self.task_start) else {
-            return Ok(false);
-        };
-        self.device.evictions.fetch_add(1, Relaxed);
-        self.evict(id, io).map(|()| true)
+        while let Some(id) = self.oldest() {
+            if self.evict(id, io)? {
+                self.device.evictions.fetch_add(1, Relaxed);
+                return Ok(true);
+            }
+            self.touch(id);
+        }
+        Ok(false)
     }
 
     /// Gives up the slabs that lie inside a discarded rectangle. If they have been written since,
@@ -218,25 +234,31 @@ impl<'a> Memory<'a> {
     pub fn vacate(&mut self, data: DataId, rect: Rect, io: &mut Transfers) -> Result<()> {
         let mut inside = self.by_data.get(&data).cloned().unwrap_or_default();
         inside.retain(|(held, _)| rect.contains(held));
-        inside.into_iter().try_for_each(|(_, id)| self.evict(id, io))
+        inside.into_iter().try_for_each(|(_, id)| self.evict(id, io).map(drop))
     }
 
-    fn evict(&mut self, id: SlabId, io: &mut Transfers) -> Result<()> {
+    /// Says no, and keeps the slab, if it has values that the host has no memory for.
+    fn evict(&mut self, id: SlabId, io: &mut Transfers) -> Result<bool> {
         let slab = &self.slabs[&id];
         if let Some(data) = slab.data.upgrade() {
             let victim = Replica { device: self.device.index(), slab: id };
-            let only_here = data.residency().coherence.evict(slab.layout.whole, victim);
+            let mut residency = data.residency();
+            if residency.coherence.is_only_in(slab.layout.whole, victim) && data.host().is_err() {
+                return Ok(false);
+            }
+            let only_here = residency.coherence.evict(slab.layout.whole, victim);
+            drop(residency);
             io.write_back(&mut self.slabs, &data, &only_here)?;
         }
         let siblings = self.by_data.get_mut(&self.slabs[&id].data_id).expect(HELD);
         siblings.retain(|(_, sibling)| *sibling != id);
         self.recycle(id);
-        Ok(())
+        Ok(true)
     }
 
     fn recycle(&mut self, id: SlabId) {
         let slab = self.slabs.remove(&id).expect(HELD);
-        self.by_last_use.remove(&slab.last_use);
+        self.by_last_use.remove(&slab.listed_at);
         self.set_used(self.used - slab.buffer.bytes());
         let (buffer, free_at) = slab.into_buffer();
         self.pool.put(buffer, free_at);

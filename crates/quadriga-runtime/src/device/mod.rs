@@ -8,6 +8,7 @@ mod flight;
 mod issuer;
 mod memory;
 mod slab;
+mod spans;
 mod timeline;
 mod transfer;
 

@@ -11,10 +11,14 @@ pub(super) const DOWNLOAD: Lane = COMPUTE_LANES + 1;
 pub(crate) const LANES: usize = COMPUTE_LANES + 2;
 
 /// For each lane, the number of the last command that must be over.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Clock([u64; LANES]);
 
 impl Clock {
+    pub fn of(&self, lane: Lane) -> u64 {
+        self.0[lane]
+    }
+
     pub fn merge(&mut self, other: &Clock) {
         self.0.iter_mut().zip(other.0).for_each(|(mine, other)| *mine = other.max(*mine));
     }

@@ -75,8 +75,8 @@ impl<'a> Transfers<'a> {
         start.merge(&to.ready_at(rect, true));
         let stream = self.timeline.after(UPLOAD, &start)?;
         stream.copy(&from.buffer, from.layout.region(rect), &to.buffer, to.layout.region(rect))?;
-        from.record(rect, false, &self.timeline.now(UPLOAD));
-        to.record(rect, true, &self.timeline.now(UPLOAD));
+        from.record(rect, false, &self.timeline, UPLOAD);
+        to.record(rect, true, &self.timeline, UPLOAD);
         Ok(())
     }
 
@@ -88,16 +88,17 @@ impl<'a> Transfers<'a> {
         }
         let stream = self.timeline.after(UPLOAD, &slab.ready_at(rect, true))?;
         let region = slab.layout.region(rect);
-        if source == Source::Zeros {
-            stream.fill_zero(&slab.buffer, region)?;
-        } else {
-            let host = data.host().map_err(|error| refused(&error))?.as_ptr();
+        // A host's copy that has not been allocated is all zeros.
+        if let Some(host) = data.allocated_host().filter(|_| source != Source::Zeros) {
+            let host = host.as_ptr();
             let (host_region, started) = (data.layout.region(rect), Instant::now());
             // SAFETY: the host's copy is current, and writers wait for the task that this is for.
             unsafe { self.uploader.upload(stream, host, host_region, &slab.buffer, region)? };
             self.account(UPLOAD, data, rect, started);
+        } else {
+            stream.fill_zero(&slab.buffer, region)?;
         }
-        slab.record(rect, true, &self.timeline.now(UPLOAD));
+        slab.record(rect, true, &self.timeline, UPLOAD);
         Ok(())
     }
 
@@ -115,7 +116,7 @@ impl<'a> Transfers<'a> {
             |&(rect, _): &_| WriteBack { data: data.clone(), rect, number: u64::MAX, issued };
         self.write_backs.extend(parts.iter().map(listed));
         for (index, &(rect, id)) in parts.iter().enumerate() {
-            let host = data.host().map_err(|error| refused(&error))?.as_ptr();
+            let host = data.allocated_host().expect("allocated by a claim or an eviction").as_ptr();
             let slab = slabs.get_mut(&id).expect(HELD);
             let stream = self.timeline.after(DOWNLOAD, &slab.ready_at(rect, false))?;
             let (region, host_region) = (slab.layout.region(rect), data.layout.region(rect));
@@ -124,7 +125,7 @@ impl<'a> Transfers<'a> {
             self.write_backs[first + index].number = unsafe {
                 self.downloader.download(stream, &slab.buffer, region, host, host_region)?
             };
-            slab.record(rect, false, &self.timeline.now(DOWNLOAD));
+            slab.record(rect, false, &self.timeline, DOWNLOAD);
         }
         Ok(())
     }
@@ -172,7 +173,3 @@ impl<'a> Transfers<'a> {
 }
 
 pub(super) const HELD: &str = "a slab outlives its replicas and the task that it is bound to";
-
-fn refused(error: &crate::Error) -> quadriga_opencl::Error {
-    quadriga_opencl::Error::refused(format!("its data cannot be sent to the host: {error}"))
-}

@@ -24,7 +24,7 @@ pub(crate) struct Work<B: ?Sized> {
 /// What few tasks have.
 #[derive(Default)]
 pub(crate) struct Extras {
-    /// Explicit edges first. Emptied when the task is wired.
+    /// Emptied when the task is wired.
     pub after: Vec<(TaskRef, Dependence)>,
     pub exclusions: Exclusions,
     pub callbacks: Vec<Callback<'static>>,
@@ -82,7 +82,7 @@ impl<'a> HostViews<'a> {
     #[inline]
     fn next<T>(&mut self) -> (NonNull<T>, Rect, usize) {
         let Operand { data, rect, .. } = self.0.next().expect("one view for each operand");
-        let start = data.host().expect("allocated in `new`").cast::<T>();
+        let start = data.allocated_host().expect("allocated in `new`").cast::<T>();
         let offset = if rect.is_empty() { 0 } else { data.layout.offset(*rect) };
         // SAFETY: the offset is zero or that of an element of the allocation.
         (unsafe { start.add(offset) }, *rect, data.layout.stride)

@@ -16,6 +16,12 @@ use crate::sync::Mutex;
 #[derive(Default)]
 pub(crate) struct Exclusion(Mutex<State>);
 
+impl PartialEq for Exclusion {
+    fn eq(&self, other: &Exclusion) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 #[derive(Default)]
 struct State {
     is_taken: bool,

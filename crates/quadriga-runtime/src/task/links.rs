@@ -17,13 +17,22 @@
 //!
 //! While a task is being wired, both counts carry a large bias in place of the edges so far, so an
 //! edge costs the predecessor's lock and nothing more.
+//!
+//! An edge holds no reference. Its successor cannot finish until the edge is counted down, and the
+//! submitter keeps every task that has not finished.
+//!
+//! Each task is the *heir* of at most one predecessor, and has at most one heir. A core that has
+//! finished a task and has nothing else to do holds back its count on the heir for a moment, so as
+//! to be the last. The heir then starts with no queue in between, on a core that has already
+//! fetched it. In a program that repeats itself, each core ends up following one chain.
 
+use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use smallvec::SmallVec;
 
-use super::TaskRef;
+use super::{Task, TaskRef};
 use crate::error::Poison;
 use crate::sync::{AtomicBool, AtomicU64, Mutex, prefetch};
 
@@ -65,6 +74,8 @@ pub(crate) struct Links {
     /// Copies of what is under the lock, for those who only look.
     finished: AtomicBool,
     poisoned: AtomicBool,
+    /// Only a hint, which is never followed.
+    heir: AtomicPtr<u8>,
     state: Mutex<State>,
 }
 
@@ -72,10 +83,54 @@ pub(crate) struct Links {
 struct State {
     issued_on: Option<u8>,
     poison: Option<Arc<Poison>>,
-    successors: SmallVec<[(TaskRef, Dependence); 4]>,
+
+    successors: SmallVec<[Edge; 4]>,
+}
+
+// SAFETY: the pointers stand for shared references to tasks.
+unsafe impl Send for State {}
+
+/// A count on a task, which keeps it from finishing.
+#[derive(Clone, Copy)]
+struct Edge(NonNull<Task>, Dependence);
+
+impl Edge {
+    fn links(&self) -> &Links {
+        // SAFETY: the successor is unfinished, and so is kept, until `count_down` has its last say.
+        unsafe { &self.0.as_ref().links }
+    }
+
+    /// Once this has taken `UNFINISHED`, the edge must not be used again.
+    fn count_down(&self, amount: u64) -> Option<(TaskRef, Next)> {
+        let next = self.links().count_down(amount)?;
+        // SAFETY: the pointer came from a `TaskRef`, and a task does not finish without its owner.
+        unsafe {
+            Arc::increment_strong_count(self.0.as_ptr());
+            Some((Arc::from_raw(self.0.as_ptr()), next))
+        }
+    }
+}
+
+/// The count that a finished task still has on its heir.
+#[must_use = "the heir cannot start until it is released"]
+pub(crate) struct Heir(Edge);
+
+// SAFETY: as for `State`.
+unsafe impl Send for Heir {}
+
+impl Heir {
+    /// Whether releasing it now would make the caller its owner.
+    pub fn is_due(&self) -> bool {
+        self.0.links().counts.load(Ordering::Relaxed) < 2 * UNISSUED
+    }
+
+    pub fn release(self) -> Option<(TaskRef, Next)> {
+        self.0.count_down(UNISSUED + UNFINISHED)
+    }
 }
 
 impl Links {
+    #[inline]
     pub fn new() -> Links {
         Links {
             counts: AtomicU64::new(BIAS + HOLD),
@@ -83,6 +138,7 @@ impl Links {
             has_run: AtomicBool::new(false),
             finished: AtomicBool::new(false),
             poisoned: AtomicBool::new(false),
+            heir: AtomicPtr::default(),
             state: Mutex::default(),
         }
     }
@@ -121,42 +177,49 @@ impl Links {
         self.count_down(HOLD)
     }
 
-    /// Starts to fetch the first successors, which a chain will come to next.
-    pub fn prefetch_successors(&self) {
-        self.state.lock().successors.iter().take(2).for_each(|(next, _)| prefetch::<true>(&**next));
+    /// The address of the task that is likeliest to follow this one on the same worker, or null.
+    pub fn heir(&self) -> *const u8 {
+        self.heir.load(Ordering::Relaxed)
     }
 
     /// Passes the first milestone, and collects the successors that the caller now owns.
-    pub fn mark_issued(&self, device: usize, mut own: impl FnMut(TaskRef, Next)) {
+    pub fn mark_issued(&self, device: usize, mut own: impl FnMut((TaskRef, Next))) {
         let mut state = self.state.lock();
         state.issued_on = Some(device as u8);
-        for (successor, dependence) in
-            state.successors.iter().filter(|edge| edge.1 != Dependence::Explicit)
-        {
-            successor.links.inherit(&state.poison, *dependence);
-            successor.links.anchors.fetch_or(1 << device, Ordering::Relaxed);
-            if let Some(next) = successor.links.count_down(UNISSUED) {
-                own(successor.clone(), next);
-            }
+        for edge in state.successors.iter().filter(|edge| edge.1 != Dependence::Explicit) {
+            edge.links().inherit(&state.poison, edge.1);
+            edge.links().anchors.fetch_or(1 << device, Ordering::Relaxed);
+            edge.count_down(UNISSUED).into_iter().for_each(&mut own);
         }
     }
 
-    /// Passes the second milestone, and hands over the successors that the caller now owns.
-    pub fn mark_finished(&self, mut own: impl FnMut(TaskRef, Next)) {
+    /// Passes the second milestone, and collects the successors that the caller now owns. A core
+    /// that `awaits_heir` is left to release the heir itself.
+    pub fn mark_finished(
+        &self,
+        awaits_heir: bool,
+        mut own: impl FnMut((TaskRef, Next)),
+    ) -> Option<Heir> {
         let mut state = self.state.lock();
         self.finished.store(true, Ordering::Release);
         let was_issued = state.issued_on.is_some();
+        let heir = if awaits_heir && !was_issued { self.heir() } else { std::ptr::null() };
         let (successors, poison) = (std::mem::take(&mut state.successors), state.poison.clone());
         drop(state);
-        successors.iter().for_each(|(successor, _)| prefetch::<false>(&**successor));
-        for (successor, dependence) in successors {
-            successor.links.inherit(&poison, dependence);
-            let has_heard = was_issued && dependence != Dependence::Explicit;
-            let amount = if has_heard { UNFINISHED } else { UNISSUED + UNFINISHED };
-            if let Some(next) = successor.links.count_down(amount) {
-                own(successor, next);
+        // Each count is a locked instruction, so their misses would not overlap by themselves.
+        successors.iter().for_each(|edge| prefetch(&edge.links().counts));
+        let mut held = None;
+        for &edge in &successors {
+            edge.links().inherit(&poison, edge.1);
+            if std::ptr::addr_eq(heir, edge.0.as_ptr()) {
+                held = Some(Heir(edge));
+            } else {
+                let has_heard = was_issued && edge.1 != Dependence::Explicit;
+                let amount = if has_heard { UNFINISHED } else { UNISSUED + UNFINISHED };
+                edge.count_down(amount).into_iter().for_each(&mut own);
             }
         }
+        held
     }
 
     /// May be called under a predecessor's lock: locks are taken in submission order.
@@ -185,51 +248,69 @@ impl Links {
 pub(crate) struct Wiring<'a> {
     task: &'a TaskRef,
     counted: u64,
-    /// Recent edges, by the predecessor's place in submission order. Tiles and operands mostly share
-    /// their predecessors, and each visit to one may take its cache line from a worker.
-    recent: [Option<(u64, Dependence)>; 8],
+    /// Recent edges: the predecessor's place in submission order, and below it the dependence. Tiles
+    /// and operands mostly share their predecessors, and each visit to one takes its lock.
+    recent: [u64; 8],
+    /// The earliest predecessor that has no heir.
+    testator: Option<NonNull<Task>>,
 }
 
 impl<'a> Wiring<'a> {
-    pub fn new(task: &'a TaskRef) -> Self {
-        Wiring { task, counted: 0, recent: [None; 8] }
-    }
-
+    /// # Safety
+    /// Every task is kept alive until it has finished and no wiring is under way.
     #[inline]
-    pub fn follow(&mut self, predecessor: &TaskRef, dependence: Dependence) {
-        let before = &predecessor.links;
-        let recent = &mut self.recent[predecessor.sequence as usize % 8];
-        if recent.is_some_and(|(known, why)| known == predecessor.sequence && why >= dependence) {
-            return;
-        }
-        *recent = Some((predecessor.sequence, dependence));
-        if !before.is_finished() || before.is_poisoned() {
-            self.add_edge(before, dependence);
-        }
+    pub unsafe fn new(task: &'a TaskRef) -> Self {
+        Wiring { task, counted: 0, recent: [0; 8], testator: None }
     }
 
-    fn add_edge(&mut self, before: &Links, dependence: Dependence) {
-        let links = &self.task.links;
-        let mut state = before.state.lock();
-        links.inherit(&state.poison, dependence);
-        if before.is_finished() {
-            return;
-        }
-        match state.successors.last_mut() {
-            Some((last, known)) if Arc::ptr_eq(last, self.task) => *known = dependence.max(*known),
-            _ => {
-                state.successors.push((self.task.clone(), dependence));
-                self.counted += UNFINISHED;
-                match state.issued_on.filter(|_| dependence != Dependence::Explicit) {
-                    Some(device) => _ = links.anchors.fetch_or(1 << device, Ordering::Relaxed),
-                    None => self.counted += UNISSUED,
-                }
+    #[inline(always)]
+    pub fn follow(&mut self, before: &Task, dependence: Dependence) {
+        let recent = &mut self.recent[before.sequence as usize % 8];
+        let edge = (before.sequence + 1) << 2 | dependence as u64;
+        if !(edge..=edge | 3).contains(recent) {
+            *recent = edge;
+            if !before.links.is_finished() || before.links.is_poisoned() {
+                self.add_edge(before, dependence);
             }
         }
     }
 
+    fn add_edge(&mut self, before: &Task, dependence: Dependence) {
+        let (links, task) = (&self.task.links, Arc::as_ptr(self.task).cast_mut());
+        let mut state = before.links.state.lock();
+        links.inherit(&state.poison, dependence);
+        if before.links.is_finished() {
+            return;
+        }
+        if let Some(last) = state.successors.last_mut()
+            && std::ptr::addr_eq(last.0.as_ptr(), task)
+        {
+            return last.1 = last.1.max(dependence);
+        }
+        state.successors.push(Edge(NonNull::new(task).expect("it is allocated"), dependence));
+        self.counted += UNFINISHED;
+        match state.issued_on.filter(|_| dependence != Dependence::Explicit) {
+            Some(device) => _ = links.anchors.fetch_or(1 << device, Ordering::Relaxed),
+            None => self.counted += UNISSUED,
+        }
+        if before.links.heir().is_null()
+            && self.testator().is_none_or(|known| before.sequence < known.sequence)
+        {
+            self.testator = Some(before.into());
+        }
+    }
+
+    fn testator(&self) -> Option<&Task> {
+        // SAFETY: it was unfinished during this wiring.
+        self.testator.map(|task| unsafe { task.as_ref() })
+    }
+
     /// Swaps the bias for the true counts.
+    #[inline]
     pub fn end(self) -> Option<Next> {
+        if let Some(testator) = self.testator() {
+            testator.links.heir.store(Arc::as_ptr(self.task).cast_mut().cast(), Ordering::Relaxed);
+        }
         self.task.links.count_down(BIAS - self.counted)
     }
 }

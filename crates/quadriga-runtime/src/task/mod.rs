@@ -19,12 +19,13 @@ pub(crate) use self::body::{
 };
 pub use self::body::{DeviceViews, HostViews};
 pub(crate) use self::exclusion::{Exclusion, Exclusions};
-pub(crate) use self::links::{Dependence, Links, Next, Wiring};
+pub(crate) use self::links::{Dependence, Heir, Links, Next, Wiring};
 pub(crate) use self::operand::{Mode, Operand, Operands};
 pub(crate) use self::turn::Turn;
 use crate::api::scheduler::TaskInfo;
 use crate::error::{Error, Poison};
 use crate::model::{Cost, Model};
+use crate::sync::prefetch;
 
 pub(crate) type TaskRef = Arc<Task>;
 
@@ -41,8 +42,8 @@ pub(crate) struct Task<B: ?Sized = dyn Body> {
     /// The devices, as bits, that turned out to have no room for it.
     pub barred: AtomicU64,
 
-    /// Emptied when the task ends: handles remember their last tasks, which must not in turn keep
-    /// the handles alive.
+    /// Emptied when the task ends, or soon after: handles remember their last tasks, which must not
+    /// in turn keep the handles alive.
     pub work: Mutex<Work<B>>,
 }
 
@@ -128,9 +129,38 @@ pub(crate) fn members(mut bits: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+impl<B> Task<B> {
+    /// It has no place in submission order yet.
+    #[inline(always)]
+    pub fn new(spec: Spec, work: Work<B>) -> Self {
+        Task {
+            sequence: 0,
+            links: Links::new(),
+            spec,
+            model: None,
+            predicted: AtomicU64::new(0),
+            barred: AtomicU64::new(0),
+            work: Mutex::new(work),
+        }
+    }
+}
+
 impl Task {
     pub fn is_finished(&self) -> bool {
         self.links.is_finished()
+    }
+
+    /// Starts to take the task's cache lines, all at once, from the core that used it last.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_task((&raw const *self).cast());
+    }
+
+    #[inline]
+    pub fn prefetch_heir(&self) {
+        if !self.links.heir().is_null() {
+            prefetch_task(self.links.heir());
+        }
     }
 
     pub fn describe(&self) -> String {
@@ -141,6 +171,13 @@ impl Task {
         let (task, location) = (self.spec.name.to_string(), self.spec.location);
         Poison::new(self.sequence, Error::TaskFailed { task, location, cause })
     }
+}
+
+#[inline]
+fn prefetch_task(task: *const u8) {
+    // From a little before it, where the `Arc` and the allocator keep their books.
+    let lines = const { (size_of::<Task<[u64; 4]>>() + 32).div_ceil(64) + 1 };
+    (0..lines).for_each(|line| prefetch(task.wrapping_sub(32).wrapping_add(64 * line)));
 }
 
 /// Orders tasks in a heap: highest priority first, then submission order.

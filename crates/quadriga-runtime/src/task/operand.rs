@@ -79,18 +79,18 @@ impl Operands {
     }
 
     /// The positions of two operands that overlap although one of them is written.
+    #[inline]
     pub(crate) fn conflict(&self) -> Option<(usize, usize)> {
-        let is_alone = |(index, operand): (usize, &Operand)| {
-            !operand.mode.writes()
-                || self
-                    .0
-                    .iter()
-                    .enumerate()
-                    .all(|(other, o)| other == index || !o.shares_data_with(operand))
-        };
-        if !self.0.spilled() && self.0.iter().enumerate().all(is_alone) {
+        let all = &self.0[..];
+        let is_alone =
+            |written: &Operand| all.iter().filter(|o| o.shares_data_with(written)).count() == 1;
+        if all.len() <= 8 && all.iter().filter(|operand| operand.mode.writes()).all(is_alone) {
             return None;
         }
+        self.sweep_for_conflict()
+    }
+
+    fn sweep_for_conflict(&self) -> Option<(usize, usize)> {
         // A sweep down the rows of each handle, so that many operands do not cost their square.
         let operands = &self.0[..];
         let mut order: SmallVec<[usize; 8]> = (0..operands.len()).collect();

@@ -170,7 +170,8 @@ impl Run {
             has_run: Cell::new(false),
             is_finished: Cell::new(false),
         });
-        let mut wiring = Wiring::new(&task);
+        // SAFETY: `check` keeps every task until all threads have ended.
+        let mut wiring = unsafe { Wiring::new(&task) };
         task.predecessors.iter().for_each(|(before, why)| wiring.follow(before, *why));
         let next = wiring.end();
         if plan.edges.is_empty() {
@@ -238,7 +239,7 @@ impl Run {
         task.start(Worker::Device(device));
         task.suffer(Mishap::Fails);
         let mut owned = Vec::new();
-        task.links.mark_issued(device, |successor, next| owned.push((successor, next)));
+        task.links.mark_issued(device, |next| owned.push(next));
         owned.into_iter().for_each(|(successor, next)| self.advance(&successor, Some(next)));
         true
     }
@@ -258,7 +259,13 @@ impl Run {
         assert_eq!(task.poison(), task.due_poison());
         assert!(!task.is_finished.replace(true), "finished twice");
         let mut owned = Vec::new();
-        task.links.mark_finished(|successor, next| owned.push((successor, next)));
+        if let Some(heir) =
+            task.links.mark_finished(task.plan.worker == Worker::Core, |next| owned.push(next))
+        {
+            let (was_due, released) = (heir.is_due(), heir.release());
+            assert!(released.is_some() || !was_due, "a due heir went to another owner");
+            owned.extend(released);
+        }
         owned.into_iter().for_each(|(successor, next)| self.advance(&successor, Some(next)));
     }
 }

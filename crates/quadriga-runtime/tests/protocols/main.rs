@@ -18,7 +18,7 @@ mod error;
 mod graph;
 mod grid;
 mod sync;
-use graph::TaskRef;
+use graph::{Task, TaskRef};
 
 mod commuting;
 mod dependencies;

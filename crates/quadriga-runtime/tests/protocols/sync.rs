@@ -98,4 +98,4 @@ impl Condvar {
     }
 }
 
-pub(crate) fn prefetch<const TO_WRITE: bool>(_: &impl ?Sized) {}
+pub(crate) fn prefetch<T>(_: *const T) {}

@@ -189,3 +189,24 @@ fn sizes_that_wrap_or_exceed_memory_are_errors() {
     runtime.task("fill", huge.write()).cpu(|_| ()).submit().unwrap();
     assert!(runtime.wait_all().unwrap_err().to_string().contains("host memory"));
 }
+
+#[test]
+fn values_that_the_host_has_no_room_for_stay_on_their_device() {
+    let simulator = simulator(3);
+    let runtime = simulated("opencl:0", &[&simulator]).device_memory(1024).build().unwrap();
+    let stranded = runtime.zeros::<u32>(1 << 50).slice(..100).unwrap();
+    let add = |from: &Vector<u32>, to: &Vector<u32>| {
+        let (add, task) = (kernel("add"), runtime.task("add", (from.read(), to.read_write())));
+        task.opencl(move |queue, (from, to)| queue.launch(&add, to.len(), (from, to))).submit()
+    };
+    add(&runtime.register(vec![7; 100]), &stranded).unwrap();
+    assert!(matches!(stranded.to_vec(), Err(Error::OutOfMemory { .. })));
+
+    let large = runtime.zeros::<u64>(128);
+    affine(&runtime, On::Device, &large, 1, 1);
+    assert!(large.to_vec().unwrap_err().to_string().contains("what would be evicted"));
+
+    let rescued = runtime.zeros(100);
+    add(&stranded, &rescued).unwrap();
+    assert_eq!(rescued.to_vec().unwrap(), [7; 100]);
+}

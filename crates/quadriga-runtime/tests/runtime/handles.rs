@@ -140,3 +140,18 @@ fn scratch_is_not_allocated_until_its_task_runs() {
     drop(gate);
     assert!(runtime.wait(&task).unwrap_err().to_string().contains("host memory"));
 }
+
+#[test]
+fn every_row_and_then_every_column_can_be_used_without_a_cell_for_each_element() {
+    // With nine million cells, this would take gigabytes and minutes.
+    let (runtime, side) = (cores(2), 3000);
+    let matrix = runtime.zeros_matrix::<u8>(side, side);
+    let rows = (0..side).map(|row| (row..row + 1, 0..side, 1));
+    for (rows, cols, amount) in rows.chain((0..side).map(|col| (0..side, col..col + 1, 2))) {
+        let line = matrix.block(rows, cols).unwrap();
+        line.view_mut(|mut line| line.column_mut(0)[0] += amount).unwrap();
+    }
+    let values = matrix.to_vec().unwrap();
+    assert_eq!([values[0], values[1], values[side], values[side + 1]], [3, 1, 2, 0]);
+    assert_eq!(values.iter().map(|&value| usize::from(value)).sum::<usize>(), 3 * side);
+}

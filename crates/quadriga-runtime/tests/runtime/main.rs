@@ -13,4 +13,5 @@ mod scheduling;
 mod settings;
 mod streaming;
 mod structures;
+mod traces;
 mod workers;

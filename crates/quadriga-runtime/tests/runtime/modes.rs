@@ -124,3 +124,16 @@ fn large_accumulators_do_not_pile_up_behind_a_late_merge() {
     drop(gate);
     assert_eq!(total.to_vec().unwrap(), [50; 1000]);
 }
+
+#[test]
+fn what_a_failed_commuting_task_spoiled_is_good_again_once_overwritten() {
+    let runtime = cores(1);
+    let whole = runtime.zeros::<u8>(2);
+    let left = whole.slice(..1).unwrap();
+    runtime.task("both", whole.commute()).cpu(|x| x.fill(1)).submit().unwrap();
+    runtime.wait_all().unwrap();
+    runtime.task("bad", left.commute()).try_cpu(|_| Err("no")).submit().unwrap();
+    runtime.task("mend", left.write()).cpu(|x| x[0] = 5).submit().unwrap();
+    runtime.task("good", whole.commute()).cpu(|x| x[1] += x[0]).submit().unwrap();
+    assert_eq!(whole.to_vec().unwrap(), [5, 6]);
+}
