@@ -29,9 +29,11 @@
 //! # Ok::<(), quadriga::Error>(())
 //! ```
 //!
+//! An [`Array`] writes such tasks for you, from formulas.
 //! [`linalg`] has factorisations written as such programs, [`io`] reads and writes matrix files,
 //! and [`solve`] joins the two.
 
+pub mod array;
 #[doc(hidden)]
 pub mod bench;
 pub mod linalg;
@@ -39,6 +41,7 @@ pub mod linalg;
 mod misuse;
 pub mod solve;
 
+pub use array::Array;
 pub use quadriga_core::{Bytes, C32, C64, Element, MatrixView, MatrixViewMut, Real, Scalar};
 pub use quadriga_runtime::{
     Block, Builder, Csr, Error, Hardware, Matrix, Object, Reduction, Result, Runtime, Scope,

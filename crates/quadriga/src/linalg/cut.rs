@@ -11,7 +11,7 @@ use quadriga_runtime::{Capacity, DeviceCapacity, capacity};
 use crate::{Element, Runtime};
 
 /// The work is cut for the devices if they are this many times faster than all the cores.
-const DOMINANCE: f64 = 3.0;
+pub(crate) const DOMINANCE: f64 = 3.0;
 /// Kernels want tiles to start on multiples of this.
 const SMALLEST_TILE: usize = 16;
 

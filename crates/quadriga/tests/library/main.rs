@@ -1,5 +1,7 @@
 //! The factorisations through the public interface, on each mix of workers.
 
+mod arrays;
+
 use fastrand::Rng;
 use quadriga::linalg::{Cholesky, Dense, Error, Lu};
 use quadriga::{C32, C64, Matrix, Runtime, WorkerKind};

@@ -1,0 +1,10 @@
+//! Turns a pass over whole arrays into tasks for the workers in use.
+
+mod binding;
+mod cut;
+mod job;
+mod runs;
+mod site;
+
+pub(super) use job::{Job, Placed};
+pub(super) use site::favours_devices;

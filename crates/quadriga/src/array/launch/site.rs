@@ -1,0 +1,126 @@
+//! Chooses the class of workers that a job is cut for.
+
+use quadriga_fusion::Type;
+use quadriga_runtime::{DeviceCapacity, capacity};
+
+use super::binding::{Buffer, Fit};
+use super::job::Job;
+use crate::WorkerClass;
+use crate::array::context::Context;
+use crate::linalg::cut::DOMINANCE;
+
+/// Work on fewer bytes is over on the cores before it could reach a device.
+const LARGE_BYTES: u64 = 4 << 20;
+/// The fewest points that are worth handing to another worker.
+const SMALLEST_PIECE: usize = 1 << 15;
+/// Several, so that a core that is late does not hold up the rest.
+const PIECES_PER_CORE: usize = 4;
+/// While one piece runs, the next arrives and the last leaves.
+const PIECES_IN_MEMORY: u64 = 4;
+
+#[derive(Clone, Copy)]
+pub struct Site {
+    /// `None` leaves each piece to the scheduler.
+    pub class: Option<WorkerClass>,
+    /// How many pieces keep the workers busy.
+    pieces: usize,
+    /// What a task may need, if memory is limited.
+    room: Option<Room>,
+}
+
+/// In bytes.
+#[derive(Clone, Copy)]
+struct Room {
+    total: u64,
+    buffer: u64,
+}
+
+/// The devices that work of this size belongs on, if any; and whether any is dominant.
+fn devices_for(
+    context: &Context,
+    needs_f64: bool,
+    bytes: u64,
+    is_resident: bool,
+) -> (Vec<DeviceCapacity>, bool) {
+    let workers = capacity(&context.runtime, needs_f64);
+    let (dominant, slow): (Vec<_>, Vec<_>) =
+        workers.devices.into_iter().partition(|d| d.flops >= DOMINANCE * workers.core_flops);
+    if dominant.is_empty() {
+        return (if is_resident && bytes < LARGE_BYTES { slow } else { vec![] }, false);
+    }
+    // What does not fit would cross the bus for every pass, which is slower than the cores are.
+    let fits = bytes <= dominant.iter().map(|device| device.memory).sum();
+    let is_worth_it = workers.cores == 0 || (fits && (is_resident || bytes >= LARGE_BYTES));
+    (if is_worth_it { dominant } else { vec![] }, true)
+}
+
+/// Whether work on so many bytes belongs on a device.
+pub fn favours_devices(context: &Context, ty: Type, bytes: u64, is_resident: bool) -> bool {
+    context.has_devices
+        && !devices_for(context, ty.part() == Type::F64, bytes, is_resident).0.is_empty()
+}
+
+impl Site {
+    pub fn cores(context: &Context) -> Site {
+        let pieces = if context.cores > 1 { PIECES_PER_CORE * context.cores } else { 1 };
+        Site { class: (context.cores > 0).then_some(WorkerClass::Cores), pieces, room: None }
+    }
+
+    pub fn of(context: &Context, job: &Job) -> Site {
+        if !context.has_devices {
+            return Site::cores(context);
+        }
+        let stores = job.loads.iter().chain(&job.outputs).map(|placed| &placed.store);
+        let is_resident = stores.chain(&job.gathers).any(|store| store.lives_on_device());
+        // Work that loads little, such as a sum of random numbers, still costs by its points.
+        let by_points = (job.points() as u64).saturating_mul(4);
+        if context.cores > 0 && !is_resident && job.points() <= SMALLEST_PIECE {
+            return Site::cores(context);
+        }
+        let bytes = job.binding(Fit::Exact).buffers.iter().map(Buffer::bytes).sum::<u64>();
+        let bytes = bytes.max(by_points.min(LARGE_BYTES));
+        let (devices, has_dominant) =
+            devices_for(context, job.formula.needs_f64(), bytes, is_resident);
+        let least = |limit: fn(&DeviceCapacity) -> u64| devices.iter().map(limit).min();
+        match least(|device| device.memory).zip(least(|device| device.max_buffer)) {
+            Some((total, buffer)) => Site {
+                class: Some(WorkerClass::Devices),
+                pieces: devices.len(),
+                room: Some(Room { total, buffer }),
+            },
+            None if has_dominant => Site::cores(context),
+            None => Site { class: None, ..Site::cores(context) },
+        }
+    }
+
+    /// The most points in one piece of `job`, if memory does not matter.
+    pub fn share_of(&self, job: &Job) -> usize {
+        job.points().div_ceil(self.pieces).max(SMALLEST_PIECE)
+    }
+
+    pub fn is_brief(&self, job: &Job) -> bool {
+        self.class == Some(WorkerClass::Cores) && job.points() <= SMALLEST_PIECE
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.room.is_some()
+    }
+
+    /// Whether a worker has room for the operands of `job`.
+    pub fn holds(&self, job: &Job, fit: Fit<'_>) -> bool {
+        self.room.is_none_or(|room| {
+            let buffers = job.binding(fit).buffers;
+            buffers.iter().all(|buffer| buffer.bytes() <= room.buffer)
+                && buffers.iter().map(Buffer::bytes).sum::<u64>() <= room.total
+        })
+    }
+
+    /// With the room for one of the pieces in which `job` passes through. What it gathers from stays.
+    pub fn streaming(self, job: &Job) -> Site {
+        let gathered: u64 =
+            job.gathers.iter().map(|store| store.bytes_in(&store.everything())).sum();
+        let share =
+            |total: u64| (gathered + total.saturating_sub(gathered) / PIECES_IN_MEMORY).min(total);
+        Site { room: self.room.map(|room| Room { total: share(room.total), ..room }), ..self }
+    }
+}
