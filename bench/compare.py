@@ -1,7 +1,7 @@
 """Runs Quadriga's benchmarks beside their peers and prints the tables of docs/benchmarks.md.
 
 `dense` needs an NVIDIA GPU, CuPy, SciPy and threadpoolctl. `tasks` needs an NVIDIA GPU and the
-programs that `make -C bench/peers` builds.
+programs that `make -C bench/peers` builds. `arrays` needs an NVIDIA GPU, CuPy and numexpr.
 """
 
 import argparse
@@ -83,6 +83,45 @@ def dense(programs: Programs) -> Iterator[str]:
         yield f"| {work} | {peak:.2f} GiB | the matrix: {matrix:.2f} GiB | {peak / matrix:.2f}x |"
 
 
+def arrays(programs: Programs) -> Iterator[str]:
+    def rate(timing: Timing, size: int) -> str:
+        return f"{timing.seconds * 1e3:.3g} ms, {size / timing.seconds / 1e9:.0f} GB/s"
+
+    def streamed(work: str, mine: Timing, size: int, other: Timing, its_size: int) -> str:
+        ratio = size / mine.seconds / (its_size / other.seconds)
+        beside = f"{other.name}: {rate(other, its_size)}"
+        return f"| {work} | {rate(mine, size)} | {beside} | {ratio:.2f}x |"
+
+    length, order = 2**28, 2**14
+    (copy,), (cublas,) = (programs.peer("arrays.py", peer, length) for peer in ("copy", "dot"))
+    for work, benchmark, size, passes, other in [
+        ("`exp(x) * x`, 2^28 f32", "exp", length, 2, copy),
+        ("F, 2^28 f32", "formula", length, 3, copy),
+        ("Dot, 2^28 f32", "dot", length, 2, cublas),
+        ("Sum, 2^28 f32", "sum", length, 1, copy),
+        ("Transpose, 16384² f32", "transpose", order, 2, copy),
+        ("Row sums, 16384² f32", "row-sums", order, 1, copy),
+        ("Column sums, 16384² f32", "column-sums", order, 1, copy),
+    ]:
+        mine = programs.ours(benchmark, size, "cpu,gpu")
+        yield streamed(f"{work}, GPU", mine, 4 * passes * length, other, 8 * length)
+    long = 2**32 + 2**20 + 3
+    mine = programs.ours("long-sum", long, "gpu")
+    yield streamed("Sum of 2^32 + 2^20 + 3 bytes as u64, GPU", mine, long, copy, 8 * length)
+    for work, benchmark, passes in [("Dot", "dot", 2), ("Sum", "sum", 1)]:
+        mine = programs.ours(benchmark, length, "cpu")
+        yield f"| {work}, 2^28 f32, cores | {rate(mine, 4 * passes * length)} | | |"
+
+    length = 2**26
+    mine = programs.ours("formula-f64", length, "cpu")
+    (numexpr,) = programs.peer("arrays.py", "numexpr", length)
+    yield streamed("F, 2^26 f64, cores", mine, 24 * length, numexpr, 24 * length)
+    mine = programs.ours("small-formula", 1000, "cpu,gpu")
+    yield row(
+        "F on 1,000 f64, evaluated and read", mine, *programs.peer("arrays.py", "numpy", 1000)
+    )
+
+
 def smallest_task(workers: int, timings: Sequence[Timing]) -> Timing:
     """The spin at which the workers are 50% efficient, interpolated on a logarithmic scale."""
     points = [
@@ -138,7 +177,7 @@ def tasks(programs: Programs) -> Iterator[str]:
 
 
 def main() -> None:
-    tables = {"dense": dense, "tasks": tasks}
+    tables = {"dense": dense, "arrays": arrays, "tasks": tasks}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("quadriga", type=Path, help="a release build of quadriga")
     parser.add_argument("--peers", type=Path, default=HERE.parent / "target" / "peers")

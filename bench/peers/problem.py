@@ -47,7 +47,10 @@ def relative_error(xp: ModuleType, found: Array, expected: Array) -> float:
 
 
 def measure(
-    reset: Callable[[], None], run: Callable[[], None], check: Callable[[], float]
+    reset: Callable[[], None],
+    run: Callable[[], None],
+    check: Callable[[], float],
+    tolerance: float = LARGEST_ERROR,
 ) -> float:
     """The median of 3 to 15 checked runs, after one to warm up. `reset` and `run` must wait."""
 
@@ -57,7 +60,7 @@ def measure(
         run()
         seconds = time.perf_counter() - started
         error = check()
-        if not error <= LARGEST_ERROR:
+        if not error <= tolerance:
             raise SystemExit(f"the peer's result is wrong: its relative error is {error:.1e}")
         return seconds
 

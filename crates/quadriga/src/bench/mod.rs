@@ -1,5 +1,6 @@
 //! The benchmarks of `quadriga bench`. Not a promised interface.
 
+mod arrays;
 mod dense;
 mod random;
 mod tasks;
@@ -82,6 +83,10 @@ trait Trial {
     fn flops(&self) -> f64 {
         0.0
     }
+    /// The largest error that passes.
+    fn tolerance(&self) -> f64 {
+        LARGEST_ERROR
+    }
     /// What is reported of a run that has just taken this long, in seconds.
     fn figure(&self, took: Duration) -> f64 {
         took.as_secs_f64()
@@ -117,6 +122,76 @@ pub fn all() -> &'static [Benchmark] {
             default_size: 8192,
             needs: None,
             prepare: dense::product_from_host,
+        },
+        Benchmark {
+            name: "exp",
+            summary: "f32 exp(x)·x; the size is the length",
+            default_size: 1 << 28,
+            needs: None,
+            prepare: arrays::exp,
+        },
+        Benchmark {
+            name: "formula",
+            summary: "f32 F = sqrt(x² + y²)·exp(−x) + 2y − 1; the size is the length",
+            default_size: 1 << 28,
+            needs: None,
+            prepare: arrays::formula::<f32>,
+        },
+        Benchmark {
+            name: "formula-f64",
+            summary: "the same in f64",
+            default_size: 1 << 26,
+            needs: None,
+            prepare: arrays::formula::<f64>,
+        },
+        Benchmark {
+            name: "small-formula",
+            summary: "time to evaluate and read F in f64; the size is the length",
+            default_size: 1000,
+            needs: None,
+            prepare: arrays::small_formula,
+        },
+        Benchmark {
+            name: "dot",
+            summary: "f32 dot product, checked to the bit; the size is the length",
+            default_size: 1 << 28,
+            needs: None,
+            prepare: arrays::dot,
+        },
+        Benchmark {
+            name: "sum",
+            summary: "f32 sum, checked to the bit; the size is the length",
+            default_size: 1 << 28,
+            needs: None,
+            prepare: arrays::sum,
+        },
+        Benchmark {
+            name: "long-sum",
+            summary: "sum of bytes as u64; the size is the length",
+            default_size: (1 << 32) + (1 << 20) + 3,
+            needs: None,
+            prepare: arrays::long_sum,
+        },
+        Benchmark {
+            name: "transpose",
+            summary: "f32 transposed copy",
+            default_size: 16384,
+            needs: None,
+            prepare: arrays::transpose,
+        },
+        Benchmark {
+            name: "row-sums",
+            summary: "f32 sums of rows, checked to the bit",
+            default_size: 16384,
+            needs: None,
+            prepare: arrays::sums::<1>,
+        },
+        Benchmark {
+            name: "column-sums",
+            summary: "f32 sums of columns, checked to the bit",
+            default_size: 16384,
+            needs: None,
+            prepare: arrays::sums::<0>,
         },
         Benchmark {
             name: "empty-task",
@@ -172,7 +247,7 @@ impl Benchmark {
             runtime.wait_all()?;
             let took = started.elapsed();
             match trial.check()? {
-                found @ ..=LARGEST_ERROR => error = error.max(found),
+                found if found <= trial.tolerance() => error = error.max(found),
                 found => return Err(Error::WrongResult(found)),
             }
             Ok((took, trial.figure(took)))
