@@ -13,15 +13,34 @@ pub enum Op {
     Transpose,
     /// Transposed and conjugated.
     Adjoint,
+    /// Conjugated.
+    Conjugate,
 }
 
 impl Op {
-    pub(crate) fn transposes(self) -> bool {
-        self != Op::None
+    /// Whether rows and columns trade places.
+    pub fn transposes(self) -> bool {
+        matches!(self, Op::Transpose | Op::Adjoint)
     }
 
-    pub(crate) fn conjugates(self) -> bool {
-        self == Op::Adjoint
+    /// Whether imaginary parts change sign.
+    pub fn conjugates(self) -> bool {
+        matches!(self, Op::Adjoint | Op::Conjugate)
+    }
+
+    /// What gives the transpose of op(A).
+    pub fn transpose(self) -> Op {
+        [Op::Transpose, Op::None, Op::Conjugate, Op::Adjoint][self as usize]
+    }
+
+    /// What gives the adjoint of op(A).
+    pub fn adjoint(self) -> Op {
+        [Op::Adjoint, Op::Conjugate, Op::None, Op::Transpose][self as usize]
+    }
+
+    /// The rows and columns of A, if op(A) has these.
+    pub fn stored<N>(self, rows: N, cols: N) -> (N, N) {
+        if self.transposes() { (cols, rows) } else { (rows, cols) }
     }
 }
 
@@ -32,6 +51,19 @@ pub enum Part {
     Full,
     /// Those on and below the diagonal. The others are neither read nor written.
     Lower,
+    /// Those on and above the diagonal, likewise.
+    Upper,
+}
+
+impl Part {
+    /// Those of `rows` that are computed in any of `cols`.
+    pub(crate) fn rows_in(self, rows: Range<usize>, cols: Range<usize>) -> Range<usize> {
+        match self {
+            Part::Full => rows,
+            Part::Lower => cols.start.clamp(rows.start, rows.end)..rows.end,
+            Part::Upper => rows.start..cols.end.clamp(rows.start, rows.end),
+        }
+    }
 }
 
 /// The side of the unknown on which a triangular matrix stands.
@@ -101,8 +133,7 @@ pub struct RankUpdate<T: Scalar> {
 impl<T: Scalar> RankUpdate<T> {
     pub(crate) fn product(self) -> Product<T> {
         let [alpha, beta] = [self.alpha, self.beta].map(|real| T::from_c64(real.to_c64()));
-        let op_b = if self.op.transposes() { Op::None } else { Op::Adjoint };
-        Product { alpha, op_a: self.op, op_b, beta, part: self.part }
+        Product { alpha, op_a: self.op, op_b: self.op.adjoint(), beta, part: self.part }
     }
 }
 
@@ -118,13 +149,19 @@ pub struct Batch<M> {
 }
 
 impl<M> Batch<M> {
+    /// A batch whose every member is the top left corner of `matrix`.
+    pub fn repeating(matrix: M, shape: (usize, usize)) -> Self {
+        Batch { matrix, shape, step: (0, 0) }
+    }
+
     /// The rows and columns of a member.
     pub(crate) fn member(&self, index: usize) -> (Range<usize>, Range<usize>) {
         let (top, left) = (index * self.step.0, index * self.step.1);
         (top..top + self.shape.0, left..left + self.shape.1)
     }
 
-    pub(crate) fn within<N>(&self, matrix: N) -> Batch<N> {
+    /// The same blocks of another matrix.
+    pub fn within<N>(&self, matrix: N) -> Batch<N> {
         Batch { matrix, shape: self.shape, step: self.step }
     }
 }

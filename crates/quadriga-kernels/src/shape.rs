@@ -1,6 +1,6 @@
 //! The shapes that each operation accepts, and how recursive operations cut them.
 
-use crate::{Batch, Op, Product, Side};
+use crate::{Batch, Product, Side};
 
 /// Rows and columns.
 pub(crate) type Shape = (usize, usize);
@@ -10,8 +10,7 @@ type Checked<T> = Result<T, String>;
 
 /// The inner size of a product.
 pub(crate) fn product<T>(product: &Product<T>, a: Shape, b: Shape, c: Shape) -> Checked<usize> {
-    let apply = |op: Op, (rows, cols)| if op.transposes() { (cols, rows) } else { (rows, cols) };
-    let (a, b) = (apply(product.op_a, a), apply(product.op_b, b));
+    let (a, b) = (product.op_a.stored(a.0, a.1), product.op_b.stored(b.0, b.1));
     if a.1 == b.0 && c == (a.0, b.1) {
         return Ok(a.1);
     }

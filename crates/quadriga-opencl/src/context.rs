@@ -1,6 +1,6 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -25,6 +25,7 @@ struct Shared {
     copier: Copier,
     handle: Arc<Owned<ContextId>>,
     info: Arc<DeviceInfo>,
+    cache_dir: Option<PathBuf>,
 }
 
 impl Context {
@@ -44,12 +45,18 @@ impl Context {
             copier: Copier::default(),
             handle,
             info: device.info.clone(),
+            cache_dir: cache_dir.map(Path::to_owned),
         })))
     }
 
     /// What the device says about itself.
     pub fn info(&self) -> &DeviceInfo {
         &self.0.info
+    }
+
+    /// The folder that it was opened with.
+    pub fn cache_dir(&self) -> Option<&Path> {
+        self.0.cache_dir.as_deref()
     }
 
     /// Allocates device memory, with unspecified contents. Drivers allocate lazily, so a lack of

@@ -80,15 +80,15 @@ impl<T: Field> WithSimd for Job<'_, T> {
                         *value *= alpha;
                     }
                 }
-                let top = if part == Part::Lower { cols.start.min(rows) } else { 0 };
-                for rows in cut(top..rows, BLOCK_STRIPS * height, height) {
+                for rows in cut(part.rows_in(0..rows, cols.clone()), BLOCK_STRIPS * height, height)
+                {
                     let a = a.block(rows.clone(), steps.clone());
                     let a_strips = &*pack(a_block, a, height, T::PARTS);
                     let (a_len, b_len) = (steps.len() * T::PARTS * height, steps.len() * width);
 
                     for (left, b) in cols.clone().step_by(width).zip(b_strips.chunks(b_len)) {
                         for (top, a) in rows.clone().step_by(height).zip(a_strips.chunks(a_len)) {
-                            if part == Part::Full || top + height > left {
+                            if !part.rows_in(top..top + height, left..left + width).is_empty() {
                                 add_tile(simd, &mut c, part, (top, left), a, b);
                             }
                         }
@@ -195,7 +195,8 @@ fn add_tile<T: Field, S: Simd>(
         accumulate::<T::Part, S>(simd, &mut sums, T::PARTS, cast_slice(a), cast_slice(b));
     }
 
-    if (rows, cols) == (height, width) && (part == Part::Full || top + 1 >= left + width) {
+    let wanted = |col: usize| part.rows_in(top..top + rows, left + col..left + col + 1);
+    if cols == width && wanted(0).len() == height && wanted(width - 1).len() == height {
         each_column!(S, col => {
             let target = column(col).cast::<Column<T::Part, S>>();
             // SAFETY: the tile lies inside `c`, which is borrowed exclusively, and a `Column`
@@ -214,10 +215,9 @@ fn add_tile<T: Field, S: Simd>(
     let mut spilled = [<Column<T::Part, S>>::zeroed(); MAX_WIDTH];
     each_column!(S, col => { spilled[col] = sums[col] });
     for (col, sums) in spilled[..cols].iter().enumerate() {
-        let above = if part == Part::Lower { (left + col).saturating_sub(top) } else { 0 };
-        for (row, &sum) in cast_slice::<_, T>(sums)[..rows].iter().enumerate().skip(above) {
+        for row in wanted(col).map(|row| row - top) {
             // SAFETY: `row < rows` and `col < cols`, so the entry lies inside `c`.
-            unsafe { *column(col).add(row) += sum };
+            unsafe { *column(col).add(row) += cast_slice::<_, T>(sums)[row] };
         }
     }
 }

@@ -71,8 +71,8 @@ pub(super) fn subtract<T: Field>(c: MatMut<T>, part: Part, a: Factor<T>, b: Fact
 
 fn scale<T: Field>(mut c: MatrixViewMut<T>, beta: T, part: Part) {
     for col in 0..c.cols() {
-        let top = if part == Part::Lower { col.min(c.rows()) } else { 0 };
-        let column = &mut c.column_mut(col)[top..];
+        let rows = part.rows_in(0..c.rows(), col..col + 1);
+        let column = &mut c.column_mut(col)[rows];
         if beta == T::ZERO {
             column.fill(T::ZERO);
         } else {
@@ -98,8 +98,9 @@ fn add_product<T: Field>(mut c: MatMut<T>, part: Part, alpha: T, a: Factor<T>, b
         return add(c, a, b);
     }
     // Column by column: faer 0.24's triangular product writes above the diagonal in c64.
-    for col in 0..cols.min(rows) {
-        let target = c.rb_mut().get_mut(col.., col..col + 1);
-        add(target, a.block(col..rows, 0..depth), b.block(0..depth, col..col + 1));
+    for col in 0..cols {
+        let rows = part.rows_in(0..rows, col..col + 1);
+        let target = c.rb_mut().get_mut(rows.clone(), col..col + 1);
+        add(target, a.block(rows, 0..depth), b.block(0..depth, col..col + 1));
     }
 }

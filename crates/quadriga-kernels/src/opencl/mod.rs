@@ -1,22 +1,23 @@
 //! The operations on an OpenCL device.
 //!
 //! Each only enqueues: none reads, waits or flushes. The exception is the first use of a
-//! tensor-core kernel, which checks it on a queue of its own. Shapes that do not fit are refused.
+//! tuned product, which checks it on a queue of its own. Shapes that do not fit are refused.
 
 mod cholesky;
 mod lu;
 mod plan;
 mod product;
-mod self_check;
-mod tensor;
 mod triangular;
 mod triangular_product;
 mod tuning;
 
+use quadriga_core::Scalar;
 use quadriga_opencl::{Context, DeviceMatrix, DeviceVector, Error, Queue, Result};
 
 use self::plan::Plan;
-pub use self::tuning::{TensorTile, Tuning};
+pub use self::product::Candidate;
+use self::product::Job;
+pub use self::tuning::Tuning;
 use crate::shape::{self, Shape};
 use crate::{Batch, Dense, Order, Product, RankUpdate, Triangular};
 
@@ -30,7 +31,7 @@ pub struct Policy {
     /// beside a kernel with groups still to start. The product then has only as many groups as
     /// the other units hold, and each works through many tiles.
     pub spare_units: usize,
-    /// Lets the tensor cores round the factors of an `f32` or `c32` product to 11 bits.
+    /// Lets the tensor cores round the factors of an `f32` product to 11 bits.
     pub allows_tf32: bool,
 }
 
@@ -44,41 +45,31 @@ pub fn gemm<T: Dense>(
     b: DeviceMatrix<'_, T>,
     c: DeviceMatrix<'_, T>,
 ) -> Result<()> {
-    shape::product(&product, shape_of(a)?, shape_of(b)?, shape_of(c)?).map_err(Error::refused)?;
-    Plan::of(queue.context())?.gemm(queue, product, a, b, c)
+    gemm_with(queue, Policy::default(), product, a, b, c)
 }
 
 /// [`gemm`] under a policy.
 pub fn gemm_with<T: Dense>(
     queue: &mut Queue,
-    _policy: Policy,
+    policy: Policy,
     product: Product<T>,
     a: DeviceMatrix<'_, T>,
     b: DeviceMatrix<'_, T>,
     c: DeviceMatrix<'_, T>,
 ) -> Result<()> {
-    gemm(queue, product, a, b, c)
+    shape::product(&product, shape_of(a)?, shape_of(b)?, shape_of(c)?).map_err(Error::refused)?;
+    Plan::of(queue.context())?.multiply(queue, policy, Job::single(product, [a, b, c]))
 }
 
-/// [`gemm`] for each of the first `count` members of three batches.
+/// [`gemm`] for each of the first `count` members of A, B and C, in one launch.
 pub fn gemm_batched<T: Dense>(
     queue: &mut Queue,
     policy: Policy,
     product: Product<T>,
     count: usize,
-    [a, b, c]: [Batch<DeviceMatrix<'_, T>>; 3],
+    batches: [Batch<DeviceMatrix<'_, T>>; 3],
 ) -> Result<()> {
-    let whole = |batch: Batch<DeviceMatrix<'_, T>>| {
-        batch.within((batch.matrix.rows(), batch.matrix.cols()))
-    };
-    shape::batches(&product, count, [a, b, c].map(whole)).map_err(Error::refused)?;
-    (0..count).try_for_each(|index| {
-        let [a, b, c] = [a, b, c].map(|batch| {
-            let (rows, cols) = batch.member(index);
-            batch.matrix.block(rows, cols)
-        });
-        gemm_with(queue, policy, product, a, b, c)
-    })
+    Plan::of(queue.context())?.multiply(queue, policy, Job::batched(product, count, batches)?)
 }
 
 /// C ← α op(A) op(A)ᴴ + β C.
@@ -159,12 +150,7 @@ pub fn retune<T: Dense>(context: &Context, tuning: Tuning) -> Result<()> {
     Plan::<T>::install(context, tuning)
 }
 
-/// How many tensor-core kernels have passed their self-check and are in use in this context.
-pub fn tensor_kernels_in_use(context: &Context) -> usize {
-    Plan::<f64>::current(context).map_or(0, |plan| plan.tensor.in_use())
-}
-
-fn shape_of<T: Dense>(matrix: DeviceMatrix<'_, T>) -> Result<Shape> {
+fn shape_of<T: Scalar>(matrix: DeviceMatrix<'_, T>) -> Result<Shape> {
     let (rows, cols) = (matrix.rows(), matrix.cols());
     if rows.max(cols) > MAX_SIDE {
         return Err(Error::refused(format!(

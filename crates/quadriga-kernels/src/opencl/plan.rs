@@ -1,30 +1,28 @@
 //! The kernels of one scalar type on one context.
 //!
-//! The portable kernels form three programs, for products, triangles and pivoting: a build has a
-//! large fixed cost, yet no caller should wait for a family that it never uses.
+//! Kernels that are used together share a program: a build has a large fixed cost, yet no caller
+//! should wait for a family that it never uses.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
 use quadriga_core::{Element, Scalar};
-use quadriga_opencl::{Context, Kernel, Program, Result};
+use quadriga_opencl::{Context, Kernel, Program, ProgramBuilder, Result};
+use quadriga_tuning::Target;
 
 use super::Tuning;
-use super::tensor::TensorKernels;
+use super::product::{Chooser, ThinKernels};
 use super::triangular_product::PART_RUN;
 
 /// The columns that a group of `swap_rows` moves at a time.
 pub(super) const SWAP_COLUMNS: usize = 8;
 
-/// The bytes in a vector of the serial product: one AVX-512 register, or two of AVX.
-const VECTOR_BYTES: usize = 64;
-
 pub(super) struct Plan<T> {
     pub tuning: Tuning,
     pub compute_units: usize,
-    pub tensor: TensorKernels,
-    pub gemm: Kernel,
+    pub chooser: Chooser<T>,
+    /// `None` if the tuning is serial.
+    pub thin: Option<ThinKernels<T>>,
     pub substitute_many: Kernel,
     pub cholesky: Kernel,
     pub lu_short: Kernel,
@@ -32,11 +30,8 @@ pub(super) struct Plan<T> {
     pub copy_part: Kernel,
     pub real_diagonal: Kernel,
     // These exist only in the programs of a tuning that is not serial.
-    pub gemv: Kernel,
-    pub gemv_sum: Kernel,
     pub substitute_few: Kernel,
     pub lu_tall: Kernel,
-    scalar: PhantomData<T>,
 }
 
 impl<T: Scalar> Plan<T> {
@@ -63,23 +58,9 @@ impl<T: Scalar> Plan<T> {
     }
 
     fn new(context: &Context, tuning: Tuning) -> Result<Self> {
-        let products = if tuning.is_serial() {
-            include_str!("kernels/gemm_packed.cl")
-        } else {
-            concat!(include_str!("kernels/gemm_tiled.cl"), include_str!("kernels/gemv.cl"))
-        };
-        let products = program::<T>(
-            "products",
-            products,
-            &[
-                ("SIDE", tuning.side),
-                ("GEMM_TILE_ROWS", tuning.gemm_tile.0),
-                ("GEMM_TILE_COLS", tuning.gemm_tile.1),
-                ("GEMM_DEPTH", tuning.gemm_depth),
-                ("GEMM_LANES", VECTOR_BYTES / size_of::<T::Real>()),
-                ("GEMV_ADJACENT", tuning.gemv_adjacent()),
-            ],
-        )?;
+        let mut target = Target::of(context.info());
+        target.is_serial = tuning.is_serial();
+        target.max_items = target.max_items.min(if tuning.side == 8 { 64 } else { usize::MAX });
         let triangles = program::<T>(
             "triangles",
             concat!(include_str!("kernels/substitute.cl"), include_str!("kernels/cholesky.cl")),
@@ -106,10 +87,8 @@ impl<T: Scalar> Plan<T> {
         let kernel = |program: &Program, name| unsafe { program.kernel(name) };
         Ok(Plan {
             compute_units: context.info().compute_units.max(1) as usize,
-            tensor: TensorKernels::new(&tuning.tensor_tiles),
-            gemm: kernel(&products, "gemm"),
-            gemv: kernel(&products, "gemv"),
-            gemv_sum: kernel(&products, "gemv_sum"),
+            chooser: Chooser::new(context, target)?,
+            thin: (!tuning.is_serial()).then(|| ThinKernels::new(tuning.side)).transpose()?,
             substitute_many: kernel(&triangles, "substitute_many"),
             substitute_few: kernel(&triangles, "substitute_few"),
             cholesky: kernel(&triangles, "cholesky"),
@@ -119,17 +98,21 @@ impl<T: Scalar> Plan<T> {
             copy_part: kernel(&parts, "copy_part"),
             real_diagonal: kernel(&parts, "real_diagonal"),
             tuning,
-            scalar: PhantomData,
         })
     }
 }
 
 fn program<T: Scalar>(family: &str, kernels: &str, tunables: &[(&str, usize)]) -> Result<Program> {
+    let typed = typed_program::<T>(family, kernels);
+    tunables.iter().fold(typed, |builder, (name, value)| builder.define(name, value)).load()
+}
+
+/// Starts a program with `scalar.cl`. It still needs `SIDE`.
+pub(super) fn typed_program<T: Scalar>(family: &str, kernels: &str) -> ProgramBuilder {
     let source = [include_str!("kernels/scalar.cl"), kernels].concat();
-    let typed = Program::from_source(&format!("{family}_{}", T::NAME), source)
+    Program::from_source(&format!("{family}_{}", T::NAME), source)
         .define("SCALAR", T::OPENCL_NAME)
         .define("REAL", T::Real::OPENCL_NAME)
         .define("IS_COMPLEX", u8::from(T::IS_COMPLEX))
-        .define("NEEDS_F64", u8::from(T::NEEDS_F64));
-    tunables.iter().fold(typed, |builder, (name, value)| builder.define(name, value)).load()
+        .define("NEEDS_F64", u8::from(T::NEEDS_F64))
 }

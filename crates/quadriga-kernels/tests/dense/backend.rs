@@ -142,7 +142,7 @@ impl Backend {
     }
 }
 
-fn view<'a, T: Scalar>(
+pub fn view<'a, T: Scalar>(
     buffer: &'a Buffer,
     like: &Matrix<T>,
     writable: bool,
@@ -150,6 +150,6 @@ fn view<'a, T: Scalar>(
     buffer.matrix(like.offset, like.rows, like.cols, like.stride, writable).unwrap()
 }
 
-fn read_back<T: Element>(stream: &mut Stream, buffer: &Buffer, values: &mut [T]) {
+pub fn read_back<T: Element>(stream: &mut Stream, buffer: &Buffer, values: &mut [T]) {
     values.copy_from_slice(&stream.download(buffer, values.len()).unwrap());
 }

@@ -1,16 +1,18 @@
 //! Every operation against a plain reference, on the CPU and on the OpenCL test device.
 
 mod backend;
+mod batch;
 mod cholesky;
 mod lu;
 mod matrix;
 mod product;
 mod triangular;
+mod variants;
 
 /// Makes a module of tests from `fn name<T: Dense>(&mut Backend)`.
 ///
 /// A CPU driver gets the serial kernels by default, so the cooperative ones of GPUs are also run
-/// there, for one real and one complex type. On NVIDIA that covers the portable f64 product.
+/// there, for one real and one complex type.
 macro_rules! on_every_backend {
     ($($name:ident),* $(,)?) => {$(
         mod $name {

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use quadriga_core::{C64, MatrixView, MatrixViewMut, Scalar};
 use quadriga_kernels::Op;
 
-pub const OPS: [Op; 3] = [Op::None, Op::Transpose, Op::Adjoint];
+pub const OPS: [Op; 4] = [Op::None, Op::Transpose, Op::Adjoint, Op::Conjugate];
 
 /// NaN spoils any result that depends on it, and the payload tells it from a computed NaN.
 pub fn guard<T: Scalar>() -> T {
@@ -32,9 +32,9 @@ pub struct Matrix<T> {
 }
 
 impl<T: Scalar> Matrix<T> {
-    /// Guards at a random offset and stride, which are even more often than not.
+    /// Guards at a random offset and stride, which are multiples of 4 more often than not.
     pub fn guarded(rng: &mut Rng, rows: usize, cols: usize) -> Self {
-        let multiple = if rng.u8(..4) == 0 { 1 } else { 2 };
+        let multiple = if rng.u8(..4) == 0 { 1 } else { 4 };
         let offset = rng.usize(..6).next_multiple_of(multiple);
         let stride = (rows + rng.usize(..4)).next_multiple_of(multiple);
         Matrix { storage: vec![guard(); offset + stride * cols + 3], offset, rows, cols, stride }
@@ -71,6 +71,7 @@ impl<T: Scalar> Matrix<T> {
         match op {
             Op::None => self.at(row, col).to_c64(),
             Op::Transpose => self.at(col, row).to_c64(),
+            Op::Conjugate => self.at(row, col).to_c64().conj(),
             Op::Adjoint => self.at(col, row).to_c64().conj(),
         }
     }

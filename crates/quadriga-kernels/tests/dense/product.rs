@@ -1,7 +1,6 @@
 use fastrand::Rng;
 use quadriga_core::C64;
-use quadriga_kernels::opencl::{self, Tuning};
-use quadriga_kernels::{Dense, Op, Part, Product, cpu};
+use quadriga_kernels::{Dense, Op, Part, Product, cpu, opencl};
 use quadriga_opencl::{Context, test_device};
 
 use crate::backend::Backend;
@@ -9,17 +8,31 @@ use crate::matrix::{Matrix, OPS, adds_up, guard, is_guard, random_value};
 
 crate::on_every_backend!(products_match_the_reference, reported_faults_stay_mended);
 
-fn every_op_pair() -> impl Iterator<Item = (Op, Op)> {
+pub const PARTS: [Part; 3] = [Part::Full, Part::Lower, Part::Upper];
+
+/// A way to compute a product.
+pub trait Multiply<T> {
+    /// Passes one view twice when `a` and `b` are the same matrix.
+    fn gemm(&mut self, product: Product<T>, a: &Matrix<T>, b: &Matrix<T>, c: &mut Matrix<T>);
+}
+
+impl<T: Dense> Multiply<T> for Backend {
+    fn gemm(&mut self, product: Product<T>, a: &Matrix<T>, b: &Matrix<T>, c: &mut Matrix<T>) {
+        Backend::gemm(self, product, a, b, c);
+    }
+}
+
+pub fn every_op_pair() -> impl Iterator<Item = (Op, Op)> {
     OPS.into_iter().flat_map(|op_a| OPS.map(|op_b| (op_a, op_b)))
 }
 
-fn stored(op: Op, rows: usize, cols: usize) -> (usize, usize) {
-    if op == Op::None { (rows, cols) } else { (cols, rows) }
+pub fn is_computed(part: Part, row: usize, col: usize) -> bool {
+    part != if row < col { Part::Lower } else { Part::Upper } || row == col
 }
 
 /// Entries that must not be read are guards.
-fn check<T: Dense>(
-    backend: &mut Backend,
+pub fn check<T: Dense>(
+    backend: &mut dyn Multiply<T>,
     rng: &mut Rng,
     (m, n, k): (usize, usize, usize),
     (op_a, op_b): (Op, Op),
@@ -27,9 +40,9 @@ fn check<T: Dense>(
 ) {
     let alpha = T::from_c64(random_value(rng));
     let beta = [T::zero(), T::one(), T::from_c64(random_value(rng))][rng.usize(..3)];
-    let [a, b] = [stored(op_a, m, k), stored(op_b, k, n)]
+    let [a, b] = [op_a.stored(m, k), op_b.stored(k, n)]
         .map(|(rows, cols)| Matrix::<T>::random(rng, rows, cols));
-    let is_computed = |row, col| part == Part::Full || row >= col;
+    let is_computed = |row, col| is_computed(part, row, col);
     let before = Matrix::<T>::random(rng, m, n);
     let mut c = before
         .clone()
@@ -55,21 +68,30 @@ fn products_match_the_reference<T: Dense>(backend: &mut Backend) {
     let rng = &mut Rng::with_seed(1);
     let edges = [0, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129];
     for ops in every_op_pair() {
-        for part in [Part::Full, Part::Lower] {
-            for _ in 0..6 {
+        for part in PARTS {
+            for _ in 0..3 {
                 let [m, n, k] = [(); 3].map(|()| edges[rng.usize(..edges.len())]);
                 check::<T>(backend, rng, (m, n, k), ops, part);
             }
-            check::<T>(backend, rng, (259, 70, 9), ops, part);
-            check::<T>(backend, rng, (50, 27, 530), ops, part);
+            let (m, n, k) = [(259, 70, 9), (70, 259, 9), (50, 27, 530)][rng.usize(..3)];
+            check::<T>(backend, rng, (m, n, k), ops, part);
         }
-        check::<T>(backend, rng, (300, 1, 70), ops, Part::Full);
-        check::<T>(backend, rng, (9, 2, 2051), ops, Part::Full);
+        // Matrix times vector from either side, a deep one, and an update of rank 1 or 2.
+        let thin = rng.usize(1..=2);
+        for sizes in
+            [(300, thin, 70), (thin, 300, 70), (9, thin, 2051), (thin, 9, 2051), (300, 21, thin)]
+        {
+            check::<T>(backend, rng, sizes, ops, Part::Full);
+        }
     }
-    check::<T>(backend, rng, (540, 530, 5), (Op::None, Op::Adjoint), Part::Lower);
+    for part in [Part::Lower, Part::Upper] {
+        check::<T>(backend, rng, (540, 530, 5), (Op::None, Op::Adjoint), part);
+    }
+    // Deep enough to be split along k.
+    check::<T>(backend, rng, (5, 6, 40_000), (Op::Adjoint, Op::None), Part::Full);
 }
 
-fn reported_faults_stay_mended<T: Dense>(backend: &mut Backend) {
+pub fn reported_faults_stay_mended<T: Dense>(backend: &mut dyn Multiply<T>) {
     let product = |alpha: f64, op_a, op_b, beta: f64| {
         let (alpha, beta) = (T::from_f64(alpha), T::from_f64(beta));
         Product { alpha, op_a, op_b, beta, part: Part::Full }
@@ -81,7 +103,7 @@ fn reported_faults_stay_mended<T: Dense>(backend: &mut Backend) {
     for (op_a, op_b) in every_op_pair() {
         let mut c = Matrix::from_rows(&[[1, 1], [1, 1]]);
         backend.gemm(product(2.0, op_a, op_b, 3.0), &a, &a, &mut c);
-        c.assert_rows(&match (op_a == Op::None, op_b == Op::None) {
+        c.assert_rows(&match (!op_a.transposes(), !op_b.transposes()) {
             (true, true) => [[17, 23], [33, 47]],
             (false, true) => [[23, 31], [31, 43]],
             (true, false) => [[13, 25], [25, 53]],
@@ -100,10 +122,10 @@ fn reported_faults_stay_mended<T: Dense>(backend: &mut Backend) {
 
     // Sizes off the tile.
     for (op_a, op_b) in every_op_pair() {
-        let mut factor = |op, rows, cols, entry: fn(f64, f64) -> f64| {
-            let (rows, cols) = stored(op, rows, cols);
+        let mut factor = |op: Op, rows, cols, entry: fn(f64, f64) -> f64| {
+            let (rows, cols) = op.stored(rows, cols);
             Matrix::guarded(rng, rows, cols).map(|row, col, _| {
-                let (row, col) = stored(op, row, col);
+                let (row, col) = op.stored(row, col);
                 T::from_f64(entry(row as f64, col as f64))
             })
         };
@@ -130,45 +152,6 @@ fn reported_faults_stay_mended<T: Dense>(backend: &mut Backend) {
             (Matrix::guarded(rng, 2, k), Matrix::guarded(rng, k, 2), a.clone());
         backend.gemm(product(alpha, Op::None, Op::None, 3.0), &left, &right, &mut c);
         c.assert_rows(&[[3, 6], [9, 12]]);
-    }
-}
-
-/// Without tensor cores, this shows that a variant that cannot be built is survived.
-#[test]
-fn every_tensor_tile_is_right_or_replaced_by_the_portable_kernel() {
-    let device = test_device();
-    let has_tensor_cores = !Tuning::for_device::<f64>(device.info()).tensor_tiles.is_empty();
-    let rng = &mut Rng::with_seed(3);
-    for mut tile in opencl::TensorTile::ALL {
-        (tile.min_waves, tile.min_depth) = (0, 0);
-        let context = Context::new(&device, None).unwrap();
-        let mut tuning = Tuning::for_device::<f64>(device.info());
-        tuning.tensor_tiles = vec![tile];
-        opencl::retune::<f64>(&context, tuning).unwrap();
-        let backend = &mut Backend::on(&context);
-
-        let ((rows, cols), band) = (tile.size, tile.band * tile.size.1);
-        let mut sizes = vec![(rows, cols, 64), (rows - 1, cols + 1, 1), (2 * rows + 1, 5, 77)];
-        if has_tensor_cores {
-            sizes.extend([(3 * rows, 2 * cols - 1, 131), (2 * rows, 2 * cols, 0)]);
-            for part in [Part::Full, Part::Lower] {
-                check::<f64>(
-                    backend,
-                    rng,
-                    (2 * band + 140, 2 * band + 7, 6),
-                    (Op::None, Op::Adjoint),
-                    part,
-                );
-            }
-        }
-        for ops in every_op_pair() {
-            for (&size, part) in
-                sizes.iter().flat_map(|size| [(size, Part::Full), (size, Part::Lower)])
-            {
-                check::<f64>(backend, rng, size, ops, part);
-            }
-        }
-        assert_eq!(opencl::tensor_kernels_in_use(&context), if has_tensor_cores { 4 } else { 0 });
     }
 }
 

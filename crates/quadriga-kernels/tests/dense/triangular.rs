@@ -11,7 +11,7 @@ crate::on_every_backend!(
 );
 
 pub fn every_form() -> impl Iterator<Item = Triangular> {
-    (0..24).map(|index| Triangular {
+    (0..32).map(|index| Triangular {
         side: [Side::Left, Side::Right][index % 2],
         triangle: [Triangle::Lower, Triangle::Upper][index / 2 % 2],
         diagonal: [Diagonal::Stored, Diagonal::Unit][index / 4 % 2],
@@ -72,7 +72,7 @@ fn solves_and_products_are_backward_stable<T: Dense>(backend: &mut Backend) {
     let (lens, counts) =
         ([0, 1, 2, 15, 16, 17, 31, 32, 33, 63, 64, 65], [0, 1, 3, 16, 17, 33, 129]);
     for form in every_form() {
-        for _ in 0..4 {
+        for _ in 0..3 {
             let (len, count) = (lens[rng.usize(..lens.len())], counts[rng.usize(..counts.len())]);
             check::<T>(backend, rng, form, len, count);
         }

@@ -1,6 +1,7 @@
 //! Builds programs for one context, each once.
 
 mod disk;
+mod nvidia;
 mod type_sizes;
 
 use std::num::NonZero;
@@ -11,6 +12,7 @@ use std::sync::{Arc, OnceLock};
 use cl3::error_codes::*;
 use disk::{DiskCache, Entry};
 use lru::LruCache;
+pub(crate) use nvidia::NvidiaOptions;
 use parking_lot::Mutex;
 
 use crate::driver::{ContextId, Owned, ProgramId};
@@ -72,24 +74,27 @@ impl Compiler {
     /// The program from the disk cache, if it is there and the driver takes it.
     fn load(&self, source: &Source) -> Option<Built> {
         let Entry { kernels, binary } = self.disk.as_ref()?.load(source)?;
-        let Owned { driver, id: context } = &*self.context;
         let program = match binary {
             None => self.compile(source, &source.text),
-            Some(binary) => driver.program_from_binary(*context, &binary).and_then(|program| {
-                let program = Owned::new(driver, program);
-                driver.build(program.id, &source.flags).map(|()| program)
-            }),
+            Some(binary) => self.assemble(source, &binary),
         };
         let reject = |error: &Error| tracing::debug!("rebuilding {}: {error}", source.name);
         Some(Built { program: program.inspect_err(reject).ok()?, kernels })
     }
 
     fn build(&self, source: &Source) -> Result<Built> {
-        let program = self.compile(source, &source.text)?;
+        let mut program = self.compile(source, &source.text)?;
         let mut kernels = signatures(&program)?;
+        let mut edited = None;
+        if let Some(bytes) = self.nvidia(source).and_then(|options| options.local_bytes) {
+            let binary = nvidia::enlarge_local_memory(&program.driver.binary(program.id)?, bytes)
+                .map_err(Error::refused)?;
+            program = self.assemble(source, &binary)?;
+            edited = Some(binary);
+        }
         type_sizes::measure(&mut kernels, source, |text| self.compile(source, text))?;
         if let Some(disk) = &self.disk {
-            match self.binary(&program) {
+            match edited.map_or_else(|| self.binary(&program), |binary| Ok(Some(binary))) {
                 Ok(binary) => disk.store(source, &Entry { kernels: kernels.clone(), binary }),
                 Err(error) => disk.warn_once(&error),
             }
@@ -106,11 +111,28 @@ impl Compiler {
         Ok(Some(program.driver.binary(program.id)?).filter(|binary| !binary.is_empty()))
     }
 
+    fn nvidia(&self, source: &Source) -> Option<NvidiaOptions> {
+        self.device.nvidia_capability.and(source.nvidia)
+    }
+
+    fn flags(&self, source: &Source) -> String {
+        match self.nvidia(source) {
+            Some(options) => format!("{} -cl-nv-maxrregcount={}", source.flags, options.registers),
+            None => source.flags.clone(),
+        }
+    }
+
+    fn assemble(&self, source: &Source, binary: &[u8]) -> Result<Owned<ProgramId>> {
+        let Owned { driver, id: context } = &*self.context;
+        let program = Owned::new(driver, driver.program_from_binary(*context, binary)?);
+        driver.build(program.id, self.flags(source).trim_start()).map(|()| program)
+    }
+
     /// Compiles `text` with the options of `source`.
     fn compile(&self, source: &Source, text: &str) -> Result<Owned<ProgramId>> {
         let Owned { driver, id: context } = &*self.context;
         let program = Owned::new(driver, driver.program_from_source(*context, text)?);
-        let flags = format!("{} -cl-kernel-arg-info", source.flags);
+        let flags = format!("{} -cl-kernel-arg-info", self.flags(source));
         let log = match driver.build(program.id, flags.trim_start()) {
             Ok(()) => return Ok(program),
             Err(Error::Driver { code: CL_BUILD_PROGRAM_FAILURE | CL_INVALID_BINARY, .. }) => {

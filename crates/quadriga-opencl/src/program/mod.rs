@@ -15,6 +15,7 @@ use files::{Files, Origin};
 pub(crate) use locations::with_user_lines;
 use options::Options;
 
+use crate::compiler::NvidiaOptions;
 use crate::{Error, Result};
 
 /// Everything that a driver is given to build a program.
@@ -24,6 +25,7 @@ pub(crate) struct Source {
     pub text: String,
     /// The options that are left for the driver.
     pub flags: String,
+    pub nvidia: Option<NvidiaOptions>,
     pub digest: blake3::Hash,
 }
 
@@ -108,13 +110,14 @@ pub struct ProgramBuilder {
     origin: Origin,
     options: Options,
     headers: Vec<(String, String)>,
+    nvidia: Option<NvidiaOptions>,
     first_mistake: Option<String>,
 }
 
 impl ProgramBuilder {
     fn new(origin: Origin) -> ProgramBuilder {
         let (options, headers) = Default::default();
-        ProgramBuilder { origin, options, headers, first_mistake: None }
+        ProgramBuilder { origin, options, headers, nvidia: None, first_mistake: None }
     }
 
     /// Adds compiler options, split and quoted as in a POSIX shell. `-D`, `-U` and `-I` work on
@@ -143,6 +146,13 @@ impl ProgramBuilder {
         self
     }
 
+    /// On NVIDIA, limits each work-item's registers, and enlarges the program's one array in local
+    /// memory to `local_bytes` by a route that may fail. Other drivers see neither.
+    #[doc(hidden)]
+    pub fn for_nvidia(self, registers: usize, local_bytes: Option<usize>) -> Self {
+        ProgramBuilder { nvidia: Some(NvidiaOptions { registers, local_bytes }), ..self }
+    }
+
     /// Reads the program and its includes. Later changes to the files do not affect it.
     ///
     /// # Errors
@@ -156,9 +166,9 @@ impl ProgramBuilder {
         }
         let files = Files::load(self.origin, &self.options, &self.headers)?;
         let (text, flags) = (inline::inline(&files).map_err(refuse)?, self.options.flags());
-        let mut hasher = blake3::Hasher::new();
+        let (mut hasher, nvidia) = (blake3::Hasher::new(), self.nvidia);
         let digest =
-            hasher.update(flags.as_bytes()).update(b"\n").update(text.as_bytes()).finalize();
-        Ok(Program(Arc::new(Source { name, text, flags, digest })))
+            hasher.update(format!("{flags} {nvidia:?}\n").as_bytes()).update(text.as_bytes());
+        Ok(Program(Arc::new(Source { name, text, flags, nvidia, digest: digest.finalize() })))
     }
 }

@@ -24,7 +24,7 @@ pub(crate) fn multiply<T: Dense>(
     let (rows, cols): (Vec<_>, Vec<_>) =
         (cut.rows.of(0..c.rows()).collect(), cut.cols.of(0..c.cols()).collect());
     let Product { op_a, op_b, beta, .. } = product;
-    let depth = if op_a == Op::None { a.cols() } else { a.rows() };
+    let depth = if op_a.transposes() { a.rows() } else { a.cols() };
     let adding = Product { beta: T::one(), ..product };
     let steps = Steps::new(runtime, Urgency::Bulk);
     let mut panel = Vec::new();
@@ -65,5 +65,6 @@ fn block_of<T: Dense>(
     rows: Range<usize>,
     cols: Range<usize>,
 ) -> Result<Matrix<T>> {
-    if op == Op::None { tiles.block(rows, cols) } else { tiles.block(cols, rows) }
+    let (rows, cols) = op.stored(rows, cols);
+    tiles.block(rows, cols)
 }

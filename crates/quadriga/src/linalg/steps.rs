@@ -148,7 +148,7 @@ impl<'r> Steps<'r> {
     where
         Target: for<'a> Access<Cpu<'a> = MatrixViewMut<'a, T>, Device<'a> = DeviceMatrix<'a, T>>,
     {
-        let inner = if product.op_a == Op::None { a.cols() } else { a.rows() } as f64;
+        let inner = if product.op_a.transposes() { a.rows() } else { a.cols() } as f64;
         let (rows, cols) = (c.rows() as f64, c.cols() as f64);
         let unused = if product.part == Part::Lower { cols * (cols - 1.0) / 2.0 } else { 0.0 };
         let alarm = self.alarm();

@@ -39,7 +39,7 @@ impl<T: Dense> Factors<T> {
         let form = Triangular { side: Side::Left, triangle, op, diagonal };
         let [panel, bulk] = [Urgency::Panel, Urgency::Bulk].map(|u| Steps::new(&self.runtime, u));
         let (a, tiles) = (&self.tiles, self.tiles.rows());
-        let is_downward = (triangle == Triangle::Lower) == (op == Op::None);
+        let is_downward = (triangle == Triangle::Lower) != op.transposes();
         let side_groups = self.cut.sides(b.cols()).of(0..b.cols());
         for step in 0..tiles {
             let k = if is_downward { step } else { tiles - 1 - step };
@@ -51,7 +51,7 @@ impl<T: Dense> Factors<T> {
                 for rows in row_groups.of(rest.clone()) {
                     let target = b.block(rows.clone(), cols.clone())?;
                     let factor = match op {
-                        Op::None => a.block(rows, k..=k)?,
+                        Op::None | Op::Conjugate => a.block(rows, k..=k)?,
                         Op::Transpose | Op::Adjoint => a.block(k..=k, rows)?,
                     };
                     bulk.product(minus(op, Op::None, Part::Full), &factor, &solved, &target)?;

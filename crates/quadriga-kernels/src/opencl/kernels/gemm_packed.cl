@@ -1,119 +1,125 @@
-// C = alpha op(A) op(B) + beta C for a device that is a CPU: no local memory and no barriers.
+// The product for a device that is a CPU: no local memory and no barriers.
 //
-// Layout    One work-item computes TILE_ROWS x TILE_COLS of C. For each DEPTH steps along k it
-//           packs op(B) once, then op(A) a strip of STRIP rows (one vector) at a time, and
-//           multiplies the strip by 4 columns at a time in vector registers.
+// Layout    One work-item computes a tile. For each DEPTH steps along k it packs op(B) once, then
+//           op(A) a strip of ITEM_VECTORS vectors at a time, and multiplies the strip by ITEM_COLS
+//           columns at a time in vector registers.
 //           A complex product is packed as a real one of twice the depth:
 //           a b = a re(b) + (i a) im(b).
-// Tunables  GEMM_TILE_ROWS, GEMM_TILE_COLS, GEMM_DEPTH, GEMM_LANES (reals in a vector)
+// Tunables  ROWS, COLS, DEPTH, ITEM_VECTORS, ITEM_COLS, VECTOR_BYTES (which holds LANES reals)
 
 #define PARTS (1 + IS_COMPLEX)
-#define STRIP (GEMM_LANES / PARTS)
-#define DEPTH GEMM_DEPTH
+#define STRIP (ITEM_VECTORS * VECTOR_BYTES / SCALAR_BYTES)
+#define IN_REGISTERS _Pragma("unroll")
 
 #define JOIN_EXPANDED(x, y) x##y
 #define JOIN(x, y) JOIN_EXPANDED(x, y)
-typedef JOIN(REAL, GEMM_LANES) vector;
+typedef JOIN(REAL, LANES) vector;
 
 // Vectors go through memory, because passing a wide one by value depends on the CPU's ABI.
 typedef union {
-    vector whole;
+    vector vectors[ITEM_VECTORS];
     scalar rows[STRIP];
 } Strip;
-
-// Where entry (row, col) of op(X) is stored.
-INLINE __global const scalar *entry(__global const scalar *x, ulong stride, int op, int row,
-                                    int col)
-{
-    return x + (TRANSPOSES(op) ? col + row * stride : row + col * stride);
-}
 
 INLINE void pack_strip(Strip *packed, __global const scalar *a, ulong stride, int op, int rows,
                        int steps)
 {
     if (!TRANSPOSES(op) && rows == STRIP) {
-        for (int step = 0; step < steps; step++)
-#pragma unroll
+        UNROLL for (int step = 0; step < steps; step++)
             for (int i = 0; i < STRIP; i++)
                 packed[PARTS * step].rows[i] = a[i + step * stride];
     } else {
         const ulong row_step = TRANSPOSES(op) ? stride : 1, k_step = TRANSPOSES(op) ? 1 : stride;
-        for (int i = 0; i < STRIP; i++)
-            for (int step = 0; step < steps; step++)
-                packed[PARTS * step].rows[i] =
-                    i < rows ? conjugate_if(CONJUGATES(op), a[i * row_step + step * k_step]) : ZERO;
+        UNROLL for (int i = 0; i < STRIP; i++)
+            UNROLL for (int step = 0; step < steps; step++)
+                packed[PARTS * step].rows[i] = i < rows ? a[i * row_step + step * k_step] : ZERO;
     }
 #if IS_COMPLEX
-    for (int step = 0; step < steps; step++)
-        for (int i = 0; i < STRIP; i++)
-            packed[2 * step + 1].rows[i] = packed[2 * step].rows[i].yx * (scalar)(-1, 1);
+    UNROLL for (int step = 0; step < steps; step++)
+        UNROLL for (int i = 0; i < STRIP; i++) {
+            const scalar value = conjugate_if(CONJUGATES(op), packed[2 * step].rows[i]);
+            packed[2 * step].rows[i] = value;
+            packed[2 * step + 1].rows[i] = value.yx * (scalar)(-1, 1);
+        }
 #endif
 }
 
-// Columns are padded with zeros to a multiple of 4.
-INLINE void pack_columns(real (*packed)[PARTS * DEPTH][4], __global const scalar *b, ulong stride,
-                         int op, int cols, int steps)
+// The last column is repeated up to a multiple of ITEM_COLS.
+INLINE void pack_columns(real (*packed)[PARTS * DEPTH][ITEM_COLS], __global const scalar *b,
+                         ulong stride, int op, int cols, int steps)
 {
     const ulong col_step = TRANSPOSES(op) ? 1 : stride, k_step = TRANSPOSES(op) ? stride : 1;
-    for (int col = 0; col < cols; col += 4)
-        for (int step = 0; step < steps; step++)
-#pragma unroll
-            for (int j = 0; j < 4; j++) {
-                const ulong index = (col + j) * col_step + step * k_step;
-                const scalar value = col + j < cols ? conjugate_if(CONJUGATES(op), b[index]) : ZERO;
-                packed[col / 4][PARTS * step][j] = real_part(value);
+    UNROLL for (int col = 0; col < cols; col += ITEM_COLS)
+        UNROLL for (int step = 0; step < steps; step++)
+            IN_REGISTERS for (int j = 0; j < ITEM_COLS; j++) {
+                const ulong index = min(col + j, cols - 1) * col_step + step * k_step;
+                const scalar value = conjugate_if(CONJUGATES(op), b[index]);
+                packed[col / ITEM_COLS][PARTS * step][j] = real_part(value);
 #if IS_COMPLEX
-                packed[col / 4][2 * step + 1][j] = value.y;
+                packed[col / ITEM_COLS][2 * step + 1][j] = value.y;
 #endif
             }
 }
 
-KERNEL(1) gemm(int m, int n, int k, SCALAR alpha, const MATRIX(a), const MATRIX(b), SCALAR beta,
-               MATRIX(c), int lower, int op_a, int op_b)
+INLINE void multiply(Strip *sums, const Strip *strip, const real (*weights)[ITEM_COLS], int steps)
 {
-    real columns[GEMM_TILE_COLS / 4][PARTS * DEPTH][4];
-    Strip strip[PARTS * DEPTH];
-    const int row_tiles = (m + GEMM_TILE_ROWS - 1) / GEMM_TILE_ROWS;
-    const int left = get_group_id(0) / row_tiles * GEMM_TILE_COLS;
-    const int tile_top = get_group_id(0) % row_tiles * GEMM_TILE_ROWS;
-    const int top = lower ? max(tile_top, left) : tile_top;
-    const int bottom = min(tile_top + GEMM_TILE_ROWS, m), right = min(left + GEMM_TILE_COLS, n);
-    a += a_offset;
-    b += b_offset;
-    c += c_offset;
+#define EACH_SUM                                                                                   \
+    IN_REGISTERS for (int j = 0; j < ITEM_COLS; j++)                                               \
+        IN_REGISTERS for (int i = 0; i < ITEM_VECTORS; i++)
+    vector sum[ITEM_COLS][ITEM_VECTORS];
+    EACH_SUM sum[j][i] = 0;
+    UNROLL for (int step = 0; step < PARTS * steps; step++)
+        EACH_SUM sum[j][i] += strip[step].vectors[i] * weights[step][j];
+    EACH_SUM sums[j].vectors[i] = sum[j][i];
+}
 
-    // An empty product still takes one turn, which applies beta.
-    for (int done = 0; done < max(k, 1) && top < bottom; done += DEPTH, beta = from_real(1)) {
-        const int steps = min(DEPTH, k - done);
-        pack_columns(columns, entry(b, b_stride, op_b, done, left), b_stride, op_b, right - left,
-                     steps);
-        for (int row = top; row < bottom; row += STRIP) {
-            const int rows = min(STRIP, bottom - row);
-            pack_strip(strip, entry(a, a_stride, op_a, row, done), a_stride, op_a, rows, steps);
-            for (int col = left; col < (lower ? min(right, row + rows) : right); col += 4) {
-                const real(*weights)[4] = columns[(col - left) / 4];
-                vector sum0 = 0, sum1 = 0, sum2 = 0, sum3 = 0;
-#pragma unroll 2
-                for (int step = 0; step < PARTS * steps; step++) {
-                    sum0 += strip[step].whole * weights[step][0];
-                    sum1 += strip[step].whole * weights[step][1];
-                    sum2 += strip[step].whole * weights[step][2];
-                    sum3 += strip[step].whole * weights[step][3];
-                }
-                const Strip sums[4] = {{sum0}, {sum1}, {sum2}, {sum3}};
-                for (int j = 0; j < min(4, right - col); j++) {
-                    __global scalar *target = c + row + (col + j) * c_stride;
-                    const int above = lower ? max(col + j - row, 0) : 0;
-                    if (above == 0 && rows == STRIP) {
-#pragma unroll
-                        for (int i = 0; i < STRIP; i++)
-                            update(target + i, alpha, sums[j].rows[i], beta);
-                    } else {
-                        UNROLL for (int i = above; i < rows; i++)
-                            update(target + i, alpha, sums[j].rows[i], beta);
-                    }
+// Writes the sums of the strip at `row`, for the columns from `col`.
+INLINE void store(const Target *target, const Strip *sums, int row, int col)
+{
+    const scalar alpha = target->alpha, beta = target->beta;
+    UNROLL for (int j = 0; j < min(ITEM_COLS, target->cols - col); j++) {
+        __global scalar *restrict c = target->corner + row + (col + j) * target->stride;
+        const int first = max(col + j + target->lowest - row, 0);
+        const int end = min(min(target->rows, col + j + target->highest + 1) - row, STRIP);
+        if (first == 0 && end == STRIP && !is_zero(beta)) {
+            for (int i = 0; i < STRIP; i++)
+                c[i] = plus_product(times(alpha, sums[j].rows[i]), beta, c[i]);
+        } else {
+            UNROLL for (int i = first; i < end; i++)
+                update(c + i, alpha, sums[j].rows[i], beta);
+        }
+    }
+}
+
+KERNEL(1) gemm(PRODUCT)
+{
+    real columns[COLS / ITEM_COLS][PARTS * DEPTH][ITEM_COLS];
+    Strip strip[PARTS * DEPTH], sums[ITEM_COLS];
+
+    for (int index = get_group_id(0); index < pieces; index += get_num_groups(0)) {
+        Piece piece;
+        FIND_PIECE(piece, index);
+        Target target;
+        FIND_TARGET(target, piece);
+        // An empty product still takes one turn, which applies beta.
+        do {
+            const int steps = min(DEPTH, piece.steps);
+            pack_columns(columns, FIRST_OF(b, !TRANSPOSES(op_b), piece.left, piece), b_stride, op_b,
+                         target.cols, steps);
+            const int end = min(target.rows, target.cols + target.highest);
+            for (int row = max(target.lowest, 0); row < end; row += STRIP) {
+                pack_strip(strip, FIRST_OF(a, TRANSPOSES(op_a), piece.top + row, piece), a_stride,
+                           op_a, min(STRIP, end - row), steps);
+                const int right = min(target.cols, row + STRIP - target.lowest);
+                for (int col = max(row - target.highest, 0) / ITEM_COLS * ITEM_COLS; col < right;
+                     col += ITEM_COLS) {
+                    multiply(sums, strip, columns[col / ITEM_COLS], steps);
+                    store(&target, sums, row, col);
                 }
             }
-        }
+            target.beta = from_real(1);
+            piece.first_step += DEPTH;
+            piece.steps -= DEPTH;
+        } while (piece.steps > 0);
     }
 }

@@ -1,83 +1,118 @@
-// C = alpha op(A) op(B) + beta C for any GPU.
+// The product for any GPU.
 //
-// Layout    A group computes a TILE x TILE tile of C. It takes DEPTH steps along k at a time
-//           through local memory, a_tile[step][row] and b_tile[step][col], while the next ones
-//           are on their way to registers. Item (x, y) holds the PER x PER entries
-//           (x + SIDE i, y + SIDE j).
-// Tunables  SIDE, GEMM_TILE_ROWS (also the columns), GEMM_DEPTH
+// Layout    A group takes DEPTH steps along k at a time through one of two slabs in local memory,
+//           slab[step][line], while the next ones are on their way to registers. An item holds
+//           ITEM_ROWS x ITEM_COLS of the tile. Its lines come in runs of 16 bytes, which are read
+//           as vectors, and neighbouring items have neighbouring runs.
+// Tunables  ROWS, COLS, DEPTH, ITEM_ROWS, ITEM_COLS
 
-#define TILE GEMM_TILE_ROWS
-#define DEPTH GEMM_DEPTH
-#define PER (TILE / SIDE)
-#define LOADS (TILE * DEPTH / GROUP)
+#define VECTOR (16 / SCALAR_BYTES)
+#define RUN(lines) ((lines) < VECTOR ? (lines) : VECTOR)
+#define PITCH(lines) ((lines) + VECTOR)
+#define LOADS(lines) ((lines) * DEPTH / ITEMS)
+#define DOWN (ROWS / ITEM_ROWS)
+#define ACROSS (COLS / ITEM_COLS)
 
-// The (line, step) of an item's `load`th value. Neighbouring items read neighbouring addresses.
-INLINE int2 position(int load, int along_k)
+// Line `index` of the `own` lines of the item at `place`, among `items` along that side.
+INLINE int own_line(int place, int index, int own, int items)
 {
-    const int index = get_local_id(0) + load * GROUP;
-    return along_k ? (int2)(index / DEPTH, index % DEPTH) : (int2)(index % TILE, index / TILE);
+    return (index / RUN(own) * items + place) * RUN(own) + index % RUN(own);
 }
 
-// `corner` is the tile's first value; `lines` and `steps` remain from there.
-INLINE void fetch(scalar *values, __global const scalar *corner, ulong stride, int along_k,
-                  int lines, int steps)
+// One item's share in staging an operand. Neighbouring items read neighbouring addresses, and an
+// item's loads lie `leap` columns of memory apart.
+typedef struct {
+    __global const scalar *source;
+    ulong stride;
+    int along_k, leap, lines_left, steps_left, place;
+} Feed;
+
+INLINE void start_feed(Feed *feed, int lines, int along_k, __global const scalar *first,
+                       ulong stride, int lines_left, int steps)
 {
-    UNROLL for (int load = 0; load < LOADS; load++) {
-        const int2 at = position(load, along_k);
-        const ulong index = along_k ? at.y + at.x * stride : at.x + at.y * stride;
-        values[load] = at.x < lines && at.y < steps ? corner[index] : ZERO;
-    }
+    const int item = get_local_id(0);
+    const int line = along_k ? item / DEPTH : item % lines;
+    const int step = along_k ? item % DEPTH : item / lines;
+    feed->source = first + (along_k ? step + line * stride : line + step * stride);
+    feed->stride = stride;
+    feed->along_k = along_k;
+    feed->leap = along_k ? ITEMS / DEPTH : ITEMS / lines;
+    feed->lines_left = lines_left - line;
+    feed->steps_left = steps - step;
+    feed->place = step * PITCH(lines) + line;
 }
 
-INLINE void publish(__local scalar (*tile)[TILE + 1], const scalar *values, int along_k, int op)
+// What lies outside the matrix becomes zero and is not read.
+INLINE void fetch(scalar *values, int lines, Feed *feed)
 {
-    UNROLL for (int load = 0; load < LOADS; load++) {
-        const int2 at = position(load, along_k);
-        tile[at.y][at.x] = conjugate_if(CONJUGATES(op), values[load]);
-    }
+    const int near_left = feed->along_k ? feed->steps_left : feed->lines_left;
+    const int far_left = near_left <= 0 ? 0 : feed->along_k ? feed->lines_left : feed->steps_left;
+    UNROLL for (int load = 0; load < LOADS(lines); load++)
+        values[load] =
+            load * feed->leap < far_left ? feed->source[load * feed->leap * feed->stride] : ZERO;
+    feed->source += DEPTH * (feed->along_k ? 1 : feed->stride);
+    feed->steps_left -= DEPTH;
 }
 
-KERNEL(GROUP) gemm(int m, int n, int k, SCALAR alpha, const MATRIX(a), const MATRIX(b),
-                   SCALAR beta, MATRIX(c), int lower, int op_a, int op_b)
+INLINE void publish(__local scalar *slab, int lines, const Feed *feed, const scalar *values, int op)
 {
-    __local scalar a_tile[DEPTH][TILE + 1], b_tile[DEPTH][TILE + 1];
-    const int row_tiles = (m + TILE - 1) / TILE;
-    const int top = get_group_id(0) % row_tiles * TILE, left = get_group_id(0) / row_tiles * TILE;
-    const int x = get_local_id(0) % SIDE, y = get_local_id(0) / SIDE;
+    const int leap = feed->leap * (feed->along_k ? 1 : PITCH(lines));
+    UNROLL for (int load = 0; load < LOADS(lines); load++)
+        slab[feed->place + load * leap] = conjugate_if(CONJUGATES(op), values[load]);
+}
+
+KERNEL(ITEMS) gemm(PRODUCT)
+{
+    __local scalar a_slabs[2][DEPTH * PITCH(ROWS)] __attribute__((aligned(16)));
+    __local scalar b_slabs[2][DEPTH * PITCH(COLS)] __attribute__((aligned(16)));
+    const int x = get_local_id(0) % DOWN, y = get_local_id(0) / DOWN;
     const int a_along_k = TRANSPOSES(op_a), b_along_k = !TRANSPOSES(op_b);
-    if (lower && top < left)
-        k = 0;
-    a += a_offset + top * (a_along_k ? a_stride : 1);
-    b += b_offset + left * (b_along_k ? b_stride : 1);
+    int slot = 0;
 
-    scalar sum[PER][PER], a_next[LOADS], b_next[LOADS];
-    UNROLL for (int j = 0; j < PER; j++)
-        UNROLL for (int i = 0; i < PER; i++)
-            sum[j][i] = ZERO;
-    fetch(a_next, a, a_stride, a_along_k, m - top, k);
-    fetch(b_next, b, b_stride, b_along_k, n - left, k);
+    for (int index = get_group_id(0); index < pieces; index += get_num_groups(0)) {
+        Piece piece;
+        FIND_PIECE(piece, index);
+        Feed a_feed, b_feed;
+        start_feed(&a_feed, ROWS, a_along_k, FIRST_OF(a, a_along_k, piece.top, piece), a_stride,
+                   m - piece.top, piece.steps);
+        start_feed(&b_feed, COLS, b_along_k, FIRST_OF(b, b_along_k, piece.left, piece), b_stride,
+                   n - piece.left, piece.steps);
+        scalar sum[ITEM_COLS][ITEM_ROWS], a_next[LOADS(ROWS)], b_next[LOADS(COLS)];
+        UNROLL for (int j = 0; j < ITEM_COLS; j++)
+            UNROLL for (int i = 0; i < ITEM_ROWS; i++)
+                sum[j][i] = ZERO;
+        fetch(a_next, ROWS, &a_feed);
+        fetch(b_next, COLS, &b_feed);
 
-    for (int steps = k; steps > 0; steps -= DEPTH) {
-        publish(a_tile, a_next, a_along_k, op_a);
-        publish(b_tile, b_next, b_along_k, op_b);
-        barrier(CLK_LOCAL_MEM_FENCE);
-        a += DEPTH * (a_along_k ? 1 : a_stride);
-        b += DEPTH * (b_along_k ? 1 : b_stride);
-        fetch(a_next, a, a_stride, a_along_k, m - top, steps - DEPTH);
-        fetch(b_next, b, b_stride, b_along_k, n - left, steps - DEPTH);
-#pragma unroll 4
-        for (int step = 0; step < DEPTH; step++)
-            UNROLL for (int j = 0; j < PER; j++)
-                UNROLL for (int i = 0; i < PER; i++)
-                    sum[j][i] = plus_product(sum[j][i], a_tile[step][x + SIDE * i],
-                                             b_tile[step][y + SIDE * j]);
-        barrier(CLK_LOCAL_MEM_FENCE);
+        // Even an empty piece takes a turn: PoCL 3.1 miscompiles barriers that may be skipped.
+        int steps = piece.steps;
+        do {
+            publish(a_slabs[slot], ROWS, &a_feed, a_next, op_a);
+            publish(b_slabs[slot], COLS, &b_feed, b_next, op_b);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            fetch(a_next, ROWS, &a_feed);
+            fetch(b_next, COLS, &b_feed);
+            UNROLL for (int step = 0; step < DEPTH; step++) {
+                __local const scalar *a_lines = a_slabs[slot] + step * PITCH(ROWS);
+                __local const scalar *b_lines = b_slabs[slot] + step * PITCH(COLS);
+                UNROLL for (int j = 0; j < ITEM_COLS; j++)
+                    UNROLL for (int i = 0; i < ITEM_ROWS; i++)
+                        sum[j][i] = plus_product(sum[j][i], a_lines[own_line(x, i, ITEM_ROWS, DOWN)],
+                                                 b_lines[own_line(y, j, ITEM_COLS, ACROSS)]);
+            }
+            slot ^= 1;
+            steps -= DEPTH;
+        } while (steps > 0);
+
+        Target target;
+        FIND_TARGET(target, piece);
+        UNROLL for (int j = 0; j < ITEM_COLS; j++)
+            UNROLL for (int i = 0; i < ITEM_ROWS; i++) {
+                const int row = own_line(x, i, ITEM_ROWS, DOWN);
+                const int col = own_line(y, j, ITEM_COLS, ACROSS);
+                if (is_wanted(&target, row, col))
+                    update(target.corner + row + col * target.stride, target.alpha, sum[j][i],
+                           target.beta);
+            }
     }
-
-    UNROLL for (int j = 0; j < PER; j++)
-        UNROLL for (int i = 0; i < PER; i++) {
-            const int row = top + x + SIDE * i, col = left + y + SIDE * j;
-            if (row < m && col < n && (!lower || row >= col))
-                update(c + c_offset + row + col * c_stride, alpha, sum[j][i], beta);
-        }
 }

@@ -90,5 +90,5 @@ INLINE void update(__global scalar *c, scalar alpha, scalar sum, scalar beta)
 }
 
 // The values of an `op` argument.
-#define TRANSPOSES(op) ((op) != 0)
-#define CONJUGATES(op) ((op) == 2)
+#define TRANSPOSES(op) (((op) == 1) | ((op) == 2))
+#define CONJUGATES(op) ((op) >= 2)
