@@ -38,7 +38,7 @@ pub use driver::{Discovery, discover};
 pub use error::{Error, Result};
 pub use launch::{Arguments, DynamicArguments, ErasedVector, Launch, Local};
 pub use pool::Pool;
-pub use program::{Kernel, Program, ProgramBuilder};
+pub use program::{Kernel, Program, ProgramBuilder, expand_macros, lexer};
 pub use queue::Queue;
 pub use region::Region;
 pub use staging::{Downloader, Uploader};

@@ -1,9 +1,9 @@
-//! As much of C's first translation phases as it takes to find directives.
+//! C's first translation phases: lines and tokens.
 
 use std::ops::Range;
 
 /// A line as the preprocessor sees it: continuations and comments can make it span several.
-pub(crate) struct Line<'a> {
+pub struct Line<'a> {
     /// Its bytes in the text, with the final newline.
     pub range: Range<usize>,
     /// The numbers, from 1, of the lines that it spans.
@@ -21,7 +21,7 @@ enum Within {
 }
 
 /// Visits each line of a text whose lines end in `\n`. Returns whether every comment is closed.
-pub(crate) fn for_each_line(text: &str, mut visit: impl FnMut(Line<'_>)) -> bool {
+pub fn for_each_line(text: &str, mut visit: impl FnMut(Line<'_>)) -> bool {
     let mut letters = spliced(text).peekable();
     let (mut code, mut within) = (String::new(), Within::Code);
     let (mut start, mut number) = (0, 1);
@@ -80,29 +80,51 @@ fn spliced(text: &str) -> impl Iterator<Item = (usize, char)> {
     })
 }
 
-/// A word, a literal, `##` or any other single sign.
+/// A word, a number, a literal, an operator or any other single sign.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Token {
+pub struct Token {
+    /// Its spelling.
     pub text: String,
+    /// Whether a space or a comment precedes it.
     pub follows_space: bool,
 }
 
+/// Longer ones first.
+const OPERATORS: [&str; 23] = [
+    "<<=", ">>=", "...", "##", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
+    "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=",
+];
+
 /// Splits a [`Line`]'s code.
-pub(crate) fn tokens(code: &str) -> Vec<Token> {
+pub fn tokens(code: &str) -> Vec<Token> {
     let (mut tokens, mut rest) = (Vec::new(), code);
     while let start = rest.trim_start()
         && let Some(first) = start.chars().next()
     {
         let len = match first {
             '"' | '\'' => literal_len(start, first),
+            _ if is_number(start) => number_len(start),
             _ if is_in_word(first) => split_word(start).0.len(),
-            _ if start.starts_with("##") => 2,
-            _ => first.len_utf8(),
+            _ => (OPERATORS.iter().find(|operator| start.starts_with(**operator)))
+                .map_or(first.len_utf8(), |operator| operator.len()),
         };
         tokens.push(Token { text: start[..len].into(), follows_space: start.len() < rest.len() });
         rest = &start[len..];
     }
     tokens
+}
+
+/// Whether `code` starts with a number.
+pub fn is_number(code: &str) -> bool {
+    code.strip_prefix('.').unwrap_or(code).starts_with(|first: char| first.is_ascii_digit())
+}
+
+fn number_len(code: &str) -> usize {
+    let goes_on = |&(at, letter): &(usize, char)| match letter {
+        '+' | '-' => code[..at].ends_with(['e', 'E', 'p', 'P']),
+        _ => letter == '.' || is_in_word(letter),
+    };
+    code.char_indices().find(|letter| !goes_on(letter)).map_or(code.len(), |(at, _)| at)
 }
 
 fn literal_len(code: &str, quote: char) -> usize {
@@ -130,11 +152,12 @@ pub(crate) fn joined<'a>(tokens: impl IntoIterator<Item = &'a Token>) -> String 
 }
 
 /// The word that `code` starts with, which may be empty, and the rest.
-pub(crate) fn split_word(code: &str) -> (&str, &str) {
+pub fn split_word(code: &str) -> (&str, &str) {
     code.split_at(code.find(|letter| !is_in_word(letter)).unwrap_or(code.len()))
 }
 
-pub(crate) fn is_identifier(text: &str) -> bool {
+/// Whether `text` is a name or a keyword.
+pub fn is_identifier(text: &str) -> bool {
     text.chars().all(is_in_word) && text.starts_with(|first: char| !first.is_ascii_digit())
 }
 

@@ -1,7 +1,7 @@
-//! What `#include MACRO` can expand to.
+//! Macro expansion, and what `#include MACRO` can expand to.
 //!
-//! Which `#define` is in force may depend on the device, so each one is tried. The result is a
-//! list of expansions with the definitions that each assumes, for the driver to choose from.
+//! For an include, which `#define` is in force may depend on the device, so each one is tried. The
+//! result is a list of expansions with the definitions that each assumes, for the driver to choose.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -9,6 +9,8 @@ use super::lexer::{self, Token};
 
 /// The most tokens that all the expansions of one include may go through.
 const FUEL: usize = 100_000;
+/// How deep calls of macros may nest.
+const MAX_DEPTH: usize = 256;
 
 /// A macro, and the index of its definition in force; none if it is undefined.
 pub(super) type Assumption = (String, Option<usize>);
@@ -38,7 +40,8 @@ impl Definitions {
     pub fn expansions(&self, code: &str) -> Option<Vec<(Vec<Assumption>, String)>> {
         let (mut found, mut open, mut fuel) = (Vec::new(), vec![Vec::new()], FUEL);
         while let Some(assumptions) = open.pop() {
-            let mut expander = Expander { definitions: self, assumptions: &assumptions, fuel };
+            let in_force = |name: &str| self.assumed(name, &assumptions);
+            let mut expander = Expander { in_force: &in_force, fuel, depth: 0 };
             let result = expander.expand(pieces(code));
             fuel = expander.fuel;
             match result {
@@ -56,6 +59,27 @@ impl Definitions {
         }
         Some(found)
     }
+
+    fn assumed(&self, name: &str, assumptions: &[Assumption]) -> Result<Option<&str>, Stop> {
+        let Some(known) = self.0.get(name) else { return Ok(None) };
+        let assumed = assumptions.iter().find(|(assumed, _)| assumed == name);
+        let (_, choice) = assumed.ok_or_else(|| Stop::Undecided(name.into()))?;
+        Ok(choice.map(|index| known[index].as_str()))
+    }
+}
+
+/// The tokens of `code` with its macros expanded. `definitions` holds the text after each macro's
+/// name. Gives none if a call is malformed or the work would exceed `fuel`, which it reduces.
+pub fn expand_macros(
+    code: &str,
+    definitions: &HashMap<String, String>,
+    fuel: &mut usize,
+) -> Option<Vec<Token>> {
+    let in_force = |name: &str| Ok(definitions.get(name).map(String::as_str));
+    let mut expander = Expander { in_force: &in_force, fuel: *fuel, depth: 0 };
+    let expanded = expander.expand(pieces(code)).ok()?;
+    *fuel = expander.fuel;
+    Some(expanded.into_iter().map(|piece| piece.token).collect())
 }
 
 /// A token, with the macros that it came from and so must not be expanded as.
@@ -80,9 +104,10 @@ enum Stop {
 }
 
 struct Expander<'a> {
-    definitions: &'a Definitions,
-    assumptions: &'a [Assumption],
+    in_force: &'a dyn Fn(&str) -> Result<Option<&'a str>, Stop>,
     fuel: usize,
+    /// How many arguments are being expanded, one within the other.
+    depth: usize,
 }
 
 impl<'a> Expander<'a> {
@@ -93,14 +118,17 @@ impl<'a> Expander<'a> {
 
     fn definition(&self, piece: &Piece) -> Result<Option<&'a str>, Stop> {
         let name = &piece.token.text;
-        match self.definitions.0.get(name) {
-            Some(known) if !piece.hidden.contains(name) => {
-                let assumed = self.assumptions.iter().find(|(assumed, _)| assumed == name);
-                let (_, choice) = assumed.ok_or_else(|| Stop::Undecided(name.clone()))?;
-                Ok(choice.map(|index| known[index].as_str()))
-            }
-            _ => Ok(None),
+        if piece.hidden.contains(name) { Ok(None) } else { (self.in_force)(name) }
+    }
+
+    fn expand_argument(&mut self, argument: &[Piece]) -> Result<Vec<Piece>, Stop> {
+        if self.depth == MAX_DEPTH {
+            return Err(Stop::OutOfFuel);
         }
+        self.depth += 1;
+        let expanded = self.expand(argument.to_vec());
+        self.depth -= 1;
+        expanded
     }
 
     fn expand(&mut self, input: Vec<Piece>) -> Result<Vec<Piece>, Stop> {
@@ -160,7 +188,7 @@ impl<'a> Expander<'a> {
             let is_pasted = pastes || body.peek().is_some_and(|next| next.token.text == "##");
             let mut new = match argument(&piece) {
                 Some(argument) if is_pasted => argument.clone(),
-                Some(argument) => self.expand(argument.clone())?,
+                Some(argument) => self.expand_argument(argument)?,
                 None if piece.token.text == "#" && !parameters.is_empty() => {
                     let quoted = body.next().as_ref().and_then(argument).ok_or(Stop::Malformed)?;
                     pieces(&format!("\"{}\"", spelling(quoted)))

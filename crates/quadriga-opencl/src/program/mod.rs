@@ -2,7 +2,7 @@
 
 mod files;
 mod inline;
-pub(crate) mod lexer;
+pub mod lexer;
 mod locations;
 mod macros;
 mod options;
@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 use files::{Files, Origin};
 pub(crate) use locations::with_user_lines;
+pub use macros::expand_macros;
 use options::Options;
 
 use crate::compiler::NvidiaOptions;
