@@ -19,6 +19,7 @@ pub fn watch() -> io::Result<()> {
     let end_on_signal = move || {
         if let Some(signal) = signals.forever().next() {
             let _ending = ENDING.lock();
+            quadriga_reduce::stop_saving();
             quadriga::io::abandon_outputs();
             quadriga::check::stop_workers();
             // This returns only for signals that do not end a process.

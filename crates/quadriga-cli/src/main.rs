@@ -11,6 +11,7 @@ mod lab;
 mod messages;
 mod operand;
 mod progress;
+mod reduce;
 mod report;
 mod settings;
 mod solve;
@@ -64,6 +65,8 @@ enum Command {
     Report(report::Arguments),
     /// Run an OpenCL kernel on every driver, and say whether it or a driver is at fault
     Check(check::Arguments),
+    /// Shrink a failing OpenCL case, and write a report with programs that show its fault
+    Reduce(reduce::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -85,6 +88,7 @@ fn run(Arguments { command, json, settings }: &Arguments) -> Result<Answer, Comp
         Command::Bench(arguments) => bench::run(arguments, settings),
         Command::Report(arguments) => report::run(arguments),
         Command::Check(arguments) => check::run(arguments),
+        Command::Reduce(arguments) => reduce::run(arguments),
     }
 }
 

@@ -12,6 +12,7 @@ mod devices;
 mod info;
 mod matrices;
 mod process;
+mod reduce;
 mod refusals;
 mod report;
 mod sandbox;

@@ -11,7 +11,7 @@ use std::{ptr, thread};
 use crate::matrices::{assert_close, from_fn, random};
 use crate::sandbox::{Ran, Sandbox, each_worker};
 
-fn expect_prompt_end(mut child: Child, signal: i32) {
+pub fn expect_prompt_end(mut child: Child, signal: i32) {
     let start = Instant::now();
     // SAFETY: the child has not been waited for, so the number is still its own.
     assert_eq!(unsafe { libc::kill(child.id() as i32, signal) }, 0);
@@ -20,7 +20,7 @@ fn expect_prompt_end(mut child: Child, signal: i32) {
 }
 
 /// Polls the child's folder in `/proc` until `is_reached` says yes.
-fn wait_until(child: &mut Child, is_reached: impl Fn(&str) -> bool) {
+pub fn wait_until(child: &mut Child, is_reached: impl Fn(&str) -> bool) {
     while !is_reached(&format!("/proc/{}", child.id())) {
         assert_eq!(child.try_wait().unwrap(), None, "it ended before it could be stopped");
         thread::sleep(Duration::from_millis(1));

@@ -60,6 +60,18 @@ impl Replacement {
         fill(draft.file())?;
         draft.commit()
     }
+
+    /// Replaces no file until all are on the disk, so that a full disk keeps the old set.
+    pub fn write_together(files: &[(Replacement, &[u8])]) -> io::Result<()> {
+        let mut drafts = Vec::new();
+        for (replacement, content) in files {
+            let mut draft = Draft::begin(&replacement.target)?;
+            draft.file().write_all(content)?;
+            draft.file().sync_all()?;
+            drafts.push(draft);
+        }
+        drafts.into_iter().try_for_each(Draft::commit)
+    }
 }
 
 /// Stores a cache's file, which only its owner may read, and makes its folder if need be.
