@@ -7,7 +7,6 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use quadriga::{Bytes, Error, Runtime};
 
 use crate::answer::Complaint;
-use crate::messages;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Workers")]
@@ -34,13 +33,20 @@ pub struct Settings {
     #[arg(long, global = true, value_name = "FILE")]
     #[arg(value_parser = PathBufValueParser::new().try_map(not_a_matrix))]
     trace: Option<PathBuf>,
+
+    /// Also run each of the devices' tasks on a core, and save the first that differs in this
+    /// folder, for `quadriga check` [env: QUADRIGA_VERIFY]
+    #[arg(long, global = true, value_name = "FOLDER")]
+    verify: Option<PathBuf>,
+
+    /// How far --verify lets floats differ, as a share of their size [default: 1e-3 in f32, 1e-8
+    /// in f64] [env: QUADRIGA_VERIFY_TOLERANCE]
+    #[arg(long, global = true, value_name = "SHARE")]
+    verify_tolerance: Option<f64>,
 }
 
 impl Settings {
     pub fn start_runtime(&self) -> Result<Runtime, Complaint> {
-        if is_set("QUADRIGA_VERIFY") {
-            messages::warning("QUADRIGA_VERIFY is set, and has no effect in this version");
-        }
         let mut builder = Runtime::builder();
         if let Some(list) = &self.devices {
             builder = builder.devices(list);
@@ -57,11 +63,24 @@ impl Settings {
         if let Some(path) = &self.trace {
             builder = builder.trace(path);
         }
+        if let Some(folder) = &self.verify {
+            builder = builder.verify(folder);
+        }
+        if let Some(share) = self.verify_tolerance {
+            builder = builder.verify_tolerance(share);
+        }
         builder.build().map_err(|error| match &error {
             Error::Setting { setting, problem, .. } => {
-                let trace = ("QUADRIGA_TRACE", self.trace.is_some().then_some("--trace"));
+                let others = [
+                    ("QUADRIGA_TRACE", self.trace.is_some().then_some("--trace")),
+                    ("QUADRIGA_VERIFY", self.verify.is_some().then_some("--verify")),
+                    (
+                        "QUADRIGA_VERIFY_TOLERANCE",
+                        self.verify_tolerance.map(|_| "--verify-tolerance"),
+                    ),
+                ];
                 let flag =
-                    self.choices().into_iter().chain([trace]).find(|(name, _)| name == setting);
+                    self.choices().into_iter().chain(others).find(|(name, _)| name == setting);
                 let name = flag.and_then(|(_, flag)| flag).unwrap_or(setting);
                 Complaint::trouble(format!("{name}: {problem}"))
             }

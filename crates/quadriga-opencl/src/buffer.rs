@@ -31,6 +31,11 @@ impl Buffer {
         self.memory.id
     }
 
+    /// Tells it from every other buffer.
+    pub fn serial(&self) -> u64 {
+        self.serial
+    }
+
     /// The size that was asked for.
     pub fn bytes(&self) -> usize {
         self.bytes

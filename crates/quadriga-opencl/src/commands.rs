@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use crate::driver::{EventId, KernelId, Owned, QueueId};
+use crate::recording::Recording;
 use crate::{Buffer, Context, Error, Region, Result};
 
 /// NVIDIA's driver 580 never returns from a fill of several GiB.
@@ -11,13 +12,15 @@ pub(crate) struct Commands {
     pub handle: Arc<Owned<QueueId>>,
     pub context: Context,
     pub issued: u64,
+    /// Where launches are noted, while that is wanted.
+    pub recording: Option<Box<Recording>>,
     /// The latest transfer's number and event.
     transfer: Option<(u64, Owned<EventId>)>,
 }
 
 impl Commands {
     pub fn new(context: Context, handle: Owned<QueueId>) -> Commands {
-        Commands { handle: Arc::new(handle), context, issued: 0, transfer: None }
+        Commands { handle: Arc::new(handle), context, issued: 0, recording: None, transfer: None }
     }
 
     /// An event that completes after all the commands so far. It takes no number.

@@ -36,7 +36,7 @@ pub use device::test_device;
 pub use device::{Device, DeviceInfo, DeviceKind};
 pub use driver::{Discovery, discover};
 pub use error::{Error, Result};
-pub use launch::{Arguments, DynamicArguments, ErasedVector, Launch, Local};
+pub use launch::{Arguments, DynamicArguments, ErasedVector, Launch, Local, recording};
 pub use pool::Pool;
 pub use program::{Kernel, Program, ProgramBuilder, expand_macros, lexer};
 pub use queue::Queue;

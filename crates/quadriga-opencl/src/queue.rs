@@ -6,6 +6,7 @@ use quadriga_core::Element;
 use crate::commands::Commands;
 use crate::driver::{Owned, QueueId};
 use crate::launch::{Argument, ArgumentList, Instance, Temporaries};
+use crate::recording::Recording;
 use crate::{Arguments, Context, DeviceInfo, DeviceVector, Kernel, Launch, Result};
 
 /// How many kernel objects a queue keeps ready.
@@ -68,6 +69,18 @@ impl Queue {
     #[doc(hidden)]
     pub fn context(&self) -> &Context {
         &self.commands.context
+    }
+
+    /// Adds the launches that `body` makes to `recording`. Each waits for those before it.
+    #[doc(hidden)]
+    pub fn record<R>(
+        &mut self,
+        recording: Recording,
+        body: impl FnOnce(&mut Queue) -> R,
+    ) -> (R, Recording) {
+        self.commands.recording = Some(Box::new(recording));
+        let result = body(self);
+        (result, *self.commands.recording.take().unwrap_or_default())
     }
 
     /// Lends `body` a writable vector with unspecified contents, for launches on this queue.

@@ -145,8 +145,17 @@ impl Stream {
     /// Reads the first `len` elements of a buffer, after everything else in the stream.
     pub fn download<T: Element>(&mut self, buffer: &Buffer, len: usize) -> Result<Vec<T>> {
         let region = Region::contiguous(0, len.saturating_mul(size_of::<T>()));
+        self.download_region(buffer, region)
+    }
+
+    /// Reads a region of whole elements, packed, after everything else in the stream.
+    pub fn download_region<T: Element>(
+        &mut self,
+        buffer: &Buffer,
+        region: Region,
+    ) -> Result<Vec<T>> {
         region.check_within(buffer.bytes())?;
-        let mut values = vec![T::zeroed(); len];
+        let mut values = vec![T::zeroed(); region.bytes().div_ceil(size_of::<T>())];
         // SAFETY: `values` has the region's size, and is left alone until the stream has drained.
         unsafe { self.queue.commands.read(buffer, region, values.as_mut_ptr().cast())? };
         self.drain()?;

@@ -15,6 +15,7 @@ use crate::device::Device;
 use crate::error::Poison;
 use crate::model::Library;
 use crate::tracer::Tracer;
+use crate::verify::Verifier;
 use crate::watchdog::Watchdog;
 use crate::wave::Wave;
 
@@ -35,6 +36,7 @@ pub(crate) struct Engine {
     pub progress: Progress,
     pub scheduler: Arc<dyn Scheduler>,
     pub tracer: Tracer,
+    pub verifier: Option<Verifier>,
     pub watchdog: Watchdog,
     /// Held while a task is wired, which makes submission order one order for all handles.
     submitter: Mutex<Submitter>,
@@ -66,6 +68,7 @@ impl Engine {
         scheduler: Arc<dyn Scheduler>,
         library: Library,
         tracer: Tracer,
+        verifier: Option<Verifier>,
         patience: Duration,
     ) -> Engine {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
@@ -76,6 +79,7 @@ impl Engine {
             progress: Progress::new(),
             scheduler,
             tracer,
+            verifier,
             watchdog: Watchdog::new(patience),
             submitter: Mutex::new(Submitter {
                 library,
@@ -105,7 +109,14 @@ impl Engine {
         self.submitter.lock().window.unfinished(sequence).map(|task| task.describe())
     }
 
-    pub fn save_models(&self) {
+    /// The verifier, while it is looking for a difference.
+    pub fn verifying(&self) -> Option<&Verifier> {
+        self.verifier.as_ref().filter(|verifier| verifier.is_looking())
+    }
+
+    /// Leaves behind what outlasts the runtime.
+    pub fn sign_off(&self) {
+        self.verifier.iter().for_each(Verifier::tell);
         self.submitter.lock().library.save(&self.devices);
     }
 

@@ -152,8 +152,10 @@ pub(crate) fn choose(engine: &Engine, task: &Task, follows: Option<usize>) -> Op
         return Some((Place::Host, 0.0));
     }
     let devices = devices & !task.barred.load(Relaxed);
-    let working = members(devices).filter(|&index| engine.devices[index].failure().is_none());
-    let mut places = cores.then_some(Place::Host).into_iter().chain(working.map(Place::Device));
+    let working = || members(devices).filter(|&index| engine.devices[index].failure().is_none());
+    // Verifying slows a device down, which must not let its tasks escape to the cores.
+    let cores = cores && (engine.verifying().is_none() || working().next().is_none());
+    let mut places = cores.then_some(Place::Host).into_iter().chain(working().map(Place::Device));
     let run_time = |place: Place| {
         predict(task, place, place.device().map_or(&Speed::CORE, |i| &engine.devices[i].speed))
     };

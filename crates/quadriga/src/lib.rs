@@ -68,6 +68,11 @@ pub mod check {
     pub use quadriga_check::*;
 }
 
+/// What [verify mode](Builder::verify) finds.
+pub mod verify {
+    pub use quadriga_runtime::{Difference, Uncompared, Verification};
+}
+
 /// Reads a trace, and shows it as a page or a graph.
 pub mod trace {
     pub use quadriga_trace::{Error, Trace};

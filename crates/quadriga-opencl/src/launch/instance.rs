@@ -9,6 +9,7 @@ use crate::{Buffer, Context, Error, Kernel, Launch, Region, Result};
 /// A driver's kernel object, used by one queue.
 pub(crate) struct Instance {
     handle: Owned<KernelId>,
+    kernel: Kernel,
     signature: Signature,
     /// What each parameter was last set to, so that it need not be set again.
     settings: Vec<Option<Setting>>,
@@ -54,6 +55,7 @@ impl Instance {
         let driver = context.driver();
         Ok(Instance {
             handle: Owned::new(driver, driver.create_kernel(built.program.id, kernel.name())?),
+            kernel: kernel.clone(),
             signature: signature.clone(),
             settings: vec![None; signature.parameters.len()],
         })
@@ -174,6 +176,17 @@ impl Instance {
         arguments: &[Argument<'a>],
         copy_for: impl Fn(usize) -> Option<&'a Buffer>,
     ) -> Result<()> {
+        if let Some(mut recording) = commands.recording.take() {
+            let described = self.signature.parameters.iter().zip(arguments).enumerate().map(
+                |(index, (parameter, argument))| {
+                    let home = argument.window().map(|window| window.buffer);
+                    (parameter, argument, copy_for(index).or(home))
+                },
+            );
+            let added = recording.add(commands, (&self.kernel, grid), &Vec::from_iter(described));
+            commands.recording = Some(recording);
+            added?;
+        }
         for (index, argument) in arguments.iter().enumerate() {
             let (raw, setting) = match argument {
                 Argument::Value(_, bytes) => value(bytes),

@@ -3,6 +3,7 @@
 mod arguments;
 mod dynamic;
 mod instance;
+pub mod recording;
 mod signature;
 mod size;
 mod temporaries;

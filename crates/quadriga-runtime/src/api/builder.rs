@@ -11,11 +11,14 @@ use super::scheduler::{self, Scheduler};
 use super::selection::select;
 use super::session::{Session, Settings};
 use crate::error::{Error, Result};
+use crate::verify::Verifier;
 
 const DEVICES: &str = "QUADRIGA_DEVICES";
 const DEVICE_MEMORY: &str = "QUADRIGA_DEVICE_MEMORY";
 const SCHEDULER: &str = "QUADRIGA_SCHEDULER";
 const TRACE: &str = "QUADRIGA_TRACE";
+const VERIFY: &str = "QUADRIGA_VERIFY";
+const VERIFY_TOLERANCE: &str = "QUADRIGA_VERIFY_TOLERANCE";
 const WATCHDOG: &str = "QUADRIGA_WATCHDOG";
 const CACHE_DIR: &str = "QUADRIGA_CACHE_DIR";
 
@@ -27,6 +30,8 @@ pub struct Builder {
     device_memory: Option<u64>,
     scheduler: Option<Scheduling>,
     trace: Option<PathBuf>,
+    verify: Option<PathBuf>,
+    verify_tolerance: Option<f64>,
     watchdog: Option<Duration>,
     cache_dir: Option<PathBuf>,
     available: Option<Vec<Device>>,
@@ -83,6 +88,22 @@ impl Builder {
         self
     }
 
+    /// Turns on verify mode, as `QUADRIGA_VERIFY` does: every task that can run on a device does, and
+    /// is also run on a core. The launches of the first whose results differ are saved in `folder`,
+    /// as cases for `quadriga check`. [`Runtime::verification`] has what was found, which is also
+    /// written on standard error.
+    pub fn verify(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.verify = Some(folder.into());
+        self
+    }
+
+    /// How far verify mode lets floats differ, as in `QUADRIGA_VERIFY_TOLERANCE`: a share of their
+    /// size and of their operand's typical size. The default is 1e-3 for `f32` and 1e-8 for `f64`.
+    pub fn verify_tolerance(mut self, share: f64) -> Self {
+        self.verify_tolerance = Some(share);
+        self
+    }
+
     /// How long a wait may see no task end before a warning names what is running, as in
     /// `QUADRIGA_WATCHDOG`, which is in seconds. The default is a minute, and zero turns it off.
     pub fn watchdog(mut self, patience: Duration) -> Self {
@@ -90,8 +111,8 @@ impl Builder {
         self
     }
 
-    /// Where compiled kernels and learned speeds are kept, as in `QUADRIGA_CACHE_DIR`. The default is `quadriga` in
-    /// the platform's cache folder.
+    /// Where compiled kernels and learned speeds are kept, as in `QUADRIGA_CACHE_DIR`. The default
+    /// is `quadriga` in the platform's cache folder.
     pub fn cache_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.cache_dir = Some(folder.into());
         self
@@ -132,7 +153,13 @@ impl Builder {
             .or_else(|| path_in(CACHE_DIR))
             .or_else(|| Some(dirs::cache_dir()?.join("quadriga")));
         let trace = self.trace.or_else(|| path_in(TRACE));
-        let settings = Settings { selection, scheduler, cache, saves_models, trace, patience };
+        let verifier = self
+            .verify
+            .or_else(|| path_in(VERIFY))
+            .map(|folder| verifier(folder, self.verify_tolerance))
+            .transpose()?;
+        let settings =
+            Settings { selection, scheduler, cache, saves_models, trace, verifier, patience };
         Session::start(settings).map(Runtime::over)
     }
 }
@@ -140,6 +167,24 @@ impl Builder {
 /// Has the builder choose among `devices`, such as simulated ones, in place of those installed.
 pub fn choose_among(builder: Builder, devices: Vec<Device>) -> Builder {
     Builder { available: Some(devices), ..builder }
+}
+
+fn verifier(folder: PathBuf, tolerance: Option<f64>) -> Result<Verifier> {
+    let refuse = |shown: String| {
+        invalid(VERIFY_TOLERANCE)(format!("{shown} is not a number from 0 up, such as 1e-6"))
+    };
+    let parse = |text: String| text.trim().parse().map_err(|_| refuse(format!("{text:?}")));
+    let tolerance = match tolerance {
+        None => text_of(VERIFY_TOLERANCE)?.map(parse).transpose()?,
+        given => given,
+    };
+    if let Some(share) = tolerance.filter(|share| !(0.0..f64::INFINITY).contains(share)) {
+        return Err(refuse(share.to_string()));
+    }
+    let shown = folder.display().to_string();
+    Verifier::new(folder, tolerance).map_err(|error| {
+        invalid(VERIFY)(format!("cannot save cases in the folder {shown}: {error}"))
+    })
 }
 
 /// An empty variable counts as unset.

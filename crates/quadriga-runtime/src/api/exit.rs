@@ -34,7 +34,7 @@ extern "C" fn save_all() {
     // This thread's locals are gone, and a warning's subscriber may need some.
     let Ok(saver) = thread::Builder::new().spawn(move || {
         alive.iter().for_each(|engine| engine.tracer.flush());
-        alive.iter().for_each(|engine| engine.save_models());
+        alive.iter().for_each(|engine| engine.sign_off());
     }) else {
         return;
     };

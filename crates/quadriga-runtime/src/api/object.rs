@@ -27,7 +27,7 @@ impl Runtime {
 }
 
 pub(super) fn data_of<T: Send + 'static>(engine: Option<u64>, value: T) -> Arc<Data> {
-    let kind = Kind { needs_f64: false, can_leave_host: false };
+    let kind = Kind { element: "", needs_f64: false, can_leave_host: false };
     Data::of_kind(engine, Layout::of::<u8>(1, 1, 1), Storage::of(vec![value]), kind)
 }
 

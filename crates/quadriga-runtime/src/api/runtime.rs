@@ -15,6 +15,7 @@ use crate::data::{Data, Layout, Storage};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::task::is_inside_task;
+use crate::verify::{Verification, Verifier};
 use crate::warning::warn;
 
 /// The workers, and the tasks that they are to run.
@@ -153,6 +154,11 @@ impl Runtime {
         }
         self.engine().wait_until_idle();
         self.engine().failure.lock().take().map_or(Ok(()), |poison| Err(poison.report()))
+    }
+
+    /// What [verify mode](Builder::verify) has found so far, if it is on. Does not wait.
+    pub fn verification(&self) -> Option<Verification> {
+        self.engine().verifier.as_ref().map(Verifier::report)
     }
 
     /// What the workers have done so far. Does not wait.

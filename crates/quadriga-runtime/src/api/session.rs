@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::model::Library;
 use crate::task::is_inside_task;
 use crate::tracer::Tracer;
+use crate::verify::Verifier;
 
 /// What a main thread has, so that code which ran there runs in a task.
 const STACK_BYTES: usize = 8 << 20;
@@ -28,6 +29,7 @@ pub(super) struct Settings {
     pub cache: Option<PathBuf>,
     pub saves_models: bool,
     pub trace: Option<PathBuf>,
+    pub verifier: Option<Verifier>,
     pub patience: Duration,
 }
 
@@ -39,7 +41,8 @@ pub(crate) struct Session {
 
 impl Session {
     pub(super) fn start(settings: Settings) -> Result<Session> {
-        let Settings { selection, scheduler, cache, saves_models, trace, patience } = settings;
+        let Settings { selection, scheduler, cache, saves_models, trace, verifier, patience } =
+            settings;
         let (cores, locals) = Cores::new(selection.cores, scheduler.steals());
         let (devices, inboxes): (Vec<_>, Vec<_>) = (selection.devices.into_iter().enumerate())
             .map(|(index, (device, memory))| Device::new(index, device, memory))
@@ -52,7 +55,8 @@ impl Session {
             })?,
         };
         let library = Library::new(cache.as_deref().filter(|_| saves_models));
-        let engine = Arc::new(Engine::new(cores, devices, scheduler, library, tracer, patience));
+        let engine =
+            Arc::new(Engine::new(cores, devices, scheduler, library, tracer, verifier, patience));
         save_at_exit(&engine);
         let mut session = Session { engine, companion: Default::default(), threads: vec![] };
         for (index, local) in locals.into_iter().enumerate() {
@@ -93,7 +97,7 @@ impl Drop for Session {
             engine.devices.iter().for_each(Device::stop);
 
             threads.into_iter().for_each(|thread| _ = thread.join());
-            engine.save_models();
+            engine.sign_off();
         };
         // A task's closure may hold the last handle, and cannot wait for itself.
         if is_inside_task() { drop(thread::spawn(stop)) } else { stop() }

@@ -69,6 +69,8 @@ impl Layout {
 /// What the elements ask of a worker.
 #[derive(Clone, Copy)]
 pub(crate) struct Kind {
+    /// In OpenCL C.
+    pub element: &'static str,
     pub needs_f64: bool,
     pub can_leave_host: bool,
 }
@@ -117,7 +119,7 @@ impl Data {
             engine,
             layout,
             storage,
-            Kind { needs_f64: T::NEEDS_F64, can_leave_host: true },
+            Kind { element: T::OPENCL_NAME, needs_f64: T::NEEDS_F64, can_leave_host: true },
         )
     }
 

@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 const MAPPED_FROM: usize = 1 << 20;
 /// Asking how much memory is free reads several files, which only a large handle is worth.
 const CHECKED_FROM: usize = 64 << 20;
+const PAGE: usize = 4096;
 const CACHE_LINE: usize = 64;
 pub(super) const REVOKED: &str = "borrows memory for a scope that has ended";
 
@@ -73,8 +74,13 @@ impl Storage {
         Storage::filled(bytes, T::zeroed())
     }
 
+    pub fn zeros_for_any_element(bytes: usize) -> Storage {
+        let request = Request { bytes, align: PAGE, pattern: Box::default(), spares: None };
+        Storage::new(None, Some(request), true)
+    }
+
     pub fn filled<T: Element>(bytes: usize, value: T) -> Storage {
-        const { assert!(align_of::<T>() <= 4096, "an element cannot be aligned beyond a page") };
+        const { assert!(align_of::<T>() <= PAGE, "an element cannot be aligned beyond a page") };
         let value = bytemuck::bytes_of(&value);
         let pattern = if value.iter().all(|&byte| byte == 0) { &[] } else { value }.into();
         Storage::new(

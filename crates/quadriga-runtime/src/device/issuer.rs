@@ -22,7 +22,10 @@ use crate::data::coherence::Replica;
 use crate::engine::{Claim, Engine};
 use crate::model::{Variant, pick_variant, rule_out};
 use crate::placement;
-use crate::task::{Body, DeviceViews, Mode, Next, Operands, Place, Ranked, TaskRef, Work, guarded};
+use crate::task::{
+    Body, DeviceViews, Mode, Next, Operands, Place, Ranked, Task, TaskRef, Work, guarded,
+};
+use crate::verify::Subject;
 use crate::warning::warn;
 
 /// A batch is flushed when nothing more is ready, or when it holds this much, since a driver may
@@ -208,7 +211,7 @@ impl<'a> Issuer<'a> {
             let slab = self.memory.slabs.get_mut(&id).expect(HELD);
             start.merge(&slab.ready_at(operand.rect, operand.mode.writes()));
         }
-        if variant.is_trial {
+        if variant.is_trial || self.engine.verifying().is_some() {
             self.settle()?;
         }
         let lane = self.flights.choose_lane(&self.io.timeline, &start);
@@ -223,7 +226,8 @@ impl<'a> Issuer<'a> {
 
         let marked_before = if is_long { self.io.timeline.stream(lane).mark() } else { Ok(()) };
         let (started, builds) = (Instant::now(), self.context.builds());
-        let outcome = self.run_body(work, plan);
+        let is_verified = self.engine.verifying().is_some();
+        let (outcome, drained) = self.run_body(task, work, plan);
 
         self.record(&work.operands, binding, lane);
 
@@ -234,7 +238,7 @@ impl<'a> Issuer<'a> {
         }
         let has_built = self.context.builds() != builds;
         let stream = self.io.timeline.stream(lane);
-        let is_undisturbed = is_undisturbed && !has_built && outcome.is_ok();
+        let is_undisturbed = is_undisturbed && !is_verified && !has_built && outcome.is_ok();
         let not_before = if has_built { Instant::now() } else { started };
         let number = stream.issued();
         let flight =
@@ -243,7 +247,7 @@ impl<'a> Issuer<'a> {
         self.batch = (self.batch.0 + 1, self.batch.1 + predicted(task));
 
         // Only now that the task is in flight may a fault be reported: it must not run again.
-        marked_before?;
+        marked_before.and(drained)?;
         if is_long || self.engine.tracer.recorder().is_some() {
             stream.mark()?;
         }
@@ -259,11 +263,13 @@ impl<'a> Issuer<'a> {
         Ok(())
     }
 
+    /// Gives the body's outcome, and any fault that verifying it has brought to light.
     fn run_body(
         &mut self,
+        task: &Task,
         work: &Work<dyn Body>,
         plan: &Plan,
-    ) -> std::result::Result<(), BodyFailure> {
+    ) -> (std::result::Result<(), BodyFailure>, Result<()>) {
         let operands = work.operands.0.iter();
         let slabs: SmallVec<[(&Buffer, Layout); 4]> = (operands.clone().zip(&plan.binding))
             .map(|(operand, id)| match id.map(|id| &self.memory.slabs[&id]) {
@@ -272,14 +278,26 @@ impl<'a> Issuer<'a> {
             })
             .collect();
         let views = DeviceViews { operands, slabs: slabs.iter() };
+        let subject = Subject { task, work, variant: plan.variant.index, slabs: &slabs };
+        let verifier = self.engine.verifying();
+        let inquiry = verifier.and_then(|verifier| verifier.begin(&subject, &self.context));
         let queue = self.io.timeline.stream(plan.lane).queue();
-        match guarded(|| work.body.issue(plan.variant.index, queue, views)) {
+        let outcome = match guarded(|| work.body.issue(plan.variant.index, queue, views)) {
             Ok(outcome) => outcome.map_err(|error| BodyFailure {
                 cause: error.to_string(),
                 is_from_driver: error.is_from_driver(),
             }),
             Err(panic) => Err(BodyFailure { cause: panic.describe(), is_from_driver: false }),
+        };
+        let mut drained = Ok(());
+        if let Some((verifier, inquiry)) = verifier.zip(inquiry) {
+            drained = self.io.timeline.drain();
+            match outcome.is_ok() && drained.is_ok() {
+                true => verifier.conclude(&subject, inquiry),
+                false => verifier.pass_over(task, "it failed on the device"),
+            }
         }
+        (outcome, drained)
     }
 
     /// Enters what the lane's latest commands read and write in the device's and the handles' books.

@@ -14,4 +14,5 @@ mod settings;
 mod streaming;
 mod structures;
 mod traces;
+mod verifying;
 mod workers;

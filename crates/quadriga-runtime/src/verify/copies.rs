@@ -1,0 +1,121 @@
+//! A task's operands as packed bytes on the host, and running its bodies on those.
+
+use std::slice;
+
+use quadriga_core::{Bytes, host};
+use quadriga_opencl::recording::Recording;
+use quadriga_opencl::{Buffer, Error, Region, Stream};
+
+use super::Subject;
+use crate::data::{Data, Layout, Storage};
+use crate::task::{Body, DeviceViews, HostViews, Operand, Work, guarded};
+
+/// The inputs, both results, and what the CPU implementation works on.
+const COPIES_AT_ONCE: u64 = 5;
+
+/// One for each operand, column after column.
+pub(super) struct Copies(pub Vec<Vec<u8>>);
+
+pub(super) fn uncopied(error: Error) -> String {
+    format!("its operands could not be copied: {error}")
+}
+
+pub(super) fn packed(operand: &Operand) -> Layout {
+    Layout { whole: operand.rect, stride: operand.rect.rows(), ..operand.data.layout }
+}
+
+/// Where the columns of an operand are in memory of this layout.
+pub(super) fn columns(operand: &Operand, layout: Layout) -> impl Iterator<Item = Range> + use<> {
+    let Region { offset, column_bytes, columns, stride } = layout.region(operand.rect);
+    let columns = if operand.rect.is_empty() { 0 } else { columns };
+    (0..columns).map(move |col| offset + col * stride..offset + col * stride + column_bytes)
+}
+
+type Range = std::ops::Range<usize>;
+
+impl Copies {
+    pub fn take(
+        stream: &mut Stream,
+        work: &Work<dyn Body>,
+        slabs: &[(&Buffer, Layout)],
+    ) -> Result<Copies, String> {
+        let needed = work.operands.bytes().saturating_mul(COPIES_AT_ONCE);
+        if needed > 64 << 20 && needed > host::available_memory() {
+            return Err(format!("its copies need {} of host memory", Bytes(needed)));
+        }
+        let take = |(operand, (buffer, layout)): (&Operand, &(&Buffer, Layout))| match operand
+            .rect
+            .is_empty()
+        {
+            true => Ok(Vec::new()),
+            false => stream.download_region(buffer, layout.region(operand.rect)),
+        };
+        let copies = work.operands.0.iter().zip(slabs).map(take);
+        copies.collect::<Result<_, _>>().map(Copies).map_err(uncopied)
+    }
+
+    /// What the CPU implementation makes of these.
+    pub fn after_cpu_body(&self, work: &Work<dyn Body>) -> Result<Copies, String> {
+        let stand_in = |(operand, values): (&Operand, &Vec<u8>)| {
+            let storage = Storage::zeros_for_any_element(values.len());
+            let data = Data::of_kind(None, packed(operand), storage, operand.data.kind);
+            let start = data.host().map_err(|error| error.to_string())?;
+            // SAFETY: the memory is new, and as long as `values`.
+            unsafe { start.as_ptr().copy_from_nonoverlapping(values.as_ptr(), values.len()) };
+            Ok(Operand { data, ..*operand })
+        };
+        let stand_ins = work.operands.0.iter().zip(&self.0).map(stand_in);
+        let stand_ins: Vec<Operand> = stand_ins.collect::<Result<_, String>>()?;
+        let views = HostViews::new(&stand_ins).map_err(|error| error.to_string())?;
+        // SAFETY: the stand-ins have the operands' shapes and elements, and nothing else has them.
+        let outcome = guarded(|| unsafe { work.body.run_on_cpu(0, views) });
+        (outcome.unwrap_or_else(|panic| Err(panic.describe())))
+            .map_err(|cause| format!("its CPU implementation failed: {cause}"))?;
+        let values = |operand: &Operand| {
+            let start = operand.data.allocated_host().expect("allocated above");
+            // SAFETY: the memory is initialised and this long, and the body has returned.
+            unsafe { slice::from_raw_parts(start.as_ptr(), operand.bytes() as usize) }.to_vec()
+        };
+        Ok(Copies(stand_ins.iter().map(values).collect()))
+    }
+
+    /// Memory of this layout with one operand's values in their place, and zeros around them.
+    pub fn laid_out(&self, index: usize, operand: &Operand, layout: Layout) -> Vec<u8> {
+        let (mut memory, mut rest) = (vec![0; layout.bytes()], &self.0[index][..]);
+        for column in columns(operand, layout) {
+            let values = rest.split_off(..column.len()).expect("the copy has every column");
+            memory[column].copy_from_slice(values);
+        }
+        memory
+    }
+
+    /// Runs the OpenCL implementation again, on these values in new buffers of these layouts.
+    pub fn replay(
+        &self,
+        Subject { work, variant, .. }: &Subject<'_>,
+        stream: &mut Stream,
+        layouts: Vec<Layout>,
+        recording: Recording,
+    ) -> Result<Replay, String> {
+        let operands = work.operands.0.iter();
+        let upload =
+            |(index, (operand, &layout))| stream.upload(&self.laid_out(index, operand, layout));
+        let buffers = operands.clone().zip(&layouts).enumerate().map(upload);
+        let buffers: Vec<Buffer> = buffers.collect::<Result<_, _>>().map_err(uncopied)?;
+        let slabs = Vec::from_iter(buffers.iter().zip(layouts.iter().copied()));
+        let views = DeviceViews { operands, slabs: slabs.iter() };
+        let issue = |queue: &mut _| guarded(|| work.body.issue(*variant, queue, views));
+        let (outcome, recording) = stream.queue().record(recording, issue);
+        outcome.map_err(|panic| panic.describe())?.map_err(|error| error.to_string())?;
+        let results = Copies::take(stream, work, &slabs)?;
+        let places = buffers.iter().map(Buffer::serial).zip(layouts).collect();
+        Ok(Replay { recording, places, results })
+    }
+}
+
+pub(super) struct Replay {
+    pub recording: Recording,
+    /// Each operand's buffer and layout.
+    pub places: Vec<(u64, Layout)>,
+    pub results: Copies,
+}
