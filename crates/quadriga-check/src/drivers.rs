@@ -59,6 +59,7 @@ impl Description {
         };
         let version = self.driver_version.trim_start_matches(platform).trim_start();
         let version = version.split([' ', '+', '_']).next().unwrap_or_default();
+        let version = Vec::from_iter(version.split('.').take(3)).join(".");
         format!("{platform} {version}").trim().into()
     }
 }

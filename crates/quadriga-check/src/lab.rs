@@ -9,7 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::case::sim;
-use crate::{Case, Description, Error, Outcome, Report, Result, Status, Target};
+use crate::{Case, Description, Error, Outcome, Report, Result, Run, Status, Target};
 use crate::{Worker, WorkerProgram, drivers, oclgrind};
 
 /// The devices that cases are run on.
@@ -80,6 +80,7 @@ impl Lab {
         let answers = Lab::each(&drivers, |driver| Worker::new(driver).describe(limit));
         for (driver, answer) in drivers.into_iter().zip(answers) {
             match answer?.outcome {
+                Outcome::Finished(devices) if chosen.is_empty() && lab.has(&driver, &devices) => {}
                 Outcome::Finished(devices) => lab.add(&driver, devices),
                 outcome => lab.absent.push(Absent {
                     name: driver.name,
@@ -89,6 +90,12 @@ impl Lab {
             }
         }
         Ok(lab)
+    }
+
+    /// Whether the driver is here already, as when it is registered both by name and by path.
+    fn has(&self, driver: &Target, devices: &[Description]) -> bool {
+        let is_same = |one: &Target| one.library.file_prefix() == driver.library.file_prefix();
+        self.targets.iter().any(|one| is_same(one) && devices.get(one.device) == Some(&one.info))
     }
 
     fn add(&mut self, driver: &Target, devices: Vec<Description>) {
@@ -150,7 +157,7 @@ impl Lab {
             (Vec::from_iter(self.all_targets().cloned()), AtomicBool::new(false));
         let runs =
             Lab::each(&targets, |target| Worker::new(target).run(case, self.limit(case), &never));
-        let runs: Vec<_> =
+        let mut runs: Vec<_> =
             targets.into_iter().zip(runs.into_iter().collect::<Result<Vec<_>>>()?).collect();
         // With `#if`, a case may fit the kernel on some drivers only. That is for the verdict.
         let is_unused = runs.iter().all(|(_, run)| run.outcome.finished().is_none());
@@ -161,7 +168,35 @@ impl Lab {
                 return Err(error.clone());
             }
         }
+        self.ask_again(case, &mut runs)?;
         Ok(Report::new(case, runs))
+    }
+
+    /// Repeats the runs whose first outcome may not be the kernel's or the driver's doing.
+    fn ask_again(&self, case: &Case, runs: &mut [(Target, Run)]) -> Result<()> {
+        let (limit, never) = (self.limit(case), AtomicBool::new(false));
+        let [(judge @ Target { is_judge: true, .. }, judged), drivers @ ..] = runs else {
+            return Ok(());
+        };
+        match judged.outcome {
+            _ if !judged.findings.is_empty() => {}
+            // Its search for uninitialised values dies on some vector literals. Without that it
+            // can still convict a kernel, though not clear it.
+            Outcome::Crashed(_) => {
+                let mut worker = Worker::new(judge).env(oclgrind::UNINITIALIZED, "0");
+                judged.findings = worker.run(case, limit, &never)?.findings;
+            }
+            // A cold compiler on a busy machine must not pass for a hang.
+            Outcome::Finished(_) => {
+                for (target, run) in drivers {
+                    if matches!(run.outcome, Outcome::TimedOut(_)) {
+                        *run = Worker::new(target).run(case, limit.saturating_mul(2), &never)?;
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Does `work` for each item, on no more threads than there are cores, so that runs do not use

@@ -13,6 +13,8 @@ use crate::{Finding, FindingKind, Place};
 /// How to get Oclgrind.
 pub const INSTALL_OCLGRIND: &str =
     "install Oclgrind (Debian and Ubuntu: apt install oclgrind), with its command on the PATH";
+/// The variable that turns its search for uninitialised values on.
+pub(crate) const UNINITIALIZED: &str = "OCLGRIND_UNINITIALIZED";
 const LIBRARY: &str = "liboclgrind-rt-icd";
 /// How many different findings are kept of each kind.
 const MOST_FINDINGS: usize = 50;
@@ -42,7 +44,7 @@ pub(crate) fn configure(command: &mut Command) {
     }
     command.envs([
         ("OCLGRIND_DATA_RACES", "1"),
-        ("OCLGRIND_UNINITIALIZED", "1"),
+        (UNINITIALIZED, "1"),
         // On optimised code it dies, raises false alarms and misses real faults.
         ("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable"),
         // Races are reported last, so any limit that is reached hides them.

@@ -1,4 +1,5 @@
 use std::fmt::{self, Display};
+use std::path::Path;
 
 /// How many characters of a long line are shown.
 const WIDTH: usize = 100;
@@ -27,6 +28,34 @@ impl Place {
             line: before.matches('\n').count() + 1,
             column: Some(before[start..].chars().count() + 1),
             text: text[start..].lines().next().unwrap_or_default().into(),
+        }
+    }
+
+    /// Fills in the text, from a program whose `#line` directives name its files.
+    ///
+    /// A compiler may drop the start of a path, so the file gets its full name back too.
+    pub(crate) fn look_up(&mut self, source: &str) {
+        let (mut file, mut number) = (None, 0usize);
+        let mut found: Option<(String, &str)> = None;
+        for text in source.lines() {
+            number = number.saturating_add(1);
+            if let Some((next, name)) = text.strip_prefix("#line ").and_then(|s| s.split_once(' '))
+            {
+                number = next.parse().unwrap_or(1usize).saturating_sub(1);
+                let name = name.trim_matches('"').replace("\\\\", "\0").replace('\\', "");
+                file = Some(name.replace('\0', "\\"));
+            } else if number == self.line && !text.starts_with('#') {
+                // Without directives, the whole text has the driver's own name for it.
+                let name = file.as_deref().unwrap_or("kernel.cl");
+                let is_better =
+                    found.as_ref().is_none_or(|(old, _)| name == self.file && old != name);
+                if is_better && (file.is_none() || Path::new(name).ends_with(&self.file)) {
+                    found = Some((name.into(), text));
+                }
+            }
+        }
+        if let Some((file, text)) = found {
+            (self.file, self.text) = (file, text.into());
         }
     }
 

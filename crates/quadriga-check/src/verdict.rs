@@ -94,9 +94,12 @@ impl Report {
         let compare = |(target, run)| Judged::new(case, target, run, &expected, &unexpected);
         let runs: Vec<_> = runs.into_iter().map(compare).collect();
 
-        let mut findings = Vec::new();
+        let mut findings: Vec<Finding> = Vec::new();
         for finding in runs.iter().flat_map(|one| &one.run.findings) {
-            if !findings.contains(finding) {
+            // A guard zone adds nothing to what Oclgrind has found with its line.
+            let is_located = |one: &Finding| one.kind == finding.kind && one.place.is_some();
+            let is_echo = finding.place.is_none() && findings.iter().any(is_located);
+            if !is_echo && !findings.contains(finding) {
                 findings.push(finding.clone());
             }
         }

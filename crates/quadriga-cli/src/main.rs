@@ -13,6 +13,7 @@ mod operand;
 mod progress;
 mod reduce;
 mod report;
+mod selftest;
 mod settings;
 mod solve;
 mod workers;
@@ -67,10 +68,12 @@ enum Command {
     Check(check::Arguments),
     /// Shrink a failing OpenCL case, and write a report with programs that show its fault
     Reduce(reduce::Arguments),
+    /// Test Quadriga's own kernels on every driver, against the CPU
+    Selftest(selftest::Arguments),
 }
 
 fn main() -> ExitCode {
-    quadriga::check::serve_if_asked();
+    quadriga::selftest::serve_if_asked();
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return explain_usage(&error),
@@ -89,6 +92,7 @@ fn run(Arguments { command, json, settings }: &Arguments) -> Result<Answer, Comp
         Command::Report(arguments) => report::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Reduce(arguments) => reduce::run(arguments),
+        Command::Selftest(arguments) => selftest::run(arguments),
     }
 }
 

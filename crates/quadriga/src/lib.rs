@@ -39,6 +39,8 @@ pub mod bench;
 pub mod linalg;
 #[cfg(doctest)]
 mod misuse;
+#[doc(hidden)]
+pub mod selftest;
 pub mod solve;
 
 pub use array::Array;

@@ -239,24 +239,6 @@ impl Case {
         }
     }
 
-    /// The text of a line, as `#line` directives number it.
-    pub(crate) fn place(&self, file: &str, line: usize, column: Option<usize>) -> Place {
-        // A program without such directives has its driver's name for it.
-        let is_plain = !self.source.starts_with("#line ") && !self.source.contains("\n#line ");
-        let (mut number, mut is_in_file) = (0usize, is_plain);
-        let is_wanted = |text: &&str| {
-            number = number.saturating_add(1);
-            if let Some((next, name)) = text.strip_prefix("#line ").and_then(|s| s.split_once(' '))
-            {
-                number = next.parse().unwrap_or(1usize).saturating_sub(1);
-                is_in_file = name.trim_matches('"').replace('\\', "") == file.replace('\\', "");
-            }
-            is_in_file && number == line && !text.starts_with('#')
-        };
-        let text = self.source.lines().find(is_wanted).unwrap_or_default().into();
-        Place { file: if is_plain { "kernel.cl" } else { file }.into(), line, column, text }
-    }
-
     /// An error at the line of an argument, if the case came from a file.
     pub(crate) fn mistake_in(&self, argument: usize, message: String) -> Error {
         Error { message, place: self.origin.arguments.get(argument).cloned().map(Box::new) }

@@ -93,7 +93,7 @@ fn buffer(table: &Table<'_>, element: Type) -> Result<Buffer> {
         bytes,
         is_undefined: table.get("init").is_some_and(|init| init.string().ok() == Some("undefined")),
         offset: offset(table)?,
-        output: output.unwrap_or(table.get("compare").is_some()),
+        output: output.unwrap_or(table.get("compare").is_some() && expect.is_none()),
         expect,
         compare: table
             .read("compare", |item| item.list().map(range).collect())?

@@ -19,7 +19,8 @@ impl Case {
     /// The names and contents of the files that hold the case, with `case.toml` last.
     pub fn files(&self) -> Result<Vec<(String, Vec<u8>)>> {
         self.validate()?;
-        let files = vec![("kernel.cl".into(), self.own_source().into())];
+        let source = format!("{}\n", self.own_source().trim_end_matches('\n'));
+        let files = vec![("kernel.cl".into(), source.into())];
         let mut writer = Writer { toml: String::new(), files };
         writer.launch(self);
         for (index, argument) in self.arguments.iter().enumerate() {

@@ -77,6 +77,10 @@ impl Worker {
     /// If the case is not valid, or no process can be started.
     pub fn run(&mut self, case: &Case, limit: Duration, cancel: &AtomicBool) -> Result<Run> {
         case.validate()?;
+        if self.target.is_judge && case.buffers().any(|(.., buffer)| buffer.is_undefined) {
+            // Oclgrind would take such a buffer for one that an earlier run had filled.
+            self.process = None;
+        }
         let mut strays = Vec::new();
         let request = Request::Run(Cow::Borrowed(case));
         let mut run = self.ask(&request, limit, cancel, |answer| {
@@ -92,7 +96,7 @@ impl Worker {
         })?;
         for finding in &mut run.findings {
             for place in [&mut finding.place, &mut finding.other].into_iter().flatten() {
-                *place = case.place(&place.file, place.line, place.column);
+                place.look_up(&case.source);
             }
         }
         for message in strays {

@@ -7,6 +7,8 @@
 
 mod answers;
 mod bench;
+mod check;
+mod check_cases;
 mod collection;
 mod devices;
 mod info;
@@ -16,4 +18,5 @@ mod reduce;
 mod refusals;
 mod report;
 mod sandbox;
+mod selftest;
 mod verdicts;

@@ -2,7 +2,7 @@
 
 mod arrays;
 mod dense;
-mod random;
+pub(crate) mod random;
 mod tasks;
 
 use std::time::{Duration, Instant};

@@ -18,7 +18,7 @@ static FILL: LazyLock<Kernel> = LazyLock::new(|| {
 
 /// `scale` times entries that are uniform in ±1/2, plus `shift` on the diagonal.
 #[derive(Clone, Copy)]
-pub(super) struct Random {
+pub(crate) struct Random {
     seed: u64,
     is_symmetric: bool,
     scale: f64,
