@@ -46,6 +46,8 @@ impl Target {
     pub fn of(info: &DeviceInfo) -> Target {
         let (vectors, registers) = host_vectors();
         let is_cpu = info.kind == DeviceKind::Cpu;
+        // rusticl on a CPU cuts a work-item's loops off after 65,535 turns in all.
+        let loops_freely = is_cpu && info.platform != "rusticl";
         let architecture = match info.nvidia_capability {
             Some((major, minor)) => format!("sm_{major}{minor}"),
             None if is_cpu => vectors.into(),
@@ -61,7 +63,7 @@ impl Target {
                 driver: info.driver_version.clone(),
             },
             units: info.compute_units.max(1) as usize,
-            is_serial: is_cpu || max_items < 64 || info.local_memory < 32 << 10,
+            is_serial: loops_freely || max_items < 64 || info.local_memory < 32 << 10,
             max_items,
             local_bytes: info.local_memory.try_into().unwrap_or(usize::MAX),
             has_f64: info.has_f64,

@@ -29,7 +29,9 @@ impl Tuning {
         let fits =
             |side: usize| device.max_work_group >= side * side && device.local_memory >= 32 << 10;
         let side = [16, 8].into_iter().find(|&side| fits(side));
-        let Some(side) = side.filter(|_| device.kind != DeviceKind::Cpu) else {
+        // rusticl on a CPU cuts a work-item's loops off after 65,535 turns in all.
+        let loops_freely = device.kind == DeviceKind::Cpu && device.platform != "rusticl";
+        let Some(side) = side.filter(|_| !loops_freely) else {
             return Self::serial(device.max_work_group);
         };
         let mut tuning = Self::cooperative::<T>(side);
