@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use crate::cores::{Cores, Local};
 
+use crate::api::pacing;
 use crate::api::scheduler::Scheduler;
 use crate::data::Data;
 use crate::data::coherence::Obstacle;
@@ -224,7 +225,14 @@ impl Engine {
         if let Some(next) = next {
             self.wave(None).advance(task.clone(), next);
         }
-        if is_checked && let Some(count) = self.progress.throttle(task.sequence) {
+        if is_checked && !pacing::put_off() {
+            self.keep_pace(task.sequence);
+        }
+    }
+
+    /// Waits if the submitter of task number `sequence` is too far ahead.
+    pub fn keep_pace(&self, sequence: u64) {
+        if let Some(count) = self.progress.throttle(sequence) {
             self.watch(|limit| self.progress.wait_for_count(count, limit));
         }
     }

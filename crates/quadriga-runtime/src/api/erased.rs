@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::access::{Access, Declared, Read, ReadWrite, Write, sealed};
 use super::handle::{Matrix, Vector};
+pub use super::pacing::Unpaced;
 use super::part::Part;
 use super::runtime::Runtime;
 use crate::data::{Layout, Storage};

@@ -10,6 +10,7 @@ mod exit;
 pub(crate) mod handle;
 pub(crate) mod hardware;
 pub(crate) mod object;
+pub(crate) mod pacing;
 mod part;
 pub(crate) mod reduction;
 pub(crate) mod runtime;

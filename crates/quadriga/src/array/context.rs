@@ -2,11 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::ops::Deref;
 use std::sync::{Arc, Weak};
 
 use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 use quadriga_runtime::capacity;
-use quadriga_runtime::erased::{Spares, companion};
+use quadriga_runtime::erased::{Spares, Unpaced, companion};
 
 use super::graph::Node;
 use crate::Runtime;
@@ -20,7 +21,7 @@ pub(super) struct Context {
 }
 
 /// The right to evaluate expressions and to write arrays. Only one thread has it at a time, so a
-/// write cannot come between planning an expression and submitting it. Nobody waits for values
+/// write cannot come between planning an expression and submitting it. Nobody waits for tasks
 /// while holding it.
 #[derive(Default)]
 pub(super) struct Turn {
@@ -51,7 +52,21 @@ impl Context {
         })
     }
 
-    pub fn turn(&self) -> ReentrantMutexGuard<'_, Turn> {
-        self.turn.lock()
+    pub fn turn(&self) -> HeldTurn<'_> {
+        HeldTurn { guard: self.turn.lock(), _unpaced: Unpaced::new(&self.runtime) }
+    }
+}
+
+/// A task may want the turn too, so its holder waits for tasks only after letting go of it.
+pub(super) struct HeldTurn<'a> {
+    guard: ReentrantMutexGuard<'a, Turn>,
+    _unpaced: Unpaced<'a>,
+}
+
+impl Deref for HeldTurn<'_> {
+    type Target = Turn;
+
+    fn deref(&self) -> &Turn {
+        &self.guard
     }
 }

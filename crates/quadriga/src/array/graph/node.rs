@@ -288,3 +288,30 @@ impl Node {
         self.holders.load(Acquire) > 0
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use quadriga_fusion::Literal;
+
+    use super::*;
+    use crate::array::graph::{Edge, Kind};
+
+    #[test]
+    fn readers_that_are_dropped_or_evaluated_do_not_pile_up() {
+        let context = Context::of(&Runtime::builder().devices("cpu:1").build().unwrap());
+        let copy_of = |input: Input| {
+            let node = Node::blank(&context, Type::I32, Lengths::new(), Location::caller());
+            node.define(Expression::new(Kind::Copy, [input]));
+            node
+        };
+        let (base, mut evaluated) = (copy_of(Input::Scalar(Literal::I32(1))), Vec::new());
+        for index in 0..10_000 {
+            let reader = copy_of(Input::Array(Edge::whole(base.clone())));
+            if index % 2 == 0 {
+                reader.evaluate().unwrap();
+                evaluated.push(reader);
+            }
+        }
+        assert!(base.state.lock().readers.capacity() <= 4);
+    }
+}

@@ -1,5 +1,9 @@
 //! Arrays beside tasks, handles, threads and other crates' arrays.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::time::Duration;
+
 use quadriga::{Array, s};
 
 use super::{cores, device};
@@ -102,6 +106,29 @@ fn threads_share_arrays_and_each_expression_keeps_its_value() {
             assert_eq!(total.get(99).unwrap(), 3 * step);
         }
     });
+}
+
+#[test]
+fn a_task_can_use_arrays_while_the_program_waits_for_it_to_catch_up() {
+    let runtime = &cores();
+    let (x, y) = (Array::<i64>::zeros(runtime, 1), Array::<i64>::zeros(runtime, 1));
+    let (steps, alias) = (Arc::new(AtomicI64::new(0)), y.slice(s![..]));
+    let seen = steps.clone();
+    let late = runtime.task("late", x.read_write().unwrap()).try_cpu(move |_| {
+        // Every step follows this task, so the program stops once it is far enough ahead.
+        let mut before = 0;
+        while before == 0 || before != seen.load(Relaxed) {
+            before = seen.load(Relaxed);
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        alias.assign(7)
+    });
+    late.submit().unwrap();
+    for step in 0..70_000 {
+        x.assign(&x + 1).unwrap();
+        steps.store(step, Relaxed);
+    }
+    assert_eq!((x + y).item().unwrap(), 70_007);
 }
 
 #[test]
