@@ -38,7 +38,7 @@ impl Backlog {
         }
     }
 
-    fn seconds(&self) -> f64 {
+    pub fn seconds(&self) -> f64 {
         self.0.load(Relaxed) as f64 * 1e-9
     }
 }

@@ -117,7 +117,7 @@ impl<'a> Issuer<'a> {
     }
 
     fn pause(&mut self, inbox: &Receiver<Message>, quiet_for: Duration) -> Option<Message> {
-        if quiet_for < EAGER_POLLING {
+        if quiet_for < EAGER_POLLING || self.engine.watchdog.is_awaited() {
             thread::yield_now();
             None
         } else if self.flights.is_empty() && self.io.timeline.is_idle() {
