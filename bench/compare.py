@@ -117,9 +117,8 @@ def arrays(programs: Programs) -> Iterator[str]:
     (numexpr,) = programs.peer("arrays.py", "numexpr", length)
     yield streamed("F, 2^26 f64, cores", mine, 24 * length, numexpr, 24 * length)
     mine = programs.ours("small-formula", 1000, "cpu,gpu")
-    yield row(
-        "F on 1,000 f64, evaluated and read", mine, *programs.peer("arrays.py", "numpy", 1000)
-    )
+    (numpy,) = programs.peer("arrays.py", "numpy", 1000)
+    yield row("F on 1,000 f64, evaluated and read", mine, numpy)
 
 
 def smallest_task(workers: int, timings: Sequence[Timing]) -> Timing:
