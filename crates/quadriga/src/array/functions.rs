@@ -65,6 +65,7 @@ impl<T: Ordered> Array<T> {
 
 impl Array<bool> {
     /// NumPy's `where`: `a` where this array is true, and `b` elsewhere.
+    #[doc(alias = "where")]
     #[track_caller]
     pub fn select<T: Entry>(&self, a: impl Operand<T>, b: impl Operand<T>) -> Array<T> {
         Array::over(self.erased.select(a.argument(), b.argument()))

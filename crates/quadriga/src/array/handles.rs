@@ -9,7 +9,8 @@ use crate::{Matrix, Result, Vector};
 
 /// # Tasks and handles
 /// These evaluate the array, and share its values: a task that writes them comes after every
-/// expression that was written before it was submitted.
+/// expression that was written before it was submitted. Once an array is shared, its handle's
+/// shape is fixed: ask for [`as_vector`](Self::as_vector) or [`as_matrix`](Self::as_matrix) first.
 impl<T: Number> Array<T> {
     /// An operand that a task reads, as the elements in row-major order. If they do not lie so, it
     /// is a copy that is taken now.

@@ -39,7 +39,8 @@ impl<T: Entry> Array<T> {
 }
 
 impl<T: Number> Array<T> {
-    /// Shows the elements to `body` in row-major order, without a copy if they lie so.
+    /// Shows the elements to `body` in row-major order, without a copy if they lie so. Reading
+    /// another array inside `body` is an error, as it is inside a task.
     #[track_caller]
     pub fn view<R>(&self, body: impl FnOnce(&[T]) -> R) -> Result<R> {
         self.erased.read(body)

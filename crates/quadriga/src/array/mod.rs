@@ -113,7 +113,7 @@ impl<T: Entry> Array<T> {
     }
 
     /// Evaluates the array and starts moving its values to `class`. Work on an array that lives on
-    /// a device stays there, however small.
+    /// a GPU stays there, however small.
     #[track_caller]
     pub fn prefetch(&self, class: WorkerClass) -> Result<()> {
         self.erased.prefetch(class)

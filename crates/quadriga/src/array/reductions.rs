@@ -59,7 +59,8 @@ impl<T: Number> Array<T> {
     /// the right. Axes before the last two are batches, and broadcast.
     ///
     /// Scalars and transposes of the factors, and an added multiple of another matrix, are part of
-    /// the same product. As in BLAS, a matrix whose factor is 0 is then not read.
+    /// the same product. As in BLAS, a matrix whose factor is 0 is then not read. A factor's scalar
+    /// beyond 2^±16 is applied first, since it may be what keeps the product in range.
     #[track_caller]
     pub fn matmul(&self, other: &Self) -> Self {
         Array::over(self.erased.matmul(&other.erased))
@@ -81,9 +82,9 @@ impl<T: Number> Array<T> {
 
 impl<T: Ordered> Array<T> {
     reductions! {
-        /// The least element; NaN if any is. No numbers are an error.
+        /// The least element; NaN if any is. An empty array is an error.
         min, min_axis -> T = Fold::Combine(Combine::Min);
-        /// The greatest element; NaN if any is. No numbers are an error.
+        /// The greatest element; NaN if any is. An empty array is an error.
         max, max_axis -> T = Fold::Combine(Combine::Max);
         /// The row-major index of the first NaN, or else of the first least element.
         argmin, argmin_axis -> i64 = Fold::ArgMin;
@@ -142,6 +143,18 @@ impl<T: Inexact> Array<T> {
     #[track_caller]
     pub fn norm_l1(&self) -> Array<T::Part> {
         self.abs().sum()
+    }
+
+    /// [`norm_l1`](Self::norm_l1) along one axis or several.
+    #[track_caller]
+    pub fn norm_l1_axis(&self, axes: impl Indices) -> Array<T::Part> {
+        self.abs().sum_axis(axes)
+    }
+
+    /// [`norm_max`](Self::norm_max) along one axis or several.
+    #[track_caller]
+    pub fn norm_max_axis(&self, axes: impl Indices) -> Array<T::Part> {
+        if self.is_empty() { self.norm_l1_axis(axes) } else { self.abs().max_axis(axes) }
     }
 
     /// The greatest absolute value; 0 for no elements.

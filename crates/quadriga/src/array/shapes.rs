@@ -1,10 +1,16 @@
 //! Views of an array, and arrays put together from others.
 
 use super::{Array, Entry, Indices, Integer, Shape, Slice, Whole};
+use crate::{Error, Result};
 
 /// # Views
 /// These copy nothing, and writing to one writes to its base. Negative axes count from the last.
 impl<T: Entry> Array<T> {
+    /// Another name for all of the same elements.
+    pub fn alias(&self) -> Self {
+        Array::over(self.erased.clone())
+    }
+
     /// A part, as listed by [`s!`](crate::s). An index or a range's end outside its axis is an error.
     #[track_caller]
     pub fn slice(&self, slices: impl AsRef<[Slice]>) -> Self {
@@ -94,31 +100,34 @@ impl<T: Entry> Array<T> {
         Array::over(self.erased.cast(U::TYPE))
     }
 
-    /// This array and then `others`, along an axis that they have.
+    /// `parts` one after another, along an axis that they have. The tasks are submitted at once.
     #[track_caller]
     pub fn concatenate<'a>(
-        &self,
-        others: impl IntoIterator<Item = &'a Self>,
+        parts: impl IntoIterator<Item = &'a Self>,
         axis: impl Whole,
-    ) -> Self {
-        let others: Vec<_> = others.into_iter().map(|other| &other.erased).collect();
-        Array::over(self.erased.concatenate(&others, axis.signed()))
+    ) -> Result<Self> {
+        let parts: Vec<_> = parts.into_iter().map(|part| &part.erased).collect();
+        let (first, rest) =
+            parts.split_first().ok_or_else(|| Error::Invalid("cannot join no arrays".into()))?;
+        let joined = first.concatenate(rest, axis.signed());
+        joined.check().map(|()| Array::over(joined))
     }
 
-    /// This array and then `others`, along a new axis.
+    /// `parts`, which have one shape, along a new axis.
     #[track_caller]
-    pub fn stack<'a>(&self, others: impl IntoIterator<Item = &'a Self>, axis: impl Whole) -> Self {
+    pub fn stack<'a>(parts: impl IntoIterator<Item = &'a Self>, axis: impl Whole) -> Result<Self> {
         let mut widened = Vec::new();
-        for other in others {
-            widened.push(other.insert_axis(axis));
+        for part in parts {
+            widened.push(part.insert_axis(axis));
         }
-        self.insert_axis(axis).concatenate(&widened, axis)
+        Array::concatenate(&widened, axis)
     }
 
     /// The elements at `indices` along `axis`, with the axes of `indices` in its place. Negative
     /// indices count from the end.
     ///
     /// It waits for the lowest and the highest index, so one outside the axis is an error at once.
+    #[doc(alias = "gather")]
     #[track_caller]
     pub fn take<I: Integer>(&self, indices: &Array<I>, axis: impl Whole) -> Self {
         Array::over(self.erased.take(&indices.erased, axis.signed()))

@@ -52,6 +52,12 @@ impl Slice {
     }
 }
 
+impl From<[Slice; 1]> for Slice {
+    fn from([slice]: [Slice; 1]) -> Slice {
+        slice
+    }
+}
+
 /// The end of a range that includes `last`.
 fn after(last: impl Whole) -> Option<isize> {
     Some(last.signed().saturating_add(1)).filter(|&end| end != 0)

@@ -117,7 +117,7 @@ const EXACT: f64 = 0.0;
 pub(super) fn exp(runtime: &Runtime, len: usize) -> Prepared {
     admit::<f32>(2, &[len])?;
     let x = stored(Array::<f32>::random(runtime, len, 1))?;
-    let input = x.slice(s![..]);
+    let input = x.alias();
     Evaluation::boxed(
         move || x.exp() * &x,
         (SAMPLES, 1e-6),
@@ -137,7 +137,7 @@ pub(super) fn formula<T: Float + From<f32> + Into<f64>>(runtime: &Runtime, len: 
     admit::<T>(3, &[len])?;
     let (x, y) =
         (stored(Array::<T>::random(runtime, len, 1))?, stored(Array::random(runtime, len, 2))?);
-    let inputs = (x.slice(s![..]), y.slice(s![..]));
+    let inputs = (x.alias(), y.alias());
     let tolerance = if size_of::<T>() == 4 { 1e-6 } else { 1e-14 };
     Evaluation::boxed(
         move || formula_of(&x, &y),
@@ -164,7 +164,7 @@ pub(super) fn sum(runtime: &Runtime, len: usize) -> Prepared {
 pub(super) fn transpose(runtime: &Runtime, order: usize) -> Prepared {
     admit::<f32>(2, &[order; 2])?;
     let a = mixed(runtime, &[order; 2], 1)?;
-    let input = a.slice(s![..]);
+    let input = a.alias();
     Evaluation::boxed(
         move || a.t().clone(),
         (SAMPLES, EXACT),
@@ -176,7 +176,7 @@ pub(super) fn transpose(runtime: &Runtime, order: usize) -> Prepared {
 pub(super) fn sums<const AXIS: usize>(runtime: &Runtime, order: usize) -> Prepared {
     admit::<f32>(1, &[order; 2])?;
     let a = mixed(runtime, &[order; 2], 1)?;
-    let input = a.slice(s![..]);
+    let input = a.alias();
     Evaluation::boxed(
         move || a.sum_axis(AXIS),
         (SAMPLES / 16, EXACT),

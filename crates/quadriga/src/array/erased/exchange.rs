@@ -110,6 +110,15 @@ impl AnyArray {
         ))
     }
 
+    #[track_caller]
+    fn shared_otherwise(&self) -> Error {
+        refusal(format!(
+            "cannot share an array of shape {:?} in this form: its base is already shared as a \
+             handle of another shape, or does not divide into such columns; share a clone",
+            self.shape()
+        ))
+    }
+
     /// Waits for the value of an array of one element.
     #[track_caller]
     pub fn item(&self) -> Result<Literal> {
@@ -199,6 +208,7 @@ impl AnyArray {
         };
         match self.export(count(&self.0.node.shape), locate)? {
             Some(exported) => Ok(exported),
+            None if self.0.view().is_contiguous() => Err(self.shared_otherwise()),
             None => Err(self.not_adjacent("share")),
         }
     }
@@ -219,6 +229,9 @@ impl AnyArray {
         };
         match self.export(stride, |store, view| store.rectangle([rows, cols], &view.layout))? {
             Some(exported) => Ok(exported),
+            None if rows == 1 || self.0.view().layout.strides[0] == 1 => {
+                Err(self.shared_otherwise())
+            }
             None => Err(refusal(format!(
                 "cannot share an array of shape [{rows}, {cols}] as a matrix: it is not \
                  column-major; share its transpose, or `column_major()` of it"

@@ -31,6 +31,14 @@ pub struct Gemm {
 struct Scaled {
     scale: C64,
     edge: Edge,
+    /// Something else may ask for `edge`, or for one of the multiples between.
+    is_shared: bool,
+}
+
+/// Whether a scalar can move across a product. A large or small one may be what keeps it in range.
+fn is_mild(scale: C64) -> bool {
+    const MOST: f64 = 65536.0;
+    scale == C64::ZERO || (1.0 / MOST..=MOST).contains(&scale.norm())
 }
 
 fn number(literal: Literal) -> Option<C64> {
@@ -76,23 +84,37 @@ fn multiple(expression: &Expression) -> Option<(C64, &Edge)> {
 }
 
 impl Scaled {
-    /// `scale * edge`, with every scalar factor taken out of `edge`.
-    fn peeled(mut scale: C64, edge: &Edge) -> Scaled {
-        let mut edge = edge.clone();
+    /// `scale * edge`, with scalar factors taken out of `edge` while `admits` the next and the scale.
+    fn peeled(mut scale: C64, edge: &Edge, admits: impl Fn(C64, C64) -> bool) -> Scaled {
+        let is_wanted =
+            |node: &Node| node.is_pending() && (node.is_held() || node.readers().len() > 1);
+        let (mut edge, mut is_shared) = (edge.clone(), is_wanted(&edge.node));
         while let Some(expression) = edge.node.expression()
             && let Some((factor, input)) = multiple(&expression)
+            && admits(factor, scale)
             && let Some(inner) = through(&edge, input)
         {
+            is_shared |= is_wanted(&inner.node);
             (scale, edge) = (times(scale, factor), inner);
         }
-        Scaled { scale, edge }
+        Scaled { scale, edge, is_shared }
+    }
+
+    /// For α or β, which apply where they were written: any one scalar, or several mild ones.
+    fn term(scale: C64, edge: &Edge) -> Scaled {
+        let is_unit = |scale: C64| scale.norm() == 1.0;
+        Scaled::peeled(scale, edge, |next, scale| {
+            is_unit(next) || is_unit(scale) || is_mild(times(scale, next))
+        })
     }
 
     /// Itself as a product, if it is one that nothing else is waiting for.
     fn as_product(&self, addend: Option<Scaled>, origin: Origin) -> Option<Gemm> {
         let node = &self.edge.node;
         let expression = node.expression().filter(|e| matches!(e.kind, Kind::Product))?;
-        if node.is_held() || node.readers().len() > 1 {
+        let is_added_too =
+            addend.as_ref().is_some_and(|addend| Arc::ptr_eq(&addend.edge.node, node));
+        if self.is_shared || is_added_too {
             return None;
         }
         let gemm = Gemm { alpha: self.scale, addend, ..Gemm::bare(&expression, origin) };
@@ -138,7 +160,7 @@ impl Gemm {
             None if !matches!(expression.kind, Kind::Product) => {
                 Gemm::around_product(&expression, origin)
             }
-            _ => Scaled::peeled(ONE, edge).as_product(None, origin),
+            _ => Scaled::term(ONE, edge).as_product(None, origin),
         }
     }
 
@@ -147,13 +169,13 @@ impl Gemm {
             return None;
         }
         if let Some((scale, edge)) = multiple(expression) {
-            return Scaled::peeled(scale, edge).as_product(None, origin);
+            return Scaled::term(scale, edge).as_product(None, origin);
         }
         let [Input::Array(left), Input::Array(right)] = &expression.inputs[..] else { return None };
         let sign = if matches!(expression.kind, Kind::Binary(Binary::Sub)) { -ONE } else { ONE };
         let terms = [(ONE, left), (sign, right)];
         [0, 1].into_iter().find_map(|at| {
-            let [product, addend] = [at, 1 - at].map(|at| Scaled::peeled(terms[at].0, terms[at].1));
+            let [product, addend] = [at, 1 - at].map(|at| Scaled::term(terms[at].0, terms[at].1));
             product.as_product(Some(addend).filter(|addend| addend.scale != C64::ZERO), origin)
         })
     }
@@ -191,7 +213,7 @@ impl Gemm {
         if a.shape().contains(&0) {
             return self.submit_addend_alone(store, view).map(|()| true);
         }
-        let (a, b) = (Matrices::of_factor(&a, self.origin)?, Matrices::of_factor(&b, self.origin)?);
+        let (a, b) = (Matrices::of_factor(&a, self)?, Matrices::of_factor(&b, self)?);
         if a.overlaps(&c) || b.overlaps(&c) {
             return Ok(false);
         }
@@ -221,7 +243,7 @@ impl Gemm {
     /// For an inner size of 0.
     fn submit_addend_alone(&self, store: &Arc<Store>, view: &View) -> Result<()> {
         let Node { context, ty, .. } = &*self.factors[0].node;
-        let Some(Scaled { scale, edge }) = &self.addend else {
+        let Some(Scaled { scale, edge, .. }) = &self.addend else {
             return self.overwrite(store, view, &Input::Scalar(Literal::number(*ty, 0.0)));
         };
         let scale = match ty {
@@ -277,8 +299,10 @@ impl Matrices {
     }
 
     /// Takes scalars, transposes and conjugates as they are, and copies only what is no rectangle.
-    fn of_factor(edge: &Edge, origin: Origin) -> Result<Matrices> {
-        let Scaled { scale, edge } = Scaled::peeled(ONE, edge);
+    fn of_factor(edge: &Edge, &Gemm { alpha, origin, .. }: &Gemm) -> Result<Matrices> {
+        let admits =
+            |next: C64, scale| next == ONE || (is_mild(alpha) && is_mild(times(scale, next)));
+        let Scaled { scale, edge, .. } = Scaled::peeled(ONE, edge, admits);
         if let Some(expression) = edge.node.expression()
             && let (Kind::Unary(Unary::Conj), [Input::Array(input)]) =
                 (expression.kind, &expression.inputs[..])

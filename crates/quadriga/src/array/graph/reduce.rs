@@ -107,9 +107,8 @@ impl Reduction {
             let shares = its.edges.iter().any(|edge| all.edges.iter().any(|known| known.is(edge)));
             let fits =
                 all.weight + its.weight <= HEAVIEST && results + other.fold.width() <= MOST_RESULTS;
-            let comes_first = all.edges.iter().any(|edge| Arc::ptr_eq(&edge.node, &other.node));
             // It must not wait for a reduction, which could be one of these.
-            if shares && fits && !comes_first && !its.needs_other_passes {
+            if shares && fits && !its.needs_other_passes {
                 all.add(&other.expression);
                 results += other.fold.width();
                 group.push(other);
@@ -174,6 +173,12 @@ pub fn shown(node: &Arc<Node>, expression: &Arc<Expression>) -> Result<Job> {
 pub fn submit(node: &Arc<Node>, expression: &Arc<Expression>) -> Result<()> {
     let reduction = Reduction::of(node, expression).expect("it is a reduction");
     let order = reduction.order();
+    // What it must wait for goes first, so that others that wait for the same can join it.
+    for Edge { node, .. } in Survey::of(expression).edges {
+        if node.expression().is_some_and(|below| !below.fuses()) {
+            node.evaluate()?;
+        }
+    }
     let group = reduction.with_siblings();
     let submit = |group: &[Reduction]| {
         let job = job(group, Plan::new(node, &order.shape, node.origin), &order)?;

@@ -88,7 +88,7 @@ impl Site {
                 pieces: devices.len(),
                 room: Some(Room { total, buffer }),
             },
-            None if has_dominant => Site::cores(context),
+            None if has_dominant || bytes < LARGE_BYTES => Site::cores(context),
             None => Site { class: None, ..Site::cores(context) },
         }
     }

@@ -85,7 +85,7 @@ fn one_array_as_both_factors_is_one_product_and_no_copy() {
         for (transposes, rows) in expected {
             for c in [m.matrix(&[[1.0; 2]; 2]), m.column_major(&[[1.0; 2]; 2])] {
                 let (a, before) = (m.matrix(&A), m.runtime.statistics());
-                let [left, right] = transposes.map(|t| if t { a.t() } else { a.slice(s![..]) });
+                let [left, right] = transposes.map(|t| if t { a.t() } else { a.alias() });
                 let tasks =
                     tasks_of(m.runtime, || c.assign((2.0 * &left).dot(&right) + 3.0 * &c).unwrap());
                 let after = m.runtime.statistics();

@@ -38,8 +38,9 @@ fn each_refusal_says_what_and_where() {
     assert_holds(a.reshape([4, -1]), "[2, 3] to [4, -1]");
     assert_holds(a.broadcast([3, 3]), "[2, 3] to [3, 3]");
     assert_holds(x.diagonal(0), "has no diagonal");
-    assert_holds(a.concatenate([&a.t()], 0), "[2, 3] and [3, 2] along axis 0");
-    assert_holds(a.stack([&x], 1), "cannot join");
+    let joined = Array::concatenate([&a, &a.t()], 0).unwrap_err().to_string();
+    assert!(joined.contains("[2, 3] and [3, 2] along axis 0"), "{joined}");
+    assert!(Array::stack([&a, &x], 1).is_err() && Array::<u8>::stack([], 0).is_err());
     assert_holds(x.take(&indices(4), 0), "index 4 is outside axis 0");
     assert_holds(x.take(&indices(-5), 0), "index -5 is outside axis 0");
     assert_holds(x.take(&Array::scalar(runtime, u64::MAX), 0), "is outside");

@@ -112,7 +112,7 @@ fn threads_share_arrays_and_each_expression_keeps_its_value() {
 fn a_task_can_use_arrays_while_the_program_waits_for_it_to_catch_up() {
     let runtime = &cores();
     let (x, y) = (Array::<i64>::zeros(runtime, 1), Array::<i64>::zeros(runtime, 1));
-    let (steps, alias) = (Arc::new(AtomicI64::new(0)), y.slice(s![..]));
+    let (steps, alias) = (Arc::new(AtomicI64::new(0)), y.alias());
     let seen = steps.clone();
     let late = runtime.task("late", x.read_write().unwrap()).try_cpu(move |_| {
         // Every step follows this task, so the program stops once it is far enough ahead.

@@ -81,8 +81,12 @@ fn constructors_views_and_joins_follow_numpy() {
     let a = Array::arange(runtime, 0, 12, 1).reshape((3, 4));
     assert_is(a.slice(s![1..;2, 1..=-1;-2]), &[1, 2], &[7, 5]);
     assert_is(a.slice(s![-1, NewAxis, ..-2]), &[1, 2], &[8, 9]);
-    assert_is(a.diagonal(2).concatenate([&a.diagonal(-2), &a.diagonal(9)], 0), &[3], &[2, 7, 8]);
-    assert_is(a.column(0).stack([&a.column(-1)], -1), &[3, 2], &[0, 3, 4, 7, 8, 11]);
+    assert_is(Array::concatenate(&[2, -2, 9].map(|k| a.diagonal(k)), 0).unwrap(), &[3], &[2, 7, 8]);
+    assert_is(
+        Array::stack([&a.column(0), &a.column(-1)], -1).unwrap(),
+        &[3, 2],
+        &[0, 3, 4, 7, 8, 11],
+    );
     assert_is(a.t().flatten().slice_axis(0, ..4), &[4], &[0, 4, 8, 1]);
     let indices = Array::from_rows(runtime, &[[3, 0], [-1, 1]]);
     assert_is(a.take(&indices, 1).row(1), &[2, 2], &[7, 4, 7, 5]);
@@ -101,6 +105,12 @@ fn a_norm_neither_overflows_nor_underflows() {
             assert!((x.norm().item().unwrap() / scale - 5.0).abs() < 1e-6);
         }
     }
+}
+
+#[test]
+fn scaling_a_factor_keeps_a_product_in_range() {
+    let u = Array::from_shape_vec(&cores(), [2, 2], vec![2f32.powi(90); 4]) * 2f32.powi(-90);
+    assert_is(u.t().dot(&u).norm_max_axis(0) + u.norm_l1_axis(1), &[2], &[4.0; 2]);
 }
 
 #[test]

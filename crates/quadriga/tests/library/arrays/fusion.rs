@@ -37,7 +37,7 @@ fn the_source_loads_an_operand_once_and_computes_a_subexpression_once() {
     let x = stored(runtime, 10, 1);
     let shared = x.exp();
     let source = (&shared * &shared * &x).opencl_source().unwrap().unwrap();
-    assert_eq!((x.exp() * x.exp() * x.slice(s![..])).opencl_source().unwrap().unwrap(), source);
+    assert_eq!((x.exp() * x.exp() * x.alias()).opencl_source().unwrap().unwrap(), source);
     assert_eq!(source.matches("exp(").count(), 1, "{source}");
     let centred = &x - x.mean();
     assert_eq!(tasks_of(runtime, || assert!(centred.norm().opencl_source().unwrap().is_some())), 0);
@@ -99,6 +99,20 @@ fn a_shared_subexpression_is_not_computed_again_and_again() {
     let squared = (0..200).fold(x.clone(), |u, _| &u * &u - &u);
     (smoothed.sum() + squared.sum()).wait().unwrap();
     assert!(runtime.statistics().submitted_flops < 2000.0 * 3000.0);
+}
+
+#[test]
+fn a_product_or_a_mean_that_is_used_twice_is_computed_once() {
+    let runtime = &cores();
+    let a = stored(runtime, 10_000, 1).reshape([100, 100]);
+    let is_one_product = |work: &dyn Fn()| assert!((2e6..3e6).contains(&flops_of(runtime, work)));
+    let gram = a.t().dot(&a) * 0.5;
+    is_one_product(&|| (1..5).for_each(|k| (&gram + k as f32 * &a).wait().unwrap()));
+    let symmetric = [a.dot(&a)].map(|p| &p + p.t());
+    is_one_product(&|| symmetric[0].wait().unwrap());
+    let centred = &a - a.mean();
+    let ends = [centred.min(), centred.max()];
+    assert!(tasks_of(runtime, || ends.iter().for_each(|end| end.wait().unwrap())) <= 3);
 }
 
 #[test]

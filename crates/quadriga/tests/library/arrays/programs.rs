@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 use quadriga::array::Slice;
-use quadriga::{Array, Runtime};
+use quadriga::{Array, Runtime, s};
 
 use super::{ROOMY, cores};
 use crate::{runtime, task_counts};
@@ -85,7 +85,7 @@ struct Pair(Array<f64>, Plain);
 
 impl Pair {
     fn alias(&self) -> Pair {
-        Pair(self.0.slice([]), self.1.clone())
+        Pair(self.0.alias(), self.1.clone())
     }
 
     fn shape(&self) -> Vec<usize> {
@@ -289,8 +289,11 @@ impl Program<'_> {
                 (array.take(&indices, axis), taken.values())
             }
             5 => {
-                let joined =
-                    array.slice_axis(axis, 1..).concatenate([&array.slice_axis(axis, ..1)], axis);
+                let joined = Array::concatenate(
+                    &[array.slice_axis(axis, s![1..]), array.slice_axis(axis, ..1)],
+                    axis,
+                )
+                .unwrap();
                 (
                     joined,
                     plain
