@@ -8,11 +8,18 @@ Exit status: 0 no fault; 1 a fault; 2 no device.
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import signal
 import subprocess
 import sys
 from dataclasses import dataclass, field
 from typing import Any
+
+# A driver that brings a newer C++ library does not load once NumPy has loaded the system's.
+with contextlib.suppress(OSError):
+    loader = ctypes.CDLL("libOpenCL.so.1")
+    loader.clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint()))
 
 import numpy as np
 import pyopencl as cl

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::sandbox::Sandbox;
 
-const STAGES: u32 = 220;
+const STAGES: u32 = 230;
 /// The kernel calls one stage in so many. With all, each of PoCL's builds takes half a minute.
 const STRIDE: usize = 5;
 

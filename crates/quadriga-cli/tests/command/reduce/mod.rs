@@ -144,7 +144,7 @@ fn no_step_adds_undefined_arithmetic_though_the_finding_would_stay() {
 #[test]
 fn a_difference_that_is_the_kernels_own_doing_is_not_laid_on_the_driver() {
     let overflow = with_kernel("int", f64::from(i32::MAX - 15), "out[i] = in[i] + 4 > in[i];", "");
-    let rounding = "float square = in[i] * in[i]; out[i] = in[i] * in[i] - square;";
+    let rounding = "out[i] = tan(in[i]);";
     let rounding = with_kernel("float", 1000.1, rounding, "rtol = 0\natol = 0");
     for (sandbox, caveat) in [(overflow, "the + on line"), (rounding, "differences in rounding")] {
         let result = sandbox.run("reduce k.toml -o small --json").expect(0, &[caveat]).json();
