@@ -6,25 +6,23 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::cores::{Cores, Local};
-
 use crate::api::pacing;
 use crate::api::scheduler::Scheduler;
+use crate::cores::{Cores, Local};
 use crate::data::Data;
 use crate::data::coherence::Obstacle;
 use crate::device::Device;
 use crate::error::Poison;
 use crate::model::Library;
-use crate::tracer::Tracer;
-use crate::verify::Verifier;
-use crate::watchdog::Watchdog;
-use crate::wave::Wave;
-
 use crate::progress::Progress;
 use crate::task::{
     Body, Candidates, Exclusions, Extras, Mode, Next, Operand, Operands, Place, Spec, Task,
     TaskRef, Wiring, Work, is_inside_task, members,
 };
+use crate::tracer::Tracer;
+use crate::verify::Verifier;
+use crate::watchdog::Watchdog;
+use crate::wave::Wave;
 use crate::window::Window;
 
 /// Looking at the workers' counter for every task would take its cache line from them.
@@ -182,23 +180,30 @@ impl Engine {
     fn wire(&self, task: &TaskRef, _held: &mut Submitter) -> Option<Next> {
         // SAFETY: the window keeps unfinished tasks, and lets go of none while its lock is held.
         let mut wiring = unsafe { Wiring::new(task) };
-        match self.tracer.recorder().filter(|_| task.spec.is_for_workers()) {
-            None => Self::find_predecessors(task, &mut wiring, |_| ()),
+        match self.tracer.recorder() {
+            None => Self::find_predecessors(task, &mut wiring, false, |_| ()),
             Some(recorder) => {
                 let mut traced = Vec::new();
-                Self::find_predecessors(task, &mut wiring, |before| {
+                Self::find_predecessors(task, &mut wiring, true, |before| {
                     traced.extend(before.spec.is_for_workers().then_some(before.sequence));
                 });
                 traced.sort_unstable();
                 traced.dedup();
-                recorder.submitted(task.sequence, &task.spec.name, &traced);
+                if task.spec.is_for_workers() {
+                    recorder.submitted(task.sequence, &task.spec.name, &traced);
+                }
             }
         }
         wiring.end()
     }
 
     #[inline]
-    fn find_predecessors(task: &TaskRef, wiring: &mut Wiring, mut note: impl FnMut(&Task)) {
+    fn find_predecessors(
+        task: &TaskRef,
+        wiring: &mut Wiring,
+        is_traced: bool,
+        mut note: impl FnMut(&Task),
+    ) {
         let mut follow = |before: &TaskRef, why| {
             wiring.follow(before, why);
             note(before);
@@ -212,6 +217,7 @@ impl Engine {
         for operand in operands.0.iter().filter(|operand| operand.mode != Mode::Scratch) {
             // SAFETY: the submitter's lock is held, and the data was checked to be this engine's.
             let history = unsafe { operand.data.history() };
+            history.tidy(is_traced);
             history.record(task, (operand.rect, operand.mode), &mut follow, &mut exclusions);
         }
         match extras {

@@ -41,4 +41,4 @@ pub use api::statistics::{Statistics, WorkerKind, WorkerStatistics};
 pub use api::submission::{TaskBuilder, Ticket};
 pub use api::tiles::Tiles;
 pub use error::{Error, Result};
-pub use verify::{Difference, Uncompared, Verification};
+pub use verify::{Difference, Uncompared, Verification, leave_unverified};

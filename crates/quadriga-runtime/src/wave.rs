@@ -171,16 +171,14 @@ impl<'a> Wave<'a> {
     fn finish(&mut self, task: &Task) {
         // What a closure captured is dropped before anyone can see that the task is over. A panic
         // in doing so has been printed, and does not undo the task's work.
-        let mut extras = None;
-        let _ = guarded(|| {
-            let mut work = task.work.lock();
-            extras = work.extras.take();
-            work.body.release();
-            // The window drops the rest, so that their counts stay in the submitter's cache.
-            if self.local.is_none() || !work.operands.0.iter().all(|spent| spent.data.is_slight) {
-                work.operands.0.clear();
-            }
-        });
+        let mut work = task.work.lock();
+        let extras = work.extras.take();
+        let _ = guarded(|| work.body.release());
+        // The window drops the rest, so that their counts stay in the submitter's cache.
+        if self.local.is_none() || !work.operands.0.iter().all(|spent| spent.data.is_slight) {
+            while guarded(|| work.operands.0.clear()).is_err() {}
+        }
+        drop(work);
         if let Some(extras) = extras {
             let poison = task.links.poison();
             extras.callbacks.into_iter().for_each(|call| _ = guarded(|| call(poison.as_ref())));

@@ -4,9 +4,10 @@
 //! caches meanwhile. With a courier making those calls, the caller prepares the next launch in the
 //! same time. Every other call that could tell the difference first waits for the courier.
 //!
-//! Only a kernel and buffers that have been launched before are handed over, so a launch that the
-//! driver would refuse is still refused at once. If the courier's call fails all the same, the
-//! device has: every later command gives that error.
+//! A launch is only handed over if its buffers have been launched before, and its kernel with the
+//! same groups, and with as many work-items and as much local memory. So one that the driver would
+//! refuse is still refused at once. If the courier's call fails all the same, the device has: every
+//! later command gives that error.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -17,7 +18,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, TryRecvError};
 use crossbeam_utils::{Backoff, CachePadded};
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{
@@ -50,10 +51,19 @@ struct Desk {
     sent: u64,
     /// The launches before the last flush, and since.
     runs: (usize, usize),
-    /// The kernels and buffers that have been launched.
-    proven: FxHashSet<Object>,
-    /// The next launch has a buffer that is not among them.
+    proven_buffers: FxHashSet<MemoryId>,
+    proven_kernels: FxHashMap<KernelId, Proof>,
+    /// The next launch has an argument that goes beyond those.
     is_untried: bool,
+}
+
+/// The most that a kernel has been launched with.
+#[derive(Default)]
+struct Proof {
+    global: [usize; 3],
+    groups: SmallVec<[Option<Sizes>; 1]>,
+    /// By parameter.
+    local_bytes: FxHashMap<usize, usize>,
 }
 
 type Sizes = SmallVec<[usize; 3]>;
@@ -107,11 +117,37 @@ impl WithCourier {
 }
 
 impl Desk {
-    fn hands_over(&self, kernel: KernelId) -> bool {
-        self.runs.0.max(self.runs.1) >= LONG_RUN
-            && !self.is_untried
-            && self.proven.contains(&kernel.into())
+    fn hands_over(&self) -> bool {
+        self.runs.0.max(self.runs.1) >= LONG_RUN && !self.is_untried
     }
+
+    fn note_argument(&mut self, kernel: KernelId, at: usize, argument: RawArgument<'_>) {
+        let proof = self.proven_kernels.entry(kernel).or_default();
+        self.is_untried |= proof.groups.is_empty()
+            | match argument {
+                RawArgument::Value(_) => false,
+                RawArgument::Memory(memory) => self.proven_buffers.insert(memory),
+                RawArgument::Local { bytes } => {
+                    raise(proof.local_bytes.entry(at).or_default(), bytes)
+                }
+            };
+    }
+
+    fn note_sizes(&mut self, kernel: KernelId, global: &[usize], group: Option<&[usize]>) {
+        let proof = self.proven_kernels.entry(kernel).or_default();
+        for (most, &size) in proof.global.iter_mut().zip(global) {
+            self.is_untried |= raise(most, size);
+        }
+        if !proof.groups.iter().any(|known| known.as_deref() == group) {
+            proof.groups.push(group.map(Sizes::from_slice));
+            self.is_untried = true;
+        }
+    }
+}
+
+/// Says whether `value` is more than the `most` so far.
+fn raise(most: &mut usize, value: usize) -> bool {
+    value > std::mem::replace(most, value.max(*most))
 }
 
 impl Shared {
@@ -219,7 +255,11 @@ impl Driver for WithCourier {
     fn release(&self, object: Object) -> Result<()> {
         if !matches!(object, Object::Event(_)) {
             let mut desk = self.desk.lock();
-            desk.proven.remove(&object);
+            match object {
+                Object::Memory(memory) => _ = desk.proven_buffers.remove(&memory),
+                Object::Kernel(kernel) => _ = desk.proven_kernels.remove(&kernel),
+                _ => {}
+            }
             self.caught_up(&desk);
         }
         self.shared.driver.release(object)
@@ -240,10 +280,8 @@ impl Driver for WithCourier {
 
     unsafe fn set_argument(&self, kernel: KernelId, at: usize, to: RawArgument<'_>) -> Result<()> {
         let mut desk = self.desk.lock();
-        if let RawArgument::Memory(memory) = to {
-            desk.is_untried |= desk.proven.insert(memory.into());
-        }
-        if !desk.hands_over(kernel) {
+        desk.note_argument(kernel, at, to);
+        if !desk.hands_over() {
             // SAFETY: the caller's promise.
             return unsafe { self.intact(&desk)?.set_argument(kernel, at, to) };
         }
@@ -264,14 +302,15 @@ impl Driver for WithCourier {
     ) -> Result<()> {
         let mut desk = self.desk.lock();
         desk.runs.1 += 1;
-        if desk.hands_over(kernel) {
+        desk.note_sizes(kernel, global, group);
+        if desk.hands_over() {
             let (global, group) = (Sizes::from_slice(global), group.map(Sizes::from_slice));
             return self.send(&mut desk, Order::Launch(queue, kernel, global, group));
         }
         desk.is_untried = false;
-        desk.proven.insert(kernel.into());
+
         // SAFETY: the caller's promise.
         let launched = unsafe { self.intact(&desk)?.launch(queue, kernel, global, group) };
-        launched.inspect_err(|_| desk.proven.clear())
+        launched.inspect_err(|_| (desk.proven_buffers, desk.proven_kernels) = Default::default())
     }
 }

@@ -15,7 +15,7 @@ use crate::launch::{Limits, Parameter};
 use crate::{Error, Region, Result};
 
 /// Any object that a driver hands out.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub(crate) enum Object {
     Context(ContextId),
     Queue(QueueId),

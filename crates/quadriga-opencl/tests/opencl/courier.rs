@@ -49,11 +49,14 @@ fn a_long_run_keeps_its_arguments_and_its_order_with_other_commands() {
 }
 
 #[test]
-fn a_launch_on_a_new_buffer_is_still_refused_at_once() {
+fn a_launch_on_a_new_buffer_or_of_a_new_size_is_still_refused_at_once() {
     let (simulator, mut stream, x) = in_a_long_run();
     let new = stream.queue().context().buffer(4).unwrap();
     simulator.fail_next(Failure::Launch, 0);
     add_to(&mut stream, &new, 1).unwrap_err();
+    add_to(&mut stream, &x, 0).unwrap();
+    simulator.fail_next(Failure::Launch, 0);
+    stream.queue().launch(&add(), 2, (1u32, x.vector::<u32>(0, 1, true).unwrap())).unwrap_err();
     add_to(&mut stream, &x, 5).unwrap();
     assert_eq!(stream.download::<u32>(&x, 1).unwrap(), [105]);
 }

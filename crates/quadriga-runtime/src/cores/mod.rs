@@ -261,7 +261,7 @@ pub(crate) fn work(engine: &Engine, mut local: Local) {
 fn execute(engine: &Engine, core: usize, task: &Task) -> Duration {
     let variant = model::pick_variant(task, Place::Host);
     let started = Instant::now();
-    let outcome = run(task, variant.index);
+    let outcome = run(engine, task, variant.index);
     let took = started.elapsed();
     let tally = &engine.cores.workers[core].tally;
     tally.add_task(task);
@@ -283,7 +283,7 @@ pub(crate) fn run_here(engine: &Engine, task: &Task) -> bool {
     if is_inside_task() || engine.tracer.recorder().is_some() {
         return false;
     }
-    if let Err(cause) = run(task, 0) {
+    if let Err(cause) = run(engine, task, 0) {
         engine.fail(task, &task.failure(cause));
     }
     engine.cores.workers[0].tally.add_callers_task(task);
@@ -291,7 +291,16 @@ pub(crate) fn run_here(engine: &Engine, task: &Task) -> bool {
     true
 }
 
-fn run(task: &Task, variant: usize) -> Result<(), String> {
+fn run(engine: &Engine, task: &Task, variant: usize) -> Result<(), String> {
+    if let Some(verifier) = engine.verifying().filter(|_| !engine.devices.is_empty()) {
+        verifier.pass_over(
+            task,
+            match task.spec.variants[1] {
+                0 => "it has no OpenCL implementation",
+                _ => "it is kept to the cores, or no device can run it",
+            },
+        );
+    }
     // SAFETY: until a task finishes, others only read its work, and never its body.
     let work = unsafe { &*task.work.data_ptr() };
     let views = HostViews::new(&work.operands.0).map_err(|error| error.to_string())?;

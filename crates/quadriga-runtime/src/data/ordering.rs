@@ -36,6 +36,13 @@ impl History {
         self.0.cut(rows, cols);
     }
 
+    /// Now and then, drops the cuts that only finished tasks needed. A trace's graph needs writers even
+    /// after they have finished.
+    #[inline]
+    pub fn tidy(&mut self, is_traced: bool) {
+        self.0.merge_if_grown(|users| users.forget_finished(is_traced));
+    }
+
     /// Makes `task` the latest user of `rect`. Names each task that it must follow, and adds the
     /// exclusions that it must hold; either may come more than once.
     #[inline]
@@ -46,7 +53,6 @@ impl History {
         follow: &mut impl FnMut(&TaskRef, Dependence),
         exclusions: &mut Vec<(Arc<Exclusion>, Rect)>,
     ) {
-        self.0.merge_if_grown(Users::forget_finished);
         match mode {
             Mode::Read => self.0.visit(rect, |users| users.add_reader(task, follow)),
             Mode::Write | Mode::Discard | Mode::Salvage | Mode::ReadWrite | Mode::Scratch => {
@@ -123,9 +129,13 @@ impl Users {
         group.exclusion.clone()
     }
 
-    fn forget_finished(&mut self) {
+    fn forget_finished(&mut self, is_traced: bool) {
         self.readers.retain(|reader| !reader.is_finished());
-        self.writers.retain(|writer| !writer.is_finished() || writer.links.is_poisoned());
+        self.writers.retain(|writer| {
+            !writer.is_finished()
+                || writer.links.is_poisoned()
+                || (is_traced && writer.spec.is_for_workers())
+        });
         if self.writers.is_empty() {
             self.commuting = None;
         }

@@ -20,7 +20,7 @@ use super::{Device, Message};
 use crate::data::Layout;
 use crate::data::coherence::Replica;
 use crate::engine::{Claim, Engine};
-use crate::model::{Variant, pick_variant, rule_out};
+use crate::model::{Variant, pick_variant, rotate_variant, rule_out};
 use crate::placement;
 use crate::task::{
     Body, DeviceViews, Mode, Next, Operands, Place, Ranked, Task, TaskRef, Work, guarded,
@@ -162,7 +162,8 @@ impl<'a> Issuer<'a> {
             return Ok(());
         }
         task.prefetch_heir();
-        let variant = pick_variant(&task, Place::Device(self.index));
+        let pick = if self.engine.verifying().is_some() { rotate_variant } else { pick_variant };
+        let variant = pick(&task, Place::Device(self.index));
         let work = task.work.lock();
         match self.engine.claim(&task, &work.operands.0, Place::Device(self.index)) {
             Claim::Granted => match self.prepare(&work.operands, variant) {

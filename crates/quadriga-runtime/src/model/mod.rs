@@ -41,6 +41,8 @@ pub(crate) struct Model {
     classes: Box<[[Factors; MOST_VARIANTS]]>,
     /// The devices, as bits, that have been given such a task in this run, and so have its kernels.
     pub warm: AtomicU64,
+    /// How many such tasks verify mode has given an implementation.
+    verified: AtomicU32,
 }
 
 /// One for each bucket, as the bits of an `f32`. Zero: never run. Negative: run once, while caches
@@ -80,7 +82,7 @@ impl Model {
     fn new(classes: usize) -> Model {
         let unknown = |_| Factors(std::array::from_fn(|_| AtomicU32::new(0)));
         let classes = (0..classes).map(|_| std::array::from_fn(unknown)).collect();
-        Model { classes, warm: AtomicU64::new(0) }
+        Model { classes, warm: AtomicU64::new(0), verified: AtomicU32::new(0) }
     }
 }
 
@@ -114,6 +116,13 @@ pub(crate) fn pick_variant(task: &Task, place: Place) -> Variant {
         factors.enumerate().min_by(|a, b| a.1.unwrap_or(0.0).total_cmp(&b.1.unwrap_or(0.0)));
     let (index, factor) = ranked.expect("there are several");
     Variant { index, is_trial: factor.is_none() }
+}
+
+/// For verify mode: each implementation in turn, starting with the one that would be used.
+pub(crate) fn rotate_variant(task: &Task, place: Place) -> Variant {
+    let turn = task.model.as_ref().map_or(0, |model| model.verified.fetch_add(1, Relaxed));
+    let index = (pick_variant(task, place).index + turn as usize) % task.spec.variants_for(place);
+    Variant { index, is_trial: false }
 }
 
 /// Lets the other implementations have their turn after one has failed its trial.

@@ -12,8 +12,9 @@ use quadriga_opencl::Stream;
 use quadriga_opencl::recording::{Given, Recorded, RecordedArgument, Recording};
 
 use super::Subject;
-use super::copies::{Replay, packed};
+use super::copies::{Arrangement, Replay, packed};
 use super::judge::{Judgement, built_in, is_result};
+use crate::data::Layout;
 
 const MOST_LAUNCHES: usize = 256;
 const MOST_BYTES: usize = 2 << 30;
@@ -30,13 +31,19 @@ pub(super) fn save(
         judgement.inputs.replay(subject, stream, layouts, Recording::new(MOST_LAUNCHES, MOST_BYTES))
     };
     let differs = |replay: &Replay| matches!(judgement.of(&replay.results), Ok(Some(_)));
-    let mut best = replay(judgement.operands.0.iter().map(packed).collect())?;
+    let mut best = replay(judgement.operands.0.iter().map(packed).enumerate().collect())?;
     if !differs(&best) {
-        let as_they_lay = Vec::from_iter(subject.slabs.iter().map(|(_, layout)| *layout));
-        let fit = as_they_lay.iter().map(|layout| layout.bytes()).sum::<usize>() <= MOST_BYTES;
-        match fit.then(|| replay(as_they_lay)).transpose()?.filter(differs) {
-            Some(again) => best = again,
-            None => remarks.push("it did not recur, so suspect a race or a stray read".to_owned()),
+        let arrangement = as_they_lay(subject);
+        let firsts = arrangement.iter().enumerate().filter(|(index, place)| *index == place.0);
+        if firsts.map(|(_, place)| place.1.bytes()).sum::<usize>() > MOST_BYTES {
+            remarks.push(
+                "it did not recur on packed operands, and their handles are too large to save"
+                    .into(),
+            );
+        } else if let Some(again) = Some(replay(arrangement)?).filter(differs) {
+            best = again;
+        } else {
+            remarks.push("it did not recur, so suspect a race or a stray read".to_owned());
         }
     }
     let Recording { launches, omitted, .. } = std::mem::take(&mut best.recording);
@@ -55,20 +62,31 @@ pub(super) fn save(
         let own = format!("{:03}-{}", index + 1, file_name(&launch.kernel));
         let folder = if is_alone { folder.clone() } else { folder.join(own) };
         let case = case_of(launch, |serial, buffer| {
-            let index = best.places.iter().position(|place| place.0 == serial);
-            if let Some(index) = index.filter(|&index| is_result(&judgement.operands.0[index])) {
-                let (operand, layout) = (&judgement.operands.0[index], best.places[index].1);
-                buffer.expect =
-                    is_alone.then(|| judgement.expected.laid_out(index, operand, layout));
+            let operands = judgement.operands;
+            let mut inside = (0..operands.0.len()).filter(|&index| best.serials[index] == serial);
+            if let Some(index) = inside.clone().find(|&index| is_result(&operands.0[index])) {
+                let first = best.arrangement[index].0;
+                buffer.expect = is_alone
+                    .then(|| judgement.expected.laid_out(operands, &best.arrangement, first));
                 buffer.tolerance = judgement.tolerances[index];
             } else if is_alone {
-                buffer.output &= index.is_none();
+                buffer.output &= inside.next().is_none();
             }
         });
         case.and_then(|case| case.save(&folder)).map(|()| folder.join("case.toml"))
     };
     let files = launches.into_iter().enumerate().map(save).collect::<Result<_, _>>();
     Ok((files.map_err(|error| error.to_string())?, remarks))
+}
+
+/// The operands' places in the task's own run.
+fn as_they_lay(Subject { slabs, work, .. }: &Subject<'_>) -> Arrangement {
+    let place = |(index, (buffer, layout)): (usize, &(&quadriga_opencl::Buffer, Layout))| {
+        let first = slabs.iter().position(|(other, _)| other.serial() == buffer.serial());
+        // Empty operands share a buffer that is none of theirs.
+        (first.filter(|_| !work.operands.0[index].rect.is_empty()).unwrap_or(index), *layout)
+    };
+    slabs.iter().enumerate().map(place).collect()
 }
 
 /// `complete` adds what is known of the buffer with a given serial.

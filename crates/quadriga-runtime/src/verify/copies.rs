@@ -1,5 +1,7 @@
 //! A task's operands as packed bytes on the host, and running its bodies on those.
 
+use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::slice;
 
 use quadriga_core::{Bytes, host};
@@ -8,13 +10,26 @@ use quadriga_opencl::{Buffer, Error, Region, Stream};
 
 use super::Subject;
 use crate::data::{Data, Layout, Storage};
-use crate::task::{Body, DeviceViews, HostViews, Operand, Work, guarded};
+use crate::task::{Body, DeviceViews, HostViews, Operand, Operands, Work, guarded};
 
 /// The inputs, both results, and what the CPU implementation works on.
 const COPIES_AT_ONCE: u64 = 5;
 
 /// One for each operand, column after column.
 pub(super) struct Copies(pub Vec<Vec<u8>>);
+
+thread_local! {
+    static EXCUSE: Cell<Option<&'static str>> = const { Cell::new(None) };
+}
+
+/// Called by a CPU implementation that leaves its results unspecified, so that verify mode lists the
+/// task with this reason and does not compare it. Not a promised interface.
+pub fn leave_unverified(reason: &'static str) {
+    EXCUSE.set(Some(reason));
+}
+
+/// Where each operand lies in a replay: the first operand in the same buffer, and its layout.
+pub(super) type Arrangement = Vec<(usize, Layout)>;
 
 pub(super) fn uncopied(error: Error) -> String {
     format!("its operands could not be copied: {error}")
@@ -25,7 +40,7 @@ pub(super) fn packed(operand: &Operand) -> Layout {
 }
 
 /// Where the columns of an operand are in memory of this layout.
-pub(super) fn columns(operand: &Operand, layout: Layout) -> impl Iterator<Item = Range> + use<> {
+fn columns(operand: &Operand, layout: Layout) -> impl Iterator<Item = Range> + use<> {
     let Region { offset, column_bytes, columns, stride } = layout.region(operand.rect);
     let columns = if operand.rect.is_empty() { 0 } else { columns };
     (0..columns).map(move |col| offset + col * stride..offset + col * stride + column_bytes)
@@ -69,6 +84,9 @@ impl Copies {
         let views = HostViews::new(&stand_ins).map_err(|error| error.to_string())?;
         // SAFETY: the stand-ins have the operands' shapes and elements, and nothing else has them.
         let outcome = guarded(|| unsafe { work.body.run_on_cpu(0, views) });
+        if let Some(reason) = EXCUSE.take() {
+            return Err(reason.into());
+        }
         (outcome.unwrap_or_else(|panic| Err(panic.describe())))
             .map_err(|cause| format!("its CPU implementation failed: {cause}"))?;
         let values = |operand: &Operand| {
@@ -79,43 +97,54 @@ impl Copies {
         Ok(Copies(stand_ins.iter().map(values).collect()))
     }
 
-    /// Memory of this layout with one operand's values in their place, and zeros around them.
-    pub fn laid_out(&self, index: usize, operand: &Operand, layout: Layout) -> Vec<u8> {
-        let (mut memory, mut rest) = (vec![0; layout.bytes()], &self.0[index][..]);
-        for column in columns(operand, layout) {
-            let values = rest.split_off(..column.len()).expect("the copy has every column");
-            memory[column].copy_from_slice(values);
+    /// The buffer that operand `first` is the first in: its operands' values, and zeros around them.
+    pub fn laid_out(
+        &self,
+        operands: &Operands,
+        arrangement: &Arrangement,
+        first: usize,
+    ) -> Vec<u8> {
+        let layout = arrangement[first].1;
+        let mut memory = vec![0; layout.bytes()];
+        for index in (first..arrangement.len()).filter(|&index| arrangement[index].0 == first) {
+            let mut rest = &self.0[index][..];
+            for column in columns(&operands.0[index], layout) {
+                let values = rest.split_off(..column.len()).expect("the copy has every column");
+                memory[column].copy_from_slice(values);
+            }
         }
         memory
     }
 
-    /// Runs the OpenCL implementation again, on these values in new buffers of these layouts.
+    /// Runs the OpenCL implementation again, on these values in new buffers.
     pub fn replay(
         &self,
         Subject { work, variant, .. }: &Subject<'_>,
         stream: &mut Stream,
-        layouts: Vec<Layout>,
+        arrangement: Arrangement,
         recording: Recording,
     ) -> Result<Replay, String> {
-        let operands = work.operands.0.iter();
-        let upload =
-            |(index, (operand, &layout))| stream.upload(&self.laid_out(index, operand, layout));
-        let buffers = operands.clone().zip(&layouts).enumerate().map(upload);
-        let buffers: Vec<Buffer> = buffers.collect::<Result<_, _>>().map_err(uncopied)?;
-        let slabs = Vec::from_iter(buffers.iter().zip(layouts.iter().copied()));
+        let (operands, mut buffers) = (work.operands.0.iter(), BTreeMap::new());
+        for first in (0..arrangement.len()).filter(|&index| arrangement[index].0 == index) {
+            let memory = self.laid_out(&work.operands, &arrangement, first);
+            buffers.insert(first, stream.upload(&memory).map_err(uncopied)?);
+        }
+        let slabs =
+            Vec::from_iter(arrangement.iter().map(|(first, layout)| (&buffers[first], *layout)));
         let views = DeviceViews { operands, slabs: slabs.iter() };
         let issue = |queue: &mut _| guarded(|| work.body.issue(*variant, queue, views));
         let (outcome, recording) = stream.queue().record(recording, issue);
         outcome.map_err(|panic| panic.describe())?.map_err(|error| error.to_string())?;
         let results = Copies::take(stream, work, &slabs)?;
-        let places = buffers.iter().map(Buffer::serial).zip(layouts).collect();
-        Ok(Replay { recording, places, results })
+        let serials = slabs.iter().map(|(buffer, _)| buffer.serial()).collect();
+        Ok(Replay { recording, arrangement, serials, results })
     }
 }
 
 pub(super) struct Replay {
     pub recording: Recording,
-    /// Each operand's buffer and layout.
-    pub places: Vec<(u64, Layout)>,
+    pub arrangement: Arrangement,
+    /// Of each operand's buffer.
+    pub serials: Vec<u64>,
     pub results: Copies,
 }

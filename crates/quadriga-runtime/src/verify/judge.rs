@@ -1,17 +1,21 @@
 //! Whether a device's results are near enough to the CPU's.
 //!
 //! Integers must be equal. Two implementations may add in different orders, so a float is measured
-//! against its own size, the typical size of its operand, and the rounding errors of the inputs.
+//! against its own size, the typical size of its operand, and how far the CPU's own results move
+//! when the inputs change in their last places.
 
 use quadriga_check::{Argument, Binding, Buffer, Case, Scalar, Tolerance, Type, differences};
 
 use super::copies::Copies;
-use crate::task::{Mode, Operand, Operands};
+use crate::task::{Body, Mode, Operand, Operands, Work};
 
 const F32_TOLERANCE: f64 = 1e-3;
 const F64_TOLERANCE: f64 = 1e-8;
-/// What may be left of inputs that cancel, in units of their last place.
+/// The rounding errors of a long computation, as a multiple of those of its inputs.
 const CANCELLATION: f64 = 64.0;
+/// One trial's changes may happen to cancel.
+const TRIALS: u64 = 3;
+const SAMPLES: usize = 4099;
 
 pub(super) struct Judgement<'a> {
     pub operands: &'a Operands,
@@ -33,48 +37,97 @@ fn element_of(operand: &Operand) -> Option<Type> {
     built_in((operand.data.kind.element, operand.data.layout.element_bytes))
 }
 
-/// The root mean square of the finite floats.
-fn typical(operand: &Operand, values: &[u8]) -> f64 {
-    let Some(element) = element_of(operand) else { return 0.0 };
-    let sizes = || {
-        let floats = element.scalars(values).filter(|(scalar, _)| scalar.is_float());
-        floats.map(|(scalar, bytes)| scalar.read(bytes).to_f64().abs()).filter(|x| x.is_finite())
-    };
-    let largest = sizes().fold(f64::MIN_POSITIVE, f64::max);
-    let (sum, count) =
-        sizes().fold((0.0, 0), |(sum, n), x| (sum + (x / largest).powi(2), n + 1u64));
-    largest * (sum / count.max(1) as f64).sqrt()
+/// The type of its floats, with their epsilon and their least normal value.
+fn float_of(operand: &Operand) -> Option<(Scalar, f64, f64)> {
+    match element_of(operand)?.scalar()? {
+        Scalar::Float => Some((Scalar::Float, f32::EPSILON.into(), f32::MIN_POSITIVE.into())),
+        Scalar::Double => Some((Scalar::Double, f64::EPSILON, f64::MIN_POSITIVE)),
+        _ => None,
+    }
 }
 
-pub(super) fn judge<'a>(
-    operands: &'a Operands,
-    (inputs, expected): (&'a Copies, &'a Copies),
-    chosen: Option<f64>,
-) -> Judgement<'a> {
-    let read = operands.0.iter().zip(&inputs.0).filter(|(operand, _)| operand.mode.reads());
-    let read = Vec::from_iter(read.map(|(o, values)| (typical(o, values), o.rect.area() as f64)));
-    let tolerance = |(operand, values): (&Operand, &Vec<u8>)| {
-        let (default, epsilon, least) = match element_of(operand).and_then(|one| one.scalar()) {
-            _ if !is_result(operand) => return Tolerance::default(),
-            Some(Scalar::Float) => (F32_TOLERANCE, f32::EPSILON.into(), f32::MIN_POSITIVE.into()),
-            Some(Scalar::Double) => (F64_TOLERANCE, f64::EPSILON, f64::MIN_POSITIVE),
-            _ => return Tolerance::default(),
+fn sample(scalar: Scalar, values: &[u8]) -> impl Iterator<Item = f64> {
+    let floats = values.chunks_exact(scalar.size());
+    // An odd step does not fall in with data whose period is a power of two.
+    let step = (floats.len() / SAMPLES) | 1;
+    floats.step_by(step).map(move |bytes| scalar.read(bytes).to_f64())
+}
+
+/// The size that nine in ten stay within, zeros apart. A few huge markers do not move it.
+fn typical(values: impl Iterator<Item = f64>) -> f64 {
+    let mut sizes = Vec::from_iter(values.map(f64::abs).filter(|x| x.is_finite() && *x > 0.0));
+    sizes.sort_by(f64::total_cmp);
+    sizes.get(sizes.len().saturating_sub(1) * 9 / 10).copied().unwrap_or(0.0)
+}
+
+impl<'a> Judgement<'a> {
+    pub fn new(
+        operands: &'a Operands,
+        (inputs, expected): (&'a Copies, &'a Copies),
+        chosen: Option<f64>,
+    ) -> Self {
+        let tolerance = |(operand, values): (&Operand, &Vec<u8>)| {
+            let Some((scalar, _, least)) = float_of(operand).filter(|_| is_result(operand)) else {
+                return Tolerance::default();
+            };
+            let default = if scalar == Scalar::Float { F32_TOLERANCE } else { F64_TOLERANCE };
+            let relative = chosen.unwrap_or(default);
+            let absolute = least + relative * typical(sample(scalar, values));
+            Tolerance { relative: Some(relative), absolute: Some(absolute.min(f64::MAX)) }
         };
-        let relative = chosen.unwrap_or(default);
-        // An input with many values for each result is probably summed.
-        let summed =
-            |&(size, area): &(f64, f64)| size * (area / operand.rect.area() as f64).max(1.0).sqrt();
-        let cancelled = read.iter().map(summed).fold(0.0, f64::max);
-        let absolute = relative * typical(operand, values)
-            + relative.min(CANCELLATION * epsilon) * cancelled
-            + least;
-        Tolerance { relative: Some(relative), absolute: Some(absolute.min(f64::MAX)) }
-    };
-    let tolerances = operands.0.iter().zip(&expected.0).map(tolerance).collect();
-    Judgement { operands, inputs, expected, tolerances }
-}
+        let tolerances = operands.0.iter().zip(&expected.0).map(tolerance).collect();
+        Judgement { operands, inputs, expected, tolerances }
+    }
 
-impl Judgement<'_> {
+    /// Widens the tolerances by what rounding leaves of inputs that cancel. That is measured, since
+    /// a result may also be small beside its inputs and yet exact. It is bounded by the inputs' own
+    /// errors, since a step function also moves far.
+    pub fn allow_for_cancellation(&mut self, work: &Work<dyn Body>) {
+        let trials = (0..TRIALS).filter_map(|seed| self.nudged(seed).after_cpu_body(work).ok());
+        let mut moved = vec![0.0f64; self.tolerances.len()];
+        for trial in trials {
+            for (index, operand) in self.operands.0.iter().enumerate() {
+                let Some((scalar, ..)) = float_of(operand) else { continue };
+                let pairs =
+                    sample(scalar, &trial.0[index]).zip(sample(scalar, &self.expected.0[index]));
+                moved[index] = moved[index].max(typical(pairs.map(|(one, other)| one - other)));
+            }
+        }
+        for (index, operand) in self.operands.0.iter().enumerate() {
+            let (
+                Some((_, epsilon, _)),
+                Tolerance { relative: Some(relative), absolute: Some(absolute) },
+            ) = (float_of(operand), &mut self.tolerances[index])
+            else {
+                continue;
+            };
+            // An input with many values for each result is probably summed.
+            let summed = |(input, values): (&Operand, &Vec<u8>)| {
+                let (scalar, ..) = float_of(input).filter(|_| input.mode.reads())?;
+                let terms = (input.rect.area() as f64 / operand.rect.area() as f64).max(1.0);
+                Some(typical(sample(scalar, values)) * terms.sqrt())
+            };
+            let terms = self.operands.0.iter().zip(&self.inputs.0).filter_map(summed);
+            let left = (moved[index] / epsilon).min(terms.fold(0.0, f64::max));
+            *absolute = (*absolute + relative.min(CANCELLATION * epsilon) * left).min(f64::MAX);
+        }
+    }
+
+    /// The inputs, with the last two bits of each ordinary float changed at random.
+    fn nudged(&self, seed: u64) -> Copies {
+        let (mut copies, mut random) = (self.inputs.0.clone(), fastrand::Rng::with_seed(seed));
+        for (operand, values) in self.operands.0.iter().zip(&mut copies) {
+            let Some((scalar, _, least)) = float_of(operand) else { continue };
+            let lowest = if cfg!(target_endian = "little") { 0 } else { scalar.size() - 1 };
+            for bytes in values.chunks_exact_mut(scalar.size()) {
+                if (least..f64::INFINITY).contains(&scalar.read(bytes).to_f64().abs()) {
+                    bytes[lowest] ^= random.u8(..4);
+                }
+            }
+        }
+        Copies(copies)
+    }
+
     /// Describes the first result that differs, or says why it cannot tell.
     pub fn of(&self, results: &Copies) -> Result<Option<String>, String> {
         let mut verdict = Ok(None);

@@ -19,7 +19,8 @@ use quadriga_core::files::Replacement;
 use quadriga_opencl::{Buffer, Context, Stream};
 
 use self::copies::Copies;
-use self::judge::{Judgement, judge};
+pub use self::copies::leave_unverified;
+use self::judge::Judgement;
 pub use self::report::{Difference, Uncompared, Verification};
 use crate::data::Layout;
 use crate::task::{Body, Task, Work};
@@ -102,7 +103,10 @@ impl Verifier {
             Ok(results) => results,
             Err(reason) => return self.pass_over(task, &reason),
         };
-        let judgement = judge(&work.operands, (&inputs, &on_cpu), self.tolerance);
+        let mut judgement = Judgement::new(&work.operands, (&inputs, &on_cpu), self.tolerance);
+        if matches!(judgement.of(&on_device), Ok(Some(_))) {
+            judgement.allow_for_cancellation(work);
+        }
         match judgement.of(&on_device) {
             Ok(None) => self.report.lock().compared += 1,
             Ok(Some(values)) if !self.has_found.swap(true, Relaxed) => {
@@ -118,11 +122,18 @@ impl Verifier {
         let (cases, remarks) = saved.unwrap_or_else(|problem| {
             (Vec::new(), vec![format!("its launches could not be saved: {problem}")])
         });
+        let variant = (subject.task.spec.variants[1] > 1)
+            .then(|| format!("this is its OpenCL implementation {}", subject.variant + 1));
         let difference = Difference {
             task: subject.task.spec.name.to_string(),
             location: subject.task.spec.location,
             device: stream.queue().device().name.clone(),
-            details: [values].into_iter().chain(remarks).collect::<Vec<_>>().join("; "),
+            details: [values]
+                .into_iter()
+                .chain(variant)
+                .chain(remarks)
+                .collect::<Vec<_>>()
+                .join("; "),
             cases,
         };
         warn(&difference);

@@ -10,7 +10,7 @@ pub struct Verification {
     pub compared: u64,
     /// The first whose results differ. No task after it is compared.
     pub difference: Option<Difference>,
-    /// The tasks that ran on a device and could not be compared.
+    /// The tasks that could not be compared.
     pub uncompared: Vec<Uncompared>,
 }
 

@@ -145,6 +145,48 @@ fn another_order_of_summation_is_no_difference_unless_the_tolerance_is_zero() {
 }
 
 #[test]
+fn neither_large_inputs_nor_a_huge_marker_excuse_a_wrong_result() {
+    let small = |x: f32| x * 1e-9;
+    let marked = Vec::from_iter((0..50).map(|i| if i == 7 { f32::MAX } else { i as f32 }));
+    let same = |x: f32| if x == f32::MAX { 0.5 * x } else { x };
+    for (inputs, on_cpu, by) in
+        [(vec![1000.0; 50], small as fn(f32) -> f32, 0.0f32), (marked, same, 0.5)]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        let (runtime, scale) = (verifying(folder.path()).build().unwrap(), kernel("scale"));
+        let (x, y) = (runtime.register(inputs), runtime.zeros::<f32>(50));
+        runtime
+            .task("scale", (x.read(), y.write()))
+            .cpu(move |(x, y)| y.iter_mut().zip(x).for_each(|(y, x)| *y = on_cpu(*x)))
+            .opencl(move |queue, (x, y)| queue.launch(&scale, 50, (by, x, y, Local::of::<i32>(1))))
+            .submit()
+            .unwrap();
+        runtime.wait_all().unwrap();
+        assert!(runtime.verification().unwrap().difference.is_some(), "scaling by {by}");
+    }
+}
+
+#[test]
+fn every_opencl_implementation_has_its_turn() {
+    let folder = tempfile::tempdir().unwrap();
+    let runtime = simulated("gpu", &[&simulator(2)]).verify(folder.path()).build().unwrap();
+    let x = runtime.register(vec![0u64]);
+    for _ in 0..2 {
+        let [right, wrong] = [(); 2].map(|()| crate::workers::kernel("affine"));
+        runtime
+            .task("step", x.read_write())
+            .cpu(|x| x[0] += 1)
+            .opencl(move |queue, x| queue.launch(&right, 1, (x.with_offset(), 1u64, 1u64)))
+            .opencl(move |queue, x| queue.launch(&wrong, 1, (x.with_offset(), 1u64, 2u64)))
+            .submit()
+            .unwrap();
+    }
+    runtime.wait_all().unwrap();
+    let found = runtime.verification().unwrap().difference.unwrap();
+    assert!(found.details.ends_with("has 2; this is its OpenCL implementation 2"), "{found}");
+}
+
+#[test]
 fn tasks_that_cannot_be_compared_are_listed_and_still_run() {
     let folder = tempfile::tempdir().unwrap();
     let runtime = simulated("cpu:1,gpu", &[&simulator(2)]).verify(folder.path()).build().unwrap();
@@ -159,6 +201,7 @@ fn tasks_that_cannot_be_compared_are_listed_and_still_run() {
     let listed = report.uncompared.iter().map(|one| (&*one.task, one.count, &*one.reason));
     let expected = [
         ("affine", 3, "it has no CPU implementation"),
+        ("affine", 1, "it has no OpenCL implementation"),
         ("idle", 1, "its CPU implementation failed: not here"),
     ];
     assert_eq!((Vec::from_iter(listed), report.compared), (expected.to_vec(), 1));
