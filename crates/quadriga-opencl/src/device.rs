@@ -80,6 +80,13 @@ impl Device {
         &self.info
     }
 
+    /// The same device, claiming a smaller limit on one buffer.
+    #[cfg(feature = "testing")]
+    pub fn with_max_buffer(&self, max_buffer: u64) -> Device {
+        let info = Arc::new(DeviceInfo { max_buffer, ..self.info().clone() });
+        Device { driver: self.driver.clone(), info }
+    }
+
     /// Whether `text` is part of the platform's or the device's name, or is `pocl` and this is a
     /// PoCL device. Case is ignored.
     pub fn matches(&self, text: &str) -> bool {

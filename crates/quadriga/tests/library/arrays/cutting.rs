@@ -16,15 +16,19 @@ fn two_devices() -> Runtime {
     choose_among(builder, vec![test_device(), test_device()]).build().unwrap()
 }
 
+fn small_buffers() -> Runtime {
+    let device = test_device().with_max_buffer(CAP / 2);
+    choose_among(Runtime::builder().devices("opencl:0"), vec![device]).build().unwrap()
+}
+
 fn every_mix() -> [Runtime; 6] {
-    let mixed = scheduled("eager", "cpu:2,opencl:0", ROOMY);
     [
         runtime("cpu:1", ROOMY),
         runtime("cpu:7", ROOMY),
         runtime("opencl:0", ROOMY),
         runtime("opencl:0", CAP),
         two_devices(),
-        mixed,
+        small_buffers(),
     ]
 }
 
@@ -54,6 +58,21 @@ fn sums_have_the_same_bits_for_any_workers_cap_and_layout() {
         assert_bits(&a.t().sum(), [tree_sum(&transposed)]);
         assert_bits(&a.slice(s![1.., 2..]).sum(), [tree_sum(&inner)]);
     }
+}
+
+#[test]
+fn a_sum_that_the_cores_and_a_device_share_has_the_same_bits() {
+    let (runtime, x) = (scheduled("eager", "cpu:2,opencl:0", ROOMY), mixed(1_300_021, 7));
+    assert_bits(&Array::from_vec(&runtime, x.clone()).sum(), [tree_sum(&x)]);
+    assert!(task_counts(&runtime).iter().all(|&tasks| tasks > 0));
+}
+
+#[test]
+fn an_array_beyond_one_buffer_is_cut_although_the_memory_is_ample() {
+    let (runtime, x) = (small_buffers(), mixed(200_000, 8));
+    let a = Array::from_vec(&runtime, x.clone());
+    assert_bits(&(&a * &a), x.iter().map(|x| x * x));
+    assert!(task_counts(&runtime)[1] >= 7 && runtime.statistics().workers[0].evictions == 0);
 }
 
 #[test]

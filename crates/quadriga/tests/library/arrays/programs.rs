@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use fastrand::Rng;
 use quadriga::array::Slice;
-use quadriga::{Array, Runtime, s};
+use quadriga::{Array, Runtime, WorkerClass, s};
 
 use super::{ROOMY, cores};
 use crate::{runtime, task_counts};
@@ -378,7 +378,14 @@ fn run(runtime: &Runtime, seeds: Range<u64>, side: usize, steps: usize) {
             let pair = program.fresh(shape);
             program.variables.push(pair);
         }
-        (0..steps).for_each(|_| program.step(seed));
+        let has_both = matches!(&runtime.statistics().workers[..], [first, .., last] if first.kind != last.kind);
+        for step in 0..steps {
+            // Small arrays only leave the cores if they are sent.
+            if has_both && step % 4 == 0 {
+                program.variables[step / 4 % 4].0.prefetch(WorkerClass::Devices).unwrap();
+            }
+            program.step(seed);
+        }
         program.variables.iter().for_each(|pair| pair.check(seed));
     }
 }
@@ -401,4 +408,11 @@ fn small_programs_match_on_opencl() {
 #[test]
 fn programs_that_stream_match_on_opencl() {
     run(&runtime("opencl:0", 192 << 10), 1..2, 80, 14);
+}
+
+#[test]
+fn programs_match_on_the_cores_and_opencl_together() {
+    let runtime = runtime("cpu:2,opencl:0", ROOMY);
+    run(&runtime, 2..3, 6, 14);
+    assert!(crate::task_counts(&runtime).iter().all(|&tasks| tasks > 0));
 }
