@@ -1,7 +1,7 @@
 use quadriga_core::{C32, C64, MatrixView, MatrixViewMut, Scalar};
 
-use crate::cpu::{cholesky, lu, product, triangular};
-use crate::{Product, Triangular};
+use crate::cpu::{cholesky, lu, product, qr, triangular};
+use crate::{Op, Product, Triangular};
 
 /// A [`Scalar`] that the dense operations are compiled for: all four.
 ///
@@ -22,6 +22,10 @@ pub trait Dense: Scalar {
     /// Gives the first column whose pivot is zero.
     #[doc(hidden)]
     fn cpu_lu(a: MatrixViewMut<Self>, pivots: &mut [u32]) -> Option<usize>;
+    #[doc(hidden)]
+    fn cpu_qr(a: MatrixViewMut<Self>, r: MatrixViewMut<Self>, t: MatrixViewMut<Self>);
+    #[doc(hidden)]
+    fn cpu_reflect(op: Op, v: MatrixView<Self>, t: MatrixView<Self>, c: MatrixViewMut<Self>);
 }
 
 macro_rules! dense {
@@ -47,6 +51,19 @@ macro_rules! dense {
             #[inline(never)]
             fn cpu_lu(a: MatrixViewMut<Self>, pivots: &mut [u32]) -> Option<usize> {
                 lu::factor(a, pivots)
+            }
+            #[inline(never)]
+            fn cpu_qr(a: MatrixViewMut<Self>, r: MatrixViewMut<Self>, t: MatrixViewMut<Self>) {
+                qr::factor(a, r, t)
+            }
+            #[inline(never)]
+            fn cpu_reflect(
+                op: Op,
+                v: MatrixView<Self>,
+                t: MatrixView<Self>,
+                c: MatrixViewMut<Self>,
+            ) {
+                qr::reflect(op, v, t, c)
             }
         }
     )*};

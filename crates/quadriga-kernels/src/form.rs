@@ -117,6 +117,18 @@ pub struct Product<T> {
     pub part: Part,
 }
 
+impl<T: Scalar> Product<T> {
+    /// C ← op(A) op(B).
+    pub fn plain(op_a: Op, op_b: Op) -> Self {
+        Product { alpha: T::one(), op_a, op_b, beta: T::zero(), part: Part::Full }
+    }
+
+    /// C ← C − op(A) op(B).
+    pub fn subtracting(op_a: Op, op_b: Op) -> Self {
+        Product { alpha: -T::one(), beta: T::one(), ..Self::plain(op_a, op_b) }
+    }
+}
+
 /// C ← α op(A) op(A)ᴴ + β C, with real α and β. The diagonal of C comes out real.
 #[derive(Clone, Copy, Debug)]
 pub struct RankUpdate<T: Scalar> {
@@ -181,7 +193,7 @@ pub struct Triangular {
 
 impl Triangular {
     /// What turns the rows under a Cholesky factor's diagonal block into rows of the factor.
-    pub(crate) const CHOLESKY_PANEL: Self = Triangular {
+    pub const CHOLESKY_PANEL: Self = Triangular {
         side: Side::Right,
         triangle: Triangle::Lower,
         op: Op::Adjoint,
@@ -189,12 +201,17 @@ impl Triangular {
     };
 
     /// What turns the columns beside an LU factor's diagonal block into columns of U.
-    pub(crate) const LU_ROWS: Self = Triangular {
+    pub const LU_ROWS: Self = Triangular {
         side: Side::Left,
         triangle: Triangle::Lower,
         op: Op::None,
         diagonal: Diagonal::Unit,
     };
+
+    /// A triangle that stands on the left.
+    pub fn left(triangle: Triangle, op: Op, diagonal: Diagonal) -> Self {
+        Triangular { side: Side::Left, triangle, op, diagonal }
+    }
 
     /// Whether each right-hand side meets A's transpose: X A = B is Aᵀ Xᵀ = Bᵀ.
     pub(crate) fn transposes(self) -> bool {
@@ -202,7 +219,7 @@ impl Triangular {
     }
 
     /// The rows and columns of a block of B, from its ranges along and across the triangle.
-    pub(crate) fn lines<R>(self, along: R, across: R) -> (R, R) {
+    pub fn lines<R>(self, along: R, across: R) -> (R, R) {
         if self.side == Side::Left { (along, across) } else { (across, along) }
     }
 
@@ -226,7 +243,7 @@ impl Triangular {
     }
 
     /// The order in which the unknowns are found.
-    pub(crate) fn order(self) -> Order {
+    pub fn order(self) -> Order {
         if (self.triangle == Triangle::Lower) != self.transposes() {
             Order::Forward
         } else {

@@ -79,6 +79,34 @@ pub(crate) fn swap_rows(a: Shape, pivots: usize) -> Checked<()> {
     Err(format!("swap_rows got {pivots} pivots for a matrix of {} rows", a.0))
 }
 
+pub(crate) fn copy(from: Shape, to: Shape) -> Checked<()> {
+    if from == to {
+        return Ok(());
+    }
+    Err(format!("cannot copy a {} x {} matrix to one of {} x {}", from.0, from.1, to.0, to.1))
+}
+
+pub(crate) fn qr_panel(a: Shape, r: Shape, t: Shape) -> Checked<()> {
+    if a.0 >= a.1 && [r, t] == [(a.1, a.1); 2] {
+        return Ok(());
+    }
+    Err(format!(
+        "qr_panel needs at least as many rows as columns, and a square R and T of that width, not \
+         {} x {} with {} x {} and {} x {}",
+        a.0, a.1, r.0, r.1, t.0, t.1
+    ))
+}
+
+pub(crate) fn reflect(op: Op, v: Shape, t: Shape, c: Shape) -> Checked<()> {
+    if matches!(op, Op::None | Op::Adjoint) && t == (v.1, v.1) && c.0 == v.0 {
+        return Ok(());
+    }
+    Err(format!(
+        "reflect cannot apply {} x {} reflectors with a {} x {} T, as {op:?}, to a {} x {} matrix",
+        v.0, v.1, t.0, t.1, c.0, c.1
+    ))
+}
+
 fn status(operation: &str, cols: usize, first: usize, len: usize) -> Checked<()> {
     if len != 1 {
         return Err(format!("{operation} needs a status of 1 word, not {len}"));

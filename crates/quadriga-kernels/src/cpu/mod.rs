@@ -6,13 +6,14 @@ pub(crate) mod lu;
 mod microkernel;
 mod packed;
 pub(crate) mod product;
+pub(crate) mod qr;
 pub(crate) mod triangular;
 mod triangular_product;
 
 use quadriga_core::{MatrixView, MatrixViewMut};
 
 use crate::shape::{self, Shape};
-use crate::{Batch, Dense, Order, Product, RankUpdate, Triangular};
+use crate::{Batch, Dense, Op, Order, Product, RankUpdate, Triangular};
 
 /// C ← α op(A) op(B) + β C. Matrix-vector products and rank-1 updates are shapes of this.
 pub fn gemm<T: Dense>(
@@ -93,6 +94,21 @@ pub fn lu_panel<T: Dense>(
 pub fn swap_rows<T: Dense>(a: MatrixViewMut<T>, pivots: &[u32], order: Order) {
     require(shape::swap_rows(shape_of(a.as_view()), pivots.len()));
     lu::swap_rows(a, pivots, order);
+}
+
+/// Factors a panel, at least as tall as wide, as A = Q R with Q = I − V T Vᴴ.
+///
+/// The reflectors are LAPACK's. V replaces A, and R and T are square and upper triangular. All
+/// three have their zeros and ones written out, so that plain products can use them.
+pub fn qr_panel<T: Dense>(a: MatrixViewMut<T>, r: MatrixViewMut<T>, t: MatrixViewMut<T>) {
+    require(shape::qr_panel(shape_of(a.as_view()), shape_of(r.as_view()), shape_of(t.as_view())));
+    T::cpu_qr(a, r, t);
+}
+
+/// C ← Q C, or C ← Qᴴ C, for the Q of [`qr_panel`].
+pub fn reflect<T: Dense>(op: Op, v: MatrixView<T>, t: MatrixView<T>, c: MatrixViewMut<T>) {
+    require(shape::reflect(op, shape_of(v), shape_of(t), shape_of(c.as_view())));
+    T::cpu_reflect(op, v, t, c);
 }
 
 fn shape_of<T>(matrix: MatrixView<T>) -> Shape {

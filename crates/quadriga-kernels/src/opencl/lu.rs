@@ -21,36 +21,28 @@ pub(super) struct Panel<'a, T> {
 }
 
 impl<T: Scalar> Plan<T> {
-    /// Factors the columns `cols` from their diagonal down, exchanging rows within them only.
+    /// Factors the columns `cols` from their diagonal down, exchanging the panel's whole rows.
     pub fn lu(&self, queue: &mut Queue, panel: &Panel<'_, T>, cols: Range<usize>) -> Result<()> {
-        if cols.len() <= self.tuning.lu_block {
+        let leaf = self.tuning.panels.lu_leaf;
+        if cols.len() <= leaf {
             return self.eliminate(queue, panel, cols);
         }
-        let Panel { a, pivots, .. } = *panel;
-        let (cut, rows) = (cols.start + halve(cols.len(), self.tuning.lu_block), a.rows());
+        let (a, cut) = (panel.a, cols.start + halve(cols.len(), leaf));
         let (left, right) = (|| cols.start..cut, || cut..cols.end);
         let (corner, beside) = (a.block(left(), left()), a.block(left(), right()));
-        let (below, trailing) = (a.block(cut..rows, left()), a.block(cut..rows, right()));
-        let swap = |queue: &mut Queue, cols, by: Range<usize>| {
-            let top = by.start;
-            self.swap_rows(queue, a.block(0..rows, cols), pivots.slice(by), top, Order::Forward)
-        };
+        let (below, trailing) = (a.block(cut..a.rows(), left()), a.block(cut..a.rows(), right()));
 
         self.lu(queue, panel, left())?;
-        swap(queue, right(), left())?;
         self.solve(queue, Triangular::LU_ROWS, corner, beside)?;
         self.subtract(queue, (below, Op::None), (beside, Op::None), (trailing, Part::Full))?;
-        self.lu(queue, panel, right())?;
-        swap(queue, left(), right())
+        self.lu(queue, panel, right())
     }
 
-    /// Exchanges each row `top + j` with row `pivots[j]`.
     pub fn swap_rows(
         &self,
         queue: &mut Queue,
         a: DeviceMatrix<'_, T>,
         pivots: DeviceVector<'_, u32>,
-        top: usize,
         order: Order,
     ) -> Result<()> {
         if a.cols() == 0 || pivots.is_empty() {
@@ -61,7 +53,7 @@ impl<T: Scalar> Plan<T> {
             groups = groups.min(SWAP_GROUPS_PER_UNIT * self.compute_units);
         }
         let matrix = (a.strided(), a.rows() as i32, a.cols() as i32);
-        let exchanges = (pivots.with_offset(), pivots.len() as i32, top as i32);
+        let exchanges = (pivots.with_offset(), pivots.len() as i32);
         let size = Launch::groups(groups, self.tuning.group());
         queue.launch(
             &self.swap_rows,
@@ -70,29 +62,31 @@ impl<T: Scalar> Plan<T> {
         )
     }
 
+    /// Windows go in pairs: the first from the panel to a copy, and the second back again.
     fn eliminate(&self, queue: &mut Queue, panel: &Panel<'_, T>, cols: Range<usize>) -> Result<()> {
-        if cols.is_empty() {
-            return Ok(());
-        }
-        let (top, group) = (cols.start, self.tuning.group());
-        let a = panel.a.block(top..panel.a.rows(), cols.clone());
-        let pivots = panel.pivots.slice(cols);
-        let arguments = (
-            (a.strided(), a.rows() as i32, a.cols() as i32),
-            (pivots.with_offset(), top as u32),
-            ((panel.first + top) as u32, panel.status.with_offset()),
-        );
-        if a.rows() <= self.tuning.lu_short_rows {
-            return queue.launch(&self.lu_short, Launch::groups(1, group), arguments);
-        }
-        let groups = a.rows().div_ceil(group).min(group);
-        queue.with_temporary::<T, _>(2 * groups * self.tuning.lu_block, |queue, copies| {
-            queue.with_temporary::<i32, _>(2 * groups, |queue, nominees| {
-                (-1..a.cols() as i32).try_for_each(|col| {
-                    let step = (col, copies.with_offset(), nominees.with_offset());
-                    queue.launch(&self.lu_tall, Launch::groups(groups, group), (arguments, step))
-                })
-            })
+        let Panel { a, pivots, first, status } = *panel;
+        let (tuning, height) = (&self.tuning.panels, a.rows() - cols.start);
+        let window = (tuning.lu_scan / height.max(1)).max(2).min(tuning.lu_window);
+        // One size for a whole panel, so that its blocks share a buffer.
+        let stride = a.rows().next_multiple_of(16);
+        queue.with_temporary::<T, _>(stride * tuning.lu_leaf, |queue, copy| {
+            for start in cols.clone().step_by(2 * window) {
+                let block = a.block(start..a.rows(), start..cols.end);
+                let (rows, len) = (block.rows(), block.cols());
+                let copy = copy.as_matrix(stride, len).block(0..rows, 0..len);
+                let groups = (rows * len).div_ceil(8 * tuning.lu_group).min(tuning.groups);
+                for (from, to, col) in [(block, copy, 0), (copy, block, window.min(len))] {
+                    let sizes = (rows as i32, len as i32, col as i32, window.min(len - col) as i32);
+                    let whole = (a.strided(), a.cols() as i32, start as i32);
+                    let results = (pivots.with_offset(), first as u32, status.with_offset());
+                    queue.launch(
+                        &self.lu_window,
+                        Launch::groups(groups, tuning.lu_group),
+                        (from.strided(), to.strided(), sizes, whole, results),
+                    )?;
+                }
+            }
+            Ok(())
         })
     }
 }

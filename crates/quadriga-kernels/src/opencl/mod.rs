@@ -5,8 +5,10 @@
 
 mod cholesky;
 mod lu;
+mod panel_tuning;
 mod plan;
 mod product;
+mod qr;
 mod triangular;
 mod triangular_product;
 mod tuning;
@@ -14,12 +16,13 @@ mod tuning;
 use quadriga_core::Scalar;
 use quadriga_opencl::{Context, DeviceMatrix, DeviceVector, Error, Queue, Result};
 
+pub use self::panel_tuning::PanelTuning;
 use self::plan::Plan;
 pub use self::product::Candidate;
 use self::product::Job;
 pub use self::tuning::Tuning;
 use crate::shape::{self, Shape};
-use crate::{Batch, Dense, Order, Product, RankUpdate, Triangular};
+use crate::{Batch, Dense, Op, Order, Product, RankUpdate, Triangular};
 
 /// The most rows or columns. Kernels count them in 32 bits; offsets and strides have 64.
 const MAX_SIDE: usize = 1 << 30;
@@ -141,7 +144,41 @@ pub fn swap_rows<T: Dense>(
     order: Order,
 ) -> Result<()> {
     shape::swap_rows(shape_of(a)?, pivots.len()).map_err(Error::refused)?;
-    Plan::of(queue.context())?.swap_rows(queue, a, pivots, 0, order)
+    Plan::of(queue.context())?.swap_rows(queue, a, pivots, order)
+}
+
+/// Copies a matrix to another of its shape, which it does not overlap.
+pub fn copy<T: Dense>(
+    queue: &mut Queue,
+    from: DeviceMatrix<'_, T>,
+    to: DeviceMatrix<'_, T>,
+) -> Result<()> {
+    shape::copy(shape_of(from)?, shape_of(to)?).map_err(Error::refused)?;
+    Plan::of(queue.context())?.copy(queue, from, to)
+}
+
+/// As [`cpu::qr_panel`](crate::cpu::qr_panel).
+pub fn qr_panel<T: Dense>(
+    queue: &mut Queue,
+    a: DeviceMatrix<'_, T>,
+    r: DeviceMatrix<'_, T>,
+    t: DeviceMatrix<'_, T>,
+) -> Result<()> {
+    shape::qr_panel(shape_of(a)?, shape_of(r)?, shape_of(t)?).map_err(Error::refused)?;
+    Plan::of(queue.context())?.qr(queue, &qr::Panel { a, r, t }, 0..a.cols())
+}
+
+/// As [`cpu::reflect`](crate::cpu::reflect).
+pub fn reflect<T: Dense>(
+    queue: &mut Queue,
+    policy: Policy,
+    op: Op,
+    v: DeviceMatrix<'_, T>,
+    t: DeviceMatrix<'_, T>,
+    c: DeviceMatrix<'_, T>,
+) -> Result<()> {
+    shape::reflect(op, shape_of(v)?, shape_of(t)?, shape_of(c)?).map_err(Error::refused)?;
+    qr::reflect(queue, policy, op, v, t, c)
 }
 
 /// Replaces the tuning of the operations on `T` in this context. For tests and measurements:

@@ -25,13 +25,13 @@ pub(super) struct Plan<T> {
     pub thin: Option<ThinKernels<T>>,
     pub substitute_many: Kernel,
     pub cholesky: Kernel,
-    pub lu_short: Kernel,
+    pub lu_window: Kernel,
+    pub qr_column: Kernel,
     pub swap_rows: Kernel,
     pub copy_part: Kernel,
     pub real_diagonal: Kernel,
     // These exist only in the programs of a tuning that is not serial.
     pub substitute_few: Kernel,
-    pub lu_tall: Kernel,
 }
 
 impl<T: Scalar> Plan<T> {
@@ -75,7 +75,24 @@ impl<T: Scalar> Plan<T> {
         let pivoting = program::<T>(
             "pivoting",
             concat!(include_str!("kernels/lu.cl"), include_str!("kernels/swap_rows.cl")),
-            &[("SIDE", tuning.side), ("LU_BLOCK", tuning.lu_block), ("SWAP_COLUMNS", SWAP_COLUMNS)],
+            &[
+                ("SIDE", tuning.side),
+                ("ITEMS", tuning.panels.lu_group),
+                ("WIDTH", tuning.panels.lu_window),
+                ("LEAF", tuning.panels.lu_leaf),
+                ("BATCH", tuning.panels.lu_batch),
+                ("SWAP_COLUMNS", SWAP_COLUMNS),
+            ],
+        )?;
+        let reflectors = program::<T>(
+            "reflectors",
+            include_str!("kernels/qr.cl"),
+            &[
+                ("SIDE", tuning.side),
+                ("ITEMS", tuning.panels.qr_group),
+                ("LEAF", tuning.panels.qr_leaf),
+                ("SLOTS", tuning.panels.most_qr_groups()),
+            ],
         )?;
         let parts = program::<T>(
             "parts",
@@ -92,8 +109,8 @@ impl<T: Scalar> Plan<T> {
             substitute_many: kernel(&triangles, "substitute_many"),
             substitute_few: kernel(&triangles, "substitute_few"),
             cholesky: kernel(&triangles, "cholesky"),
-            lu_short: kernel(&pivoting, "lu_short"),
-            lu_tall: kernel(&pivoting, "lu_tall"),
+            lu_window: kernel(&pivoting, "lu_window"),
+            qr_column: kernel(&reflectors, "qr_column"),
             swap_rows: kernel(&pivoting, "swap_rows"),
             copy_part: kernel(&parts, "copy_part"),
             real_diagonal: kernel(&parts, "real_diagonal"),

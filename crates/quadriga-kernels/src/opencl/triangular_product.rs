@@ -83,6 +83,21 @@ impl<T: Scalar> Plan<T> {
         })
     }
 
+    pub fn copy(
+        &self,
+        queue: &mut Queue,
+        from: DeviceMatrix<'_, T>,
+        to: DeviceMatrix<'_, T>,
+    ) -> Result<()> {
+        let (rows, cols) = (from.rows(), from.cols());
+        let piece = super::MAX_SIDE / rows.max(1);
+        (0..cols).step_by(piece).try_for_each(|first| {
+            let [from, to] = [from, to].map(|m| m.block(0..rows, first..cols.min(first + piece)));
+            let arguments = (rows as i32, from.cols() as i32, from.strided(), to.strided(), 0, 0);
+            queue.launch(&self.copy_part, self.over_entries(rows * from.cols()), arguments)
+        })
+    }
+
     /// Drops the imaginary parts on the diagonal of a square matrix.
     pub fn make_diagonal_real(&self, queue: &mut Queue, c: DeviceMatrix<'_, T>) -> Result<()> {
         let size = self.over_entries(c.rows());

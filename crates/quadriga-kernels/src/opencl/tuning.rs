@@ -3,6 +3,8 @@
 use quadriga_core::Scalar;
 use quadriga_opencl::{DeviceInfo, DeviceKind};
 
+use super::PanelTuning;
+
 /// The parameters of the kernels for one scalar type. The `.cl` files explain each.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -17,10 +19,8 @@ pub struct Tuning {
     pub substitute_group: usize,
     /// The largest matrix that one group factors: a multiple of `side`.
     pub cholesky_block: usize,
-    /// The widest panel that is eliminated column by column: from 2 to 64.
-    pub lu_block: usize,
-    /// The tallest panel that one group eliminates.
-    pub lu_short_rows: usize,
+    /// The parameters of LU's and QR's panels.
+    pub panels: PanelTuning,
 }
 
 impl Tuning {
@@ -35,6 +35,9 @@ impl Tuning {
             return Self::serial(device.max_work_group);
         };
         let mut tuning = Self::cooperative::<T>(side);
+        if device.nvidia_capability.is_some() {
+            tuning.panels = PanelTuning::nvidia::<T>();
+        }
         if device.nvidia_capability.is_some() && !T::IS_COMPLEX {
             // NVIDIA has 48 KiB of local memory.
             tuning.substitute_block = 64;
@@ -50,8 +53,7 @@ impl Tuning {
             substitute_run: if size_of::<T>() > 8 { 4 } else { 8 },
             substitute_group: side * side,
             cholesky_block: 4 * side,
-            lu_block: 16,
-            lu_short_rows: 8 * side * side,
+            panels: PanelTuning::cooperative::<T>(side * side),
         }
     }
 
@@ -64,8 +66,7 @@ impl Tuning {
             substitute_run: block,
             substitute_group: block,
             cholesky_block: 32,
-            lu_block: 8,
-            lu_short_rows: usize::MAX,
+            panels: PanelTuning::SERIAL,
         }
     }
 

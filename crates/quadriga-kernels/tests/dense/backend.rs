@@ -2,7 +2,7 @@
 
 use quadriga_core::{Element, Scalar};
 use quadriga_kernels::opencl::{self, Tuning};
-use quadriga_kernels::{Dense, Order, Product, Triangular, cpu};
+use quadriga_kernels::{Dense, Op, Order, Product, Triangular, cpu};
 use quadriga_opencl::{Buffer, Context, DeviceMatrix, Stream, test_device};
 
 use crate::matrix::Matrix;
@@ -24,7 +24,7 @@ impl Backend {
     pub fn cooperative<T: Dense>(side: usize) -> Self {
         let context = Context::new(&test_device(), None).unwrap();
         let mut tuning = Tuning::cooperative::<T>(side);
-        tuning.lu_short_rows = 280;
+        tuning.panels.lu_scan = 1000;
         opencl::retune::<T>(&context, tuning).unwrap();
         Self::on(&context)
     }
@@ -125,6 +125,36 @@ impl Backend {
         a.assert_guards_intact();
         assert_eq!([words[0], words[end]], [WORD_GUARD; 2]);
         (words[2..end].to_vec(), words[1])
+    }
+
+    pub fn qr<T: Dense>(&mut self, a: &mut Matrix<T>, r: &mut Matrix<T>, t: &mut Matrix<T>) {
+        match self {
+            Backend::Cpu => cpu::qr_panel(a.view_mut(), r.view_mut(), t.view_mut()),
+            Backend::OpenCl(stream) => {
+                let all = [&mut *a, r, t];
+                let buffers = all.each_ref().map(|matrix| stream.upload(&matrix.storage).unwrap());
+                let [a, r, t] = [0, 1, 2].map(|index| view(&buffers[index], all[index], true));
+                opencl::qr_panel(stream.queue(), a, r, t).unwrap();
+                for (buffer, matrix) in buffers.iter().zip(all) {
+                    read_back(stream, buffer, &mut matrix.storage);
+                }
+            }
+        }
+        [a, r, t].iter().for_each(|matrix| matrix.assert_guards_intact());
+    }
+
+    pub fn reflect<T: Dense>(&mut self, op: Op, v: &Matrix<T>, t: &Matrix<T>, c: &mut Matrix<T>) {
+        match self {
+            Backend::Cpu => cpu::reflect(op, v.view(), t.view(), c.view_mut()),
+            Backend::OpenCl(stream) => {
+                let buffers = [v, t, c].map(|matrix| stream.upload(&matrix.storage).unwrap());
+                let (v, t) = (view(&buffers[0], v, false), view(&buffers[1], t, false));
+                let target = view(&buffers[2], c, true);
+                opencl::reflect(stream.queue(), Default::default(), op, v, t, target).unwrap();
+                read_back(stream, &buffers[2], &mut c.storage);
+            }
+        }
+        c.assert_guards_intact();
     }
 
     pub fn swap_rows<T: Dense>(&mut self, a: &mut Matrix<T>, pivots: &[u32], order: Order) {

@@ -36,7 +36,7 @@ fn check<T: Dense>(backend: &mut Backend, a: &Matrix<T>) -> u32 {
 
 fn panels_are_backward_stable<T: Dense>(backend: &mut Backend) {
     let rng = &mut Rng::with_seed(8);
-    let square = [0, 1, 2, 8, 9, 16, 17, 33, 65, 130].map(|len| (len, len));
+    let square = [0, 1, 2, 3, 4, 5, 8, 9, 17, 32, 33, 65, 130].map(|len| (len, len));
     let tall = [(5, 0), (40, 1), (257, 31), (300, 70), (513, 17), (4200, 19)];
     for (rows, cols) in square.into_iter().chain(tall) {
         let scales: Vec<f64> = (0..rows).map(|_| random_scale(rng)).collect();
@@ -44,6 +44,10 @@ fn panels_are_backward_stable<T: Dense>(backend: &mut Backend) {
         assert_eq!(check(backend, &a), 0);
         assert_eq!(check(backend, &a.map(|row, _, value| value * T::from_f64(scales[row]))), 0);
     }
+
+    // The row that the first exchange sends down ties with one that it passes.
+    let mut a = Matrix::<T>::from_rows(&[[0, 1], [0, 0], [0, 1], [2, 0]]);
+    assert_eq!(backend.lu(&mut a, 0, 0), (vec![3, 2], 0));
 
     let mut a = Matrix::<T>::from_rows(&[[0, 2], [3, 1]]);
     assert_eq!(backend.lu(&mut a, 0, 0), (vec![1, 1], 0));

@@ -6,6 +6,7 @@ mod cholesky;
 mod lu;
 mod matrix;
 mod product;
+mod qr;
 mod triangular;
 mod variants;
 

@@ -1,18 +1,13 @@
-// Row exchanges: row top + j with row pivots[j], for j < count.
+// Row exchanges: row j with row pivots[j], for j < count.
 //
 // Layout    A group takes GROUP exchanges at a time. Item j follows its two rows back through all
 //           of them to find where their values come from; then the values move at once, in
 //           batches of SWAP_COLUMNS columns. A group keeps the same columns throughout.
 //           A pivot outside the matrix exchanges nothing.
-// Tunables  SIDE, SWAP_COLUMNS
-
-INLINE uint exchanged(uint row, uint one, uint other)
-{
-    return row == one ? other : row == other ? one : row;
-}
+// Tunables  SIDE, SWAP_COLUMNS. It is built with lu.cl.
 
 KERNEL(GROUP) swap_rows(MATRIX(a), int rows, int cols, __global const uint *pivots,
-                        ulong pivots_offset, int count, int top, int backward)
+                        ulong pivots_offset, int count, int backward)
 {
     __local uint partners[GROUP];
     const int item = get_local_id(0), chunks = (count + GROUP - 1) / GROUP;
@@ -21,7 +16,7 @@ KERNEL(GROUP) swap_rows(MATRIX(a), int rows, int cols, __global const uint *pivo
     for (int turn = 0; turn < chunks; turn++) {
         const int start = (backward ? chunks - 1 - turn : turn) * GROUP;
         const int len = min(GROUP, count - start);
-        const uint first_row = top + start, row = first_row + item;
+        const uint first_row = start, row = first_row + item;
         const uint pivot = item < len ? pivots[pivots_offset + start + item] : row;
         const uint partner = pivot < rows ? pivot : row;
         partners[item] = partner;
