@@ -42,6 +42,7 @@ mod misuse;
 #[doc(hidden)]
 pub mod selftest;
 pub mod solve;
+mod uniform;
 
 pub use array::Array;
 pub use quadriga_core::{Bytes, C32, C64, Element, MatrixView, MatrixViewMut, Real, Scalar};

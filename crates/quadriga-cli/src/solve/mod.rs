@@ -30,7 +30,8 @@ pub struct Arguments {
     #[arg(short, long, value_name = "X")]
     output: Option<PathBuf>,
 
-    /// auto tries cholesky if A is symmetric with a positive diagonal, and otherwise uses lu
+    /// auto uses qr (least squares) if A is not square, tries cholesky if it is symmetric with a
+    /// positive diagonal, and otherwise uses lu
     #[arg(long, default_value = "auto", ignore_case = true)]
     method: Method,
 
@@ -56,6 +57,7 @@ enum Method {
     Auto,
     Cholesky,
     Lu,
+    Qr,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -153,6 +155,7 @@ impl Arguments {
             Method::Auto => solve::Method::Auto,
             Method::Cholesky => solve::Method::Cholesky,
             Method::Lu => solve::Method::Lu,
+            Method::Qr => solve::Method::Qr,
         });
         self.tol.into_iter().fold(solver, Solver::tolerance)
     }

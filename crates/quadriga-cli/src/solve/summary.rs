@@ -70,6 +70,11 @@ impl Run {
         let method = format!("{} in {} ({})", report.method, arguments.precision(), report.reason);
         let figures = [
             ("residual", report.residual, "|B - AX| / |B|"),
+            (
+                "optimality",
+                report.backward_error.filter(|_| self.rows > self.cols),
+                "|A^H (B - AX)|, scaled; 0 for the best X",
+            ),
             ("error", report.error, "max |X - 1|, as B is A times ones"),
             ("condition", report.condition, "at least, with rows and columns scaled"),
         ];

@@ -5,7 +5,6 @@ use quadriga_kernels::{Op, Part, Product};
 
 use super::random::{Random, apply};
 use super::{Error, Trial};
-use crate::linalg::Cholesky;
 use crate::linalg::product::multiply;
 use crate::{Matrix, Runtime};
 
@@ -88,45 +87,8 @@ impl Trial for FromHost {
     }
 }
 
-struct CholeskyTrial {
-    runtime: Runtime,
-    a: Matrix<f64>,
-    factors: Option<Cholesky<f64>>,
-    x: Vec<f64>,
-    /// A x.
-    b: Vec<f64>,
-}
-
-pub(super) fn cholesky(runtime: &Runtime, order: usize) -> Result<Box<dyn Trial>, Error> {
-    let [a] = square_matrices(runtime, order)?;
-    let (matrix, x) = (Random::positive_definite(order), probe(order));
-    let b = apply(|i, j| matrix.entry(i, j), &x);
-    Ok(Box::new(CholeskyTrial { runtime: runtime.clone(), a, factors: None, x, b }))
-}
-
-impl Trial for CholeskyTrial {
-    fn flops(&self) -> f64 {
-        (self.a.rows() as f64).powi(3) / 3.0
-    }
-
-    fn reset(&mut self) -> Result<(), Error> {
-        Ok(Random::positive_definite(self.a.rows()).fill(&self.runtime, &self.a)?)
-    }
-
-    fn run(&mut self) -> Result<(), Error> {
-        self.factors = Some(Cholesky::factor(&self.runtime, self.a.clone())?);
-        Ok(())
-    }
-
-    fn check(&mut self) -> Result<f64, Error> {
-        let b = self.runtime.register_matrix(self.b.clone(), self.b.len(), 1)?;
-        self.factors.take().expect("checked after a run").solve_in_place(&b)?;
-        Ok(relative_error(&b.to_vec()?, &self.x))
-    }
-}
-
 /// Refuses sizes that the host could not hold, since any block may have to go there.
-fn square_matrices<const N: usize>(
+pub(super) fn square_matrices<const N: usize>(
     runtime: &Runtime,
     order: usize,
 ) -> crate::Result<[Matrix<f64>; N]> {
@@ -141,11 +103,11 @@ fn square_matrices<const N: usize>(
     Ok(std::array::from_fn(|_| runtime.zeros_matrix(order, order)))
 }
 
-fn probe(len: usize) -> Vec<f64> {
+pub(super) fn probe(len: usize) -> Vec<f64> {
     (0..len).map(|row| Random::general(3).entry(row, 0)).collect()
 }
 
-fn relative_error(found: &[f64], expected: &[f64]) -> f64 {
+pub(super) fn relative_error(found: &[f64], expected: &[f64]) -> f64 {
     let error: f64 = found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
     (error / expected.iter().map(|value| value * value).sum::<f64>()).sqrt()
 }

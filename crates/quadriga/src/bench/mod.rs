@@ -2,11 +2,13 @@
 
 mod arrays;
 mod dense;
+mod factor;
 pub(crate) mod random;
 mod tasks;
 
 use std::time::{Duration, Instant};
 
+use crate::linalg::cut::Method;
 use crate::{Runtime, WorkerKind, linalg};
 
 /// Repeats go on until they have taken this long, within the counts below.
@@ -114,7 +116,35 @@ pub fn all() -> &'static [Benchmark] {
             summary: "f64 Cholesky factorisation of a resident matrix",
             default_size: 16384,
             needs: None,
-            prepare: dense::cholesky,
+            prepare: |runtime, order| factor::resident(runtime, order, Method::Cholesky),
+        },
+        Benchmark {
+            name: "lu",
+            summary: "f64 LU factorisation, with partial pivoting, of a resident random matrix",
+            default_size: 16384,
+            needs: None,
+            prepare: |runtime, order| factor::resident(runtime, order, Method::Lu),
+        },
+        Benchmark {
+            name: "qr",
+            summary: "f64 QR factorisation of a resident random matrix",
+            default_size: 16384,
+            needs: None,
+            prepare: |runtime, order| factor::resident(runtime, order, Method::Qr),
+        },
+        Benchmark {
+            name: "cholesky-from-host",
+            summary: "f64 positive definite solve, from host memory to the answer there",
+            default_size: 16384,
+            needs: None,
+            prepare: |runtime, order| factor::from_host(runtime, order, Method::Cholesky),
+        },
+        Benchmark {
+            name: "lu-from-host",
+            summary: "f64 general solve, from host memory to the answer there",
+            default_size: 16384,
+            needs: None,
+            prepare: |runtime, order| factor::from_host(runtime, order, Method::Lu),
         },
         Benchmark {
             name: "gemm-from-host",

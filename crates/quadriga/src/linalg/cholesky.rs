@@ -1,89 +1,131 @@
 use std::ops::Range;
 
-use quadriga_kernels::{Diagonal, Op, Part, Side, Triangle, Triangular};
+use quadriga_kernels::{Diagonal, Op, Part, Product, Triangle, Triangular as Form};
 
-use super::cut::{Cut, Groups, Operands};
-use super::steps::{Status, Steps, Urgency, minus};
-use super::triangular::Factors;
-use super::{Dense, Error, order};
-use crate::{Matrix, Result, Runtime, Tiles};
+use super::condition;
+use super::cut::{Cut, Method};
+use super::factored::Factored;
+use super::schedule::{self, Elimination};
+use super::status::Status;
+use super::steps::{Action, Steps};
+use super::triangular::Triangles;
+use super::{Dense, Determinant, Error, identity, square};
+use crate::{Matrix, Result, Runtime};
 
 /// A = L Lᴴ, for a Hermitian positive definite matrix.
 #[derive(Clone, Debug)]
-pub struct Cholesky<T>(Factors<T>);
+pub struct Cholesky<T> {
+    matrix: Matrix<T>,
+    l: Triangles<T>,
+}
 
 impl<T: Dense> Cholesky<T> {
     /// Overwrites the lower triangle of `a` with L, and waits to learn whether that succeeded. The
     /// upper triangle is not used. After a failure, the lower one holds nothing of use.
     pub fn factor(runtime: &Runtime, a: Matrix<T>) -> std::result::Result<Self, Error> {
-        let cut = Cut::new::<T>(runtime, order(&a)?, Operands::Blocks);
-        let factors = Factors::new(runtime, cut, a)?;
-        let status = Status::new(runtime, cut);
-        submit(runtime, cut, &factors.tiles, &status)?;
+        let cut = Cut::for_factoring::<T>(runtime, square(&a)?, Method::Cholesky);
+        let (l, status) = (Triangles::new(runtime, cut, &a)?, Status::new(runtime, cut));
+        let program = Program { l: &l, status: &status };
+        schedule::submit(runtime, cut, l.tiles.cols(), Some(&status), &program)?;
         match status.bad_pivot()? {
-            None => Ok(Cholesky(factors)),
+            None => Ok(Cholesky { matrix: a, l }),
             Some(pivot) => Err(Error::NotPositiveDefinite { pivot }),
         }
     }
 
     /// Submits the tasks that overwrite each column of `b` with the x for which A x = b.
     pub fn solve_in_place(&self, b: &Matrix<T>) -> Result<()> {
-        let b = self.0.right_hand_sides(b)?;
-        self.0.solve(Triangle::Lower, Op::None, Diagonal::Stored, &b)?;
-        self.0.solve(Triangle::Lower, Op::Adjoint, Diagonal::Stored, &b)
+        self.apply(Action::Solve, Op::None, b)
+    }
+
+    /// Submits the tasks that make A⁻¹.
+    pub fn inverse(&self) -> Result<Matrix<T>> {
+        let inverse =
+            identity(&self.l.runtime, self.l.cut, self.matrix.rows(), self.matrix.rows())?;
+        self.solve_in_place(&inverse).map(|()| inverse)
+    }
+
+    /// The determinant of A. Waits for the factors.
+    pub fn determinant(&self) -> Result<Determinant<T>> {
+        Ok(Determinant::of(self.l.diagonal_entries()?.into_iter().flat_map(|root| [root; 2])))
+    }
+
+    /// Estimates the [condition number](super#condition) of A. Waits for the factors.
+    pub fn condition(&self) -> Result<f64> {
+        condition::estimate(self)
     }
 
     /// The matrix whose lower triangle is L.
     pub fn factors(&self) -> &Matrix<T> {
-        &self.0.matrix
+        &self.matrix
     }
 }
 
-fn submit<T: Dense>(runtime: &Runtime, cut: Cut, a: &Tiles<T>, status: &Status) -> Result<()> {
-    const BY_ADJOINT: Triangular = Triangular {
-        side: Side::Right,
-        triangle: Triangle::Lower,
-        op: Op::Adjoint,
-        diagonal: Diagonal::Stored,
-    };
-    let [panel, look_ahead, bulk] = [Urgency::Panel, Urgency::LookAhead, Urgency::Bulk]
-        .map(|u| Steps::new(runtime, u).part_of(status));
-    let tiles = a.rows();
-    for k in 0..tiles {
-        let rest = k + 1..tiles;
-        let (row_groups, col_groups) = cut.groups(rest.len(), rest.len());
-        panel.factor_diagonal(&a[(k, k)], k * cut.tile, status)?;
-        for rows in row_groups.of(rest) {
-            panel.solve_triangular(BY_ADJOINT, &a[(k, k)], &a.block(rows, k..=k)?)?;
-        }
-        let split = tiles.min(k + 2);
-        update(look_ahead, a, k, k + 1..split, row_groups)?;
-        for cols in col_groups.of(split..tiles) {
-            update(bulk, a, k, cols, row_groups)?;
-        }
+impl<T: Dense> Factored<T> for Cholesky<T> {
+    fn runtime(&self) -> &Runtime {
+        &self.l.runtime
     }
-    Ok(())
+
+    fn shape(&self) -> (usize, usize) {
+        (self.matrix.rows(), self.matrix.cols())
+    }
+
+    fn apply(&self, action: Action, _: Op, b: &Matrix<T>) -> Result<()> {
+        let ops =
+            if action == Action::Solve { [Op::None, Op::Adjoint] } else { [Op::Adjoint, Op::None] };
+        let by_l = |op| Form::left(Triangle::Lower, op, Diagonal::Stored);
+        ops.into_iter().try_for_each(|op| self.l.apply(action, by_l(op), b))
+    }
+
+    fn pivot_sizes(&self) -> Result<Vec<f64>> {
+        Ok(self.l.diagonal_entries()?.iter().map(|root| root.modulus().powi(2)).collect())
+    }
 }
 
-/// Subtracts panel `k`'s share from columns `cols` of the lower triangle.
-fn update<T: Dense>(
-    steps: Steps,
-    a: &Tiles<T>,
-    k: usize,
-    cols: Range<usize>,
-    row_groups: Groups,
-) -> Result<()> {
-    for rows in row_groups.of(cols.start..a.rows()) {
-        // A group that starts inside the diagonal block has whole tiles to its left.
-        let diagonal = rows.start.min(cols.end)..rows.end.min(cols.end);
-        let left = a.block(rows.clone(), k..=k)?;
-        for (part, cols) in [(Part::Full, cols.start..diagonal.start), (Part::Lower, diagonal)] {
-            if !cols.is_empty() {
-                let right = a.block(cols.clone(), k..=k)?;
-                let target = a.block(rows.clone(), cols)?;
-                steps.product(minus(Op::None, Op::Adjoint, part), &left, &right, &target)?;
+struct Program<'a, T> {
+    l: &'a Triangles<T>,
+    status: &'a Status,
+}
+
+impl<T: Dense> Elimination<T> for Program<'_, T> {
+    fn factor(&self, steps: Steps, k: usize) -> Result<()> {
+        let Triangles { cut, tiles: a, .. } = self.l;
+        steps.factor_diagonal(&a[(k, k)], k * cut.tile, self.status)?;
+        let rest = k + 1..a.rows();
+        cut.groups(rest.len(), rest.len()).0.of(rest).try_for_each(|rows| {
+            let below = a.block(rows, k..=k)?;
+            steps.triangular(Action::Solve, Form::CHOLESKY_PANEL, &a[(k, k)], &below)
+        })
+    }
+
+    fn update(&self, steps: Steps, panels: Range<usize>, cols: Range<usize>) -> Result<()> {
+        let Triangles { cut, tiles: a, .. } = self.l;
+        let rest = a.rows() - panels.end;
+        let (row_groups, col_groups) = cut.groups(rest, rest);
+        let subtract = |part, inner: &Range<usize>, rows: &Range<usize>, cols: Range<usize>| {
+            let product = Product { part, ..Product::subtracting(Op::None, Op::Adjoint) };
+            let (left, right) =
+                (a.block(rows.clone(), inner.clone())?, a.block(cols.clone(), inner.clone())?);
+            steps.product(product, &left, &right, &a.block(rows.clone(), cols)?)
+        };
+        for (inner, cols) in cut
+            .depths
+            .of(panels)
+            .flat_map(|inner| col_groups.of(cols.clone()).map(move |cols| (inner.clone(), cols)))
+        {
+            for rows in row_groups.of(cols.start..a.rows()) {
+                // A group that starts inside the diagonal block has whole tiles to its left.
+                let diagonal = rows.start.min(cols.end)..rows.end.min(cols.end);
+                let parts = [(Part::Full, cols.start..diagonal.start), (Part::Lower, diagonal)];
+                for (part, cols) in parts.into_iter().filter(|(_, cols)| !cols.is_empty()) {
+                    subtract(part, &inner, &rows, cols)?;
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
+
+    fn column(&self, col: usize) -> Result<Matrix<T>> {
+        self.l.tiles.block(col.., col..=col)
+    }
 }

@@ -10,6 +10,9 @@ use quadriga_runtime::{Capacity, DeviceCapacity, capacity};
 
 use crate::{Element, Runtime};
 
+/// Rows and columns.
+type Shape = (usize, usize);
+
 /// The work is cut for the devices if they are this many times faster than all the cores.
 pub(crate) const DOMINANCE: f64 = 3.0;
 /// Kernels want tiles to start on multiples of this.
@@ -19,8 +22,15 @@ const SMALLEST_TILE: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operands {
     Blocks,
-    /// Row exchanges need columns at their full height.
-    Columns,
+    /// Columns at their full height, which row exchanges and reflections need.
+    Columns(Method),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Method {
+    Cholesky,
+    Lu,
+    Qr,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,30 +48,65 @@ pub(crate) struct Cut {
     blocks_wanted: usize,
     /// Whether the cores, and not a device, are to do most of the work.
     pub is_for_cores: bool,
+    /// The columns that a factorisation finishes together, and whether the next of them are
+    /// brought along meanwhile. `schedule.rs` explains both.
+    pub slabs: Groups,
+    pub is_paced: bool,
+    /// The panels that one product may apply.
+    pub depths: Groups,
+    /// The share of a device that an update leaves to the panel beside it.
+    pub spare: Share,
 }
+
+/// So many 128ths of a device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Share(usize);
+
+impl Share {
+    pub fn of(self, compute_units: u32) -> usize {
+        self.0 * compute_units as usize / 128
+    }
+}
+
+const ALL: Groups = Groups(usize::MAX);
 
 impl Cut {
     pub fn new<T: Element>(runtime: &Runtime, order: usize, operands: Operands) -> Cut {
-        Cut::for_capacity(&capacity(runtime, T::NEEDS_F64), order, size_of::<T>(), operands)
+        let capacity = capacity(runtime, T::NEEDS_F64);
+        Cut::for_capacity(&capacity, (order, order), size_of::<T>(), operands)
     }
 
-    fn for_capacity(capacity: &Capacity, order: usize, element: usize, operands: Operands) -> Cut {
+    pub fn for_factoring<T: Element>(runtime: &Runtime, shape: Shape, method: Method) -> Cut {
+        let capacity = capacity(runtime, T::NEEDS_F64);
+        let cut = |operands| Cut::for_capacity(&capacity, shape, size_of::<T>(), operands);
+        let (columns, blocks) = (cut(Operands::Columns(method)), cut(Operands::Blocks));
+        // Cholesky can do without whole columns, where a small device would make them too narrow.
+        let is_cramped = columns.is_for_cores || columns.tile < blocks.tile.min(256);
+        if method == Method::Cholesky && is_cramped { blocks } else { columns }
+    }
+
+    fn for_capacity(capacity: &Capacity, shape: Shape, element: usize, operands: Operands) -> Cut {
         let is_dominant = |flops: f64| flops >= DOMINANCE * capacity.core_flops;
         let devices: Vec<_> = capacity.devices.iter().filter(|d| is_dominant(d.flops)).collect();
         let memory = devices.iter().map(|device| device.memory as usize / element).min();
         let buffer = devices.iter().map(|device| device.max_buffer as usize / element).min();
         let for_devices = memory.zip(buffer).map(|(memory, buffer)| {
-            Cut::for_devices(order.max(1), devices.len(), memory, buffer, operands)
+            Cut::for_devices((shape.0.max(1), shape.1), devices.len(), memory, buffer, operands)
         });
-        let for_cores = Cut::for_cores(order, capacity.cores.max(1), operands);
+        let for_cores = Cut::for_cores(shape.1, capacity.cores.max(1), operands);
         // Tiles that a tiny cap forces would be slower anywhere than the cores' own.
         for_devices.filter(|cut| capacity.cores == 0 || cut.tile >= 64).unwrap_or(for_cores)
     }
 
     fn for_cores(order: usize, cores: usize, operands: Operands) -> Cut {
-        // A panel of LU is one task on one core, so it is kept narrower.
-        let widest = if operands == Operands::Blocks { 512 } else { 256 };
-        let tile = (order / (8 * cores.isqrt())).next_multiple_of(64).clamp(128, widest);
+        // A panel of whole columns is one task on one core, so it is kept narrower. So are QR's
+        // updates, of which there is only one for each column of tiles.
+        let (narrowest, widest) = match operands {
+            Operands::Blocks => (128, 512),
+            Operands::Columns(Method::Qr) => (64, 192),
+            Operands::Columns(_) => (128, 256),
+        };
+        let tile = (order / (8 * cores.isqrt())).next_multiple_of(64).clamp(narrowest, widest);
         let (rows, cols) = (2048 / tile, 1024 / tile);
         Cut {
             tile,
@@ -71,21 +116,31 @@ impl Cut {
             sides: cols,
             blocks_wanted: 4 * cores,
             is_for_cores: true,
+            slabs: ALL,
+            is_paced: false,
+            depths: Groups(1),
+            spare: Share(0),
         }
     }
 
     /// `memory` and `buffer` are in elements.
     fn for_devices(
-        order: usize,
+        (height, width): Shape,
         devices: usize,
         memory: usize,
         buffer: usize,
         operands: Operands,
     ) -> Cut {
-        let widest = (order / 8).next_power_of_two().clamp(256, 1024);
+        // The widest tile, the tiles in a slab of a matrix that fits, and the room for a panel.
+        let (widest, slab, spare) = match operands {
+            Operands::Blocks | Operands::Columns(Method::Cholesky) => (1024, 1, 4),
+            Operands::Columns(Method::Lu) => (512, 8, 16),
+            Operands::Columns(Method::Qr) => (512, 8, 16),
+        };
+        let widest = (width / 8).next_power_of_two().clamp(256, widest);
         // An update has three operands, and the next one's should arrive meanwhile.
         let budget = buffer.min(memory / 4);
-        let is_resident = (order + 4).saturating_mul(order) <= buffer.min(memory / 4 * 3);
+        let is_resident = (height + 4).saturating_mul(width) <= buffer.min(memory / 4 * 3);
         let fitting = |side: usize| 1 << side.clamp(SMALLEST_TILE, widest).ilog2();
         let (tile, rows, cols) = match operands {
             _ if is_resident => (widest, usize::MAX, usize::MAX),
@@ -93,17 +148,37 @@ impl Cut {
                 let tile = fitting(budget.isqrt());
                 (tile, budget.isqrt() / tile, budget.isqrt() / tile)
             }
-            Operands::Columns => {
-                let tile = fitting(budget / order);
-                (tile, usize::MAX, budget / order / tile)
+            // The wider the slab that stays, the fewer times the panels pass.
+            Operands::Columns(_) => {
+                let tile = fitting(budget / height);
+                (tile, usize::MAX, buffer.min(memory / 2) / (height + 4) / tile)
             }
         };
         let (rows, cols) = (rows.max(1), cols.max(1));
-        let columns_in_budget = (budget / order.min(rows.saturating_mul(tile))).max(1);
+        let columns_in_budget = (budget / height.min(rows.saturating_mul(tile))).max(1);
         let sides_tile = tile.min(columns_in_budget);
-        let sides = cols.min(columns_in_budget / sides_tile);
-        let blocks_wanted = if devices == 1 { 1 } else { 8 * devices };
-        Cut { tile, sides_tile, rows, cols, sides, blocks_wanted, is_for_cores: false }
+        let is_paced = is_resident && devices == 1;
+        Cut {
+            tile,
+            sides_tile,
+            rows,
+            cols,
+            sides: cols.min(columns_in_budget / sides_tile),
+            blocks_wanted: if devices == 1 { 1 } else { 8 * devices },
+            is_for_cores: false,
+            slabs: match operands {
+                _ if is_paced => Groups(slab),
+                Operands::Columns(_) if devices == 1 => Groups(cols),
+                _ => ALL,
+            },
+            is_paced,
+            depths: if is_resident { ALL } else { Groups(1) },
+            spare: Share(if devices == 1 { spare } else { 0 }),
+        }
+    }
+
+    pub fn is_for_one_device(&self) -> bool {
+        self.blocks_wanted == 1
     }
 
     /// Groups for the rows and for the columns of a rectangle of this many tiles.
@@ -179,8 +254,8 @@ impl ProductCut {
 }
 
 /// How many tiles go together along one side.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Groups(usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Groups(pub(super) usize);
 
 impl Groups {
     /// Splits `tiles` at multiples of the size, so that a later step's blocks lie inside an earlier
@@ -202,7 +277,7 @@ mod tests {
     fn cut(cores: usize, flops: f64, memory: u64, order: usize, operands: Operands) -> Cut {
         let devices = vec![DeviceCapacity { flops, memory, max_buffer: memory }];
         let capacity = Capacity { cores, core_flops: cores as f64 * 2e10, devices };
-        Cut::for_capacity(&capacity, order, 8, operands)
+        Cut::for_capacity(&capacity, (order, order), 8, operands)
     }
 
     #[test]
@@ -219,8 +294,8 @@ mod tests {
             let cap = order * order * 8 / 4;
             let blocks = cut(0, 1e10, cap as u64, order, Operands::Blocks);
             assert!(3 * blocks.rows * blocks.cols * blocks.tile.pow(2) * 8 <= cap);
-            let columns = cut(0, 1e10, cap as u64, order, Operands::Columns);
-            assert!(3 * order * columns.cols * columns.tile * 8 <= cap);
+            let columns = cut(0, 1e10, cap as u64, order, Operands::Columns(Method::Lu));
+            assert!(order * (columns.cols + 2) * columns.tile * 8 <= cap);
         }
     }
 
@@ -229,7 +304,7 @@ mod tests {
         for order in [1, 17, 100, 280, 1030, 5000] {
             let caps = std::iter::successors(Some(48 * order), |cap| Some(cap + cap / 50 + 1));
             for cap in caps.take_while(|&cap| cap < 1 << 28) {
-                for operands in [Operands::Blocks, Operands::Columns] {
+                for operands in [Operands::Blocks, Operands::Columns(Method::Qr)] {
                     let cut = cut(0, 1e10, 8 * cap as u64, order, operands);
                     // A block of B with the solved tiles above it, and the factor's share.
                     let height = order.min(cut.rows.saturating_add(1).saturating_mul(cut.tile));

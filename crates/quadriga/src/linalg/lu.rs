@@ -1,30 +1,37 @@
 use std::ops::Range;
 
-use quadriga_kernels::{Diagonal, Op, Order, Part, Side, Triangle, Triangular};
+use quadriga_kernels::{Diagonal, Op, Order, Product, Triangle, Triangular as Form};
 
-use super::cut::{Cut, Groups, Operands};
-use super::steps::{Exchanges, Status, Steps, Urgency, minus};
-use super::triangular::Factors;
-use super::{Dense, Error, order};
-use crate::{Matrix, Result, Runtime, Tiles, Vector};
+use super::condition;
+use super::cut::{Cut, Method};
+use super::factored::Factored;
+use super::schedule::{self, Elimination};
+use super::status::Status;
+use super::steps::{Action, Exchanges, Steps, Urgency};
+use super::triangular::Triangles;
+use super::{Dense, Determinant, Error, identity, mismatch, square};
+use crate::{Matrix, Result, Runtime, Vector};
 
 /// P A = L U with partial pivoting, for a square matrix.
 #[derive(Clone, Debug)]
 pub struct Lu<T> {
-    factors: Factors<T>,
+    matrix: Matrix<T>,
+    factors: Triangles<T>,
     /// Each is relative to the first row of its panel.
     pivots: Vector<u32>,
 }
 
 impl<T: Dense> Lu<T> {
     /// Overwrites `a` with L and U, and waits to learn whether a pivot was zero. A matrix that is
-    /// singular only to rounding is not noticed here. After a failure, `a` holds nothing of use.
+    /// singular only to rounding is not noticed here: see [`condition`](Self::condition). After a
+    /// failure, `a` holds nothing of use.
     pub fn factor(runtime: &Runtime, a: Matrix<T>) -> std::result::Result<Self, Error> {
-        let order = order(&a)?;
-        let cut = Cut::new::<T>(runtime, order, Operands::Columns);
-        let lu = Lu { factors: Factors::new(runtime, cut, a)?, pivots: runtime.zeros(order) };
-        let status = Status::new(runtime, cut);
-        lu.submit(&status)?;
+        let cut = Cut::for_factoring::<T>(runtime, square(&a)?, Method::Lu);
+        let (factors, status) = (Triangles::new(runtime, cut, &a)?, Status::new(runtime, cut));
+        let lu = Lu { pivots: runtime.zeros(a.rows()), factors, matrix: a };
+        let program = Program { lu: &lu, pivots: lu.pivots.chunks(cut.tile)?, status: &status };
+        schedule::submit(runtime, cut, program.pivots.len(), Some(&status), &program)?;
+        program.exchange_rows_of_l()?;
         match status.bad_pivot()? {
             None => Ok(lu),
             Some(pivot) => Err(Error::Singular { pivot }),
@@ -33,23 +40,35 @@ impl<T: Dense> Lu<T> {
 
     /// Submits the tasks that overwrite each column of `b` with the x for which A x = b.
     pub fn solve_in_place(&self, b: &Matrix<T>) -> Result<()> {
-        let b = self.factors.right_hand_sides(b)?;
-        self.permute(&b, Order::Forward)?;
-        self.factors.solve(Triangle::Lower, Op::None, Diagonal::Unit, &b)?;
-        self.factors.solve(Triangle::Upper, Op::None, Diagonal::Stored, &b)
+        self.apply(Action::Solve, Op::None, b)
     }
 
     /// Like [`solve_in_place`](Self::solve_in_place), for Aᴴ x = b.
     pub fn solve_adjoint_in_place(&self, b: &Matrix<T>) -> Result<()> {
-        let b = self.factors.right_hand_sides(b)?;
-        self.factors.solve(Triangle::Upper, Op::Adjoint, Diagonal::Stored, &b)?;
-        self.factors.solve(Triangle::Lower, Op::Adjoint, Diagonal::Unit, &b)?;
-        self.permute(&b, Order::Backward)
+        self.apply(Action::Solve, Op::Adjoint, b)
+    }
+
+    /// Submits the tasks that make A⁻¹.
+    pub fn inverse(&self) -> Result<Matrix<T>> {
+        let (Triangles { runtime, cut, .. }, order) = (&self.factors, self.matrix.rows());
+        let inverse = identity(runtime, *cut, order, order)?;
+        self.solve_in_place(&inverse).map(|()| inverse)
+    }
+
+    /// The determinant of A. Waits for the factors.
+    pub fn determinant(&self) -> Result<Determinant<T>> {
+        let rows = self.factors.diagonal_entries()?.into_iter().zip(self.pivots()?).enumerate();
+        Ok(Determinant::of(rows.map(|(row, (u, pivot))| if pivot == row { u } else { -u })))
+    }
+
+    /// Estimates the [condition number](super#condition) of A. Waits for the factors.
+    pub fn condition(&self) -> Result<f64> {
+        condition::estimate(self)
     }
 
     /// The matrix that has U on and above its diagonal, and below it L, whose diagonal is ones.
     pub fn factors(&self) -> &Matrix<T> {
-        &self.factors.matrix
+        &self.matrix
     }
 
     /// P, as in LAPACK: for each `i` in turn, row `i` was exchanged with row `pivots[i]`.
@@ -59,70 +78,94 @@ impl<T: Dense> Lu<T> {
         self.pivots.view(|pivots| pivots.iter().enumerate().map(absolute).collect())
     }
 
-    fn steps(&self, urgency: Urgency) -> Steps<'_> {
-        Steps::new(&self.factors.runtime, urgency)
+    fn permute(&self, b: &Matrix<T>, order: Order) -> Result<()> {
+        let Triangles { runtime, cut, .. } = &self.factors;
+        let b = b.tiles(cut.tile, cut.sides_tile)?;
+        cut.sides(b.cols()).of(0..b.cols()).try_for_each(|cols| {
+            let columns = b.block(.., cols)?;
+            let exchanges = Exchanges { tile: cut.tile, order, first_cols: columns.cols() };
+            Steps::new(runtime, Urgency::Panel).swap_rows(exchanges, &self.pivots, &columns)
+        })
+    }
+}
+
+impl<T: Dense> Factored<T> for Lu<T> {
+    fn runtime(&self) -> &Runtime {
+        &self.factors.runtime
     }
 
-    fn exchanges(&self, order: Order, first_cols: usize) -> Exchanges {
-        Exchanges { tile: self.factors.cut.tile, order, first_cols }
+    fn shape(&self) -> (usize, usize) {
+        (self.matrix.rows(), self.matrix.cols())
     }
 
-    fn submit(&self, status: &Status) -> Result<()> {
-        let Factors { cut, tiles: a, .. } = &self.factors;
-        let tiles = a.rows();
-        let steps = |urgency| self.steps(urgency).part_of(status);
-        for (k, pivots) in self.pivots.chunks(cut.tile)?.iter().enumerate() {
-            let panel = a.block(k.., k..=k)?;
-            steps(Urgency::Panel).factor_panel(&panel, pivots, k * cut.tile, status)?;
-            let (row_groups, col_groups) = cut.groups(tiles - k - 1, tiles - k - 1);
-            let split = tiles.min(k + 2);
-            let next = col_groups.of(k + 1..split).map(|cols| (Urgency::LookAhead, cols));
-            let rest = col_groups.of(split..tiles).map(|cols| (Urgency::Bulk, cols));
-            for (urgency, cols) in next.chain(rest) {
-                self.update(steps(urgency), k, pivots, cols, row_groups)?;
-            }
+    fn apply(&self, action: Action, op: Op, b: &Matrix<T>) -> Result<()> {
+        if b.rows() != self.matrix.rows() {
+            return Err(mismatch(self.shape(), b));
         }
-        // L gets the later panels' exchanges at the end, in one visit to each of its columns.
-        for cols in cut.groups(1, tiles).1.of(0..tiles.saturating_sub(1)) {
+        let by_l = Form::left(Triangle::Lower, op, Diagonal::Unit);
+        let by_u = Form::left(Triangle::Upper, op, Diagonal::Stored);
+        if action.starts_at_left(op) {
+            self.permute(b, Order::Forward)?;
+            [by_l, by_u].into_iter().try_for_each(|form| self.factors.apply(action, form, b))
+        } else {
+            [by_u, by_l].into_iter().try_for_each(|form| self.factors.apply(action, form, b))?;
+            self.permute(b, Order::Backward)
+        }
+    }
+
+    fn pivot_sizes(&self) -> Result<Vec<f64>> {
+        Ok(self.factors.diagonal_entries()?.into_iter().map(T::modulus).collect())
+    }
+}
+
+struct Program<'a, T> {
+    lu: &'a Lu<T>,
+    /// Those of each panel.
+    pivots: Vec<Vector<u32>>,
+    status: &'a Status,
+}
+
+impl<T: Dense> Program<'_, T> {
+    /// L gets the later panels' exchanges at the end, in one visit to each of its columns.
+    fn exchange_rows_of_l(&self) -> Result<()> {
+        let Triangles { runtime, cut, tiles: a, .. } = &self.lu.factors;
+        let steps = Steps::new(runtime, Urgency::Bulk).part_of(Some(self.status));
+        let exchanges = Exchanges { tile: cut.tile, order: Order::Forward, first_cols: cut.tile };
+        cut.groups(1, a.cols()).1.of(0..a.cols().saturating_sub(1)).try_for_each(|cols| {
             let below = cols.start + 1;
-            let later = self.pivots.slice(below * cut.tile..)?;
-            let exchanges = self.exchanges(Order::Forward, cut.tile);
-            steps(Urgency::Bulk).swap_rows(exchanges, &later, &a.block(below.., cols)?)?;
+            let later = self.lu.pivots.slice(below * cut.tile..)?;
+            steps.swap_rows(exchanges, &later, &a.block(below.., cols)?)
+        })
+    }
+}
+
+impl<T: Dense> Elimination<T> for Program<'_, T> {
+    fn factor(&self, steps: Steps, k: usize) -> Result<()> {
+        let Triangles { cut, tiles: a, .. } = &self.lu.factors;
+        steps.lu_panel(&a.block(k.., k..=k)?, &self.pivots[k], k * cut.tile, self.status)
+    }
+
+    fn update(&self, steps: Steps, panels: Range<usize>, cols: Range<usize>) -> Result<()> {
+        let Triangles { cut, tiles: a, .. } = &self.lu.factors;
+        for k in panels {
+            let rest = k + 1..a.rows();
+            let (row_groups, col_groups) = cut.groups(rest.len(), rest.len());
+            // Where one task takes all the rows, it also finds the rows of U that they need.
+            let joined =
+                if row_groups.of(rest.clone()).count() == 1 { rest.end } else { rest.start };
+            for cols in col_groups.of(cols.clone()) {
+                let (l, u) = (a.block(k..joined, k..=k)?, a.block(k..=k, cols.clone())?);
+                steps.eliminate(&l, &self.pivots[k], &a.block(k.., cols.clone())?)?;
+                for rows in row_groups.of(joined..rest.end) {
+                    let (l, target) = (a.block(rows.clone(), k..=k)?, a.block(rows, cols.clone())?);
+                    steps.product(Product::subtracting(Op::None, Op::None), &l, &u, &target)?;
+                }
+            }
         }
         Ok(())
     }
 
-    /// Applies panel `k` to columns `cols`.
-    fn update(
-        &self,
-        steps: Steps,
-        k: usize,
-        pivots: &Vector<u32>,
-        cols: Range<usize>,
-        row_groups: Groups,
-    ) -> Result<()> {
-        const BY_L: Triangular = Triangular {
-            side: Side::Left,
-            triangle: Triangle::Lower,
-            op: Op::None,
-            diagonal: Diagonal::Unit,
-        };
-        let a = &self.factors.tiles;
-        let columns = a.block(k.., cols.clone())?;
-        steps.swap_rows(self.exchanges(Order::Forward, columns.cols()), pivots, &columns)?;
-        let u = a.block(k..=k, cols.clone())?;
-        steps.solve_triangular(BY_L, &a[(k, k)], &u)?;
-        row_groups.of(k + 1..a.rows()).try_for_each(|rows| {
-            let (l, target) = (a.block(rows.clone(), k..=k)?, a.block(rows, cols.clone())?);
-            steps.product(minus(Op::None, Op::None, Part::Full), &l, &u, &target)
-        })
-    }
-
-    fn permute(&self, b: &Tiles<T>, order: Order) -> Result<()> {
-        self.factors.cut.sides(b.cols()).of(0..b.cols()).try_for_each(|cols| {
-            let columns = b.block(.., cols)?;
-            let exchanges = self.exchanges(order, columns.cols());
-            self.steps(Urgency::Panel).swap_rows(exchanges, &self.pivots, &columns)
-        })
+    fn column(&self, col: usize) -> Result<Matrix<T>> {
+        self.lu.factors.tiles.block(.., col..=col)
     }
 }

@@ -12,17 +12,27 @@
 //! ```
 
 mod cholesky;
+pub(crate) mod condition;
 pub(crate) mod cut;
+mod determinant;
+pub(crate) mod factored;
 mod lu;
+pub(crate) mod magnitude;
 pub(crate) mod product;
-mod steps;
+mod qr;
+mod schedule;
+mod status;
+pub(crate) mod steps;
 mod triangular;
 
 pub use cholesky::Cholesky;
+pub use determinant::Determinant;
 pub use lu::Lu;
+pub use qr::Qr;
 pub use quadriga_kernels::Dense;
 
-use crate::{Element, Matrix};
+use self::cut::Cut;
+use crate::{Element, Matrix, Runtime};
 
 /// Why a matrix could not be factored.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -49,29 +59,47 @@ pub enum Error {
     Runtime(#[from] crate::Error),
 }
 
-/// The order of a matrix that is to be factored.
-fn order<T: Element>(a: &Matrix<T>) -> crate::Result<usize> {
+/// The shape of a matrix that is to be factored.
+fn within_limit<T: Element>(a: &Matrix<T>) -> crate::Result<(usize, usize)> {
+    let (rows, cols) = (a.rows(), a.cols());
+    // Kernels count rows in 32 bits, and the tiles of a matrix that cannot exist are not worth listing.
+    if rows > 1 << 30 || cols > 1 << 24 {
+        return Err(crate::Error::Invalid(format!(
+            "cannot factor a dense {rows} x {cols} matrix: the most is 2^30 rows and 2^24 columns"
+        )));
+    }
+    Ok((rows, cols))
+}
+
+fn square<T: Element>(a: &Matrix<T>) -> crate::Result<(usize, usize)> {
     let (rows, cols) = (a.rows(), a.cols());
     if rows != cols {
         let message = format!("cannot factor a {rows} x {cols} matrix: it is not square");
         return Err(crate::Error::Invalid(message));
     }
-    // Pivots are kept in 32 bits, and the tiles of a matrix that cannot exist are not worth listing.
-    if rows > 1 << 24 {
-        let message = format!("cannot factor a dense matrix of order {rows}: the most is 2^24");
-        return Err(crate::Error::Invalid(message));
-    }
-    Ok(rows)
+    within_limit(a)
 }
 
-fn check_right_hand_sides<T: Element>(a: &Matrix<T>, b: &Matrix<T>) -> crate::Result<()> {
-    if b.rows() != a.rows() {
-        return Err(crate::Error::Invalid(format!(
-            "cannot solve a system of order {} for a {} x {} right-hand side",
-            a.rows(),
-            b.rows(),
-            b.cols()
-        )));
+fn mismatch<T: Element>((rows, cols): (usize, usize), b: &Matrix<T>) -> crate::Error {
+    crate::Error::Invalid(format!(
+        "a {rows} x {cols} matrix does not go with a {} x {} right-hand side",
+        b.rows(),
+        b.cols()
+    ))
+}
+
+/// Ones on the diagonal. Only the tiles that hold them take the host's memory, or are sent.
+fn identity<T: Dense>(
+    runtime: &Runtime,
+    cut: Cut,
+    rows: usize,
+    cols: usize,
+) -> crate::Result<Matrix<T>> {
+    let matrix = runtime.zeros_matrix(rows, cols);
+    let tiles = matrix.tiles(cut.tile, cut.tile)?;
+    for k in 0..tiles.cols() {
+        tiles[(k, k)]
+            .view_mut(|mut tile| (0..tile.cols()).for_each(|at| tile[(at, at)] = T::one()))?;
     }
-    Ok(())
+    Ok(matrix)
 }

@@ -1,18 +1,18 @@
 //! The tasks that the algorithms are made of, each with its two implementations and its cost.
 
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use quadriga_kernels::{Dense, Op, Order, Part, Product, Side, Triangular, cpu, opencl};
+use quadriga_kernels::opencl::Policy;
+use quadriga_kernels::{Dense, Op, Order, Part, Product, Triangular, cpu, opencl};
 
-use super::cut::Cut;
-use crate::opencl::DeviceMatrix;
-use crate::task::Access;
-use crate::{Matrix, MatrixViewMut, Result, Runtime, Vector};
+use super::cut::Share;
+use super::status::{Alarm, Status};
+use crate::opencl::{DeviceMatrix, Queue};
+use crate::task::{Access, ReadWrite};
+use crate::{Matrix, MatrixViewMut, Result, Runtime, Vector, WorkerClass};
 
 /// Where a task stands to the critical path. Among equals the runtime keeps to submission order.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Urgency {
     Bulk = 1,
     /// The next panel waits for it.
@@ -27,58 +27,33 @@ pub(crate) struct Steps<'r> {
     priority: i32,
     /// The factorisation that the tasks belong to, if they do.
     status: Option<&'r Status>,
+    /// A word that products and updates write, which keeps them in order.
+    baton: Option<&'r Vector<u32>>,
+    /// What they leave free of a device.
+    spare: Share,
+}
+
+/// What a triangle does to a matrix.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Action {
+    Solve,
+    Multiply,
+}
+
+impl Action {
+    /// Whether doing this with op(F G) means using F before G.
+    pub fn starts_at_left(self, op: Op) -> bool {
+        (self == Action::Solve) == (op == Op::None)
+    }
+}
+
+fn leaving(spare: Share, queue: &Queue) -> Policy {
+    Policy { spare_units: spare.of(queue.device().compute_units), ..Policy::default() }
 }
 
 /// The flops of so many multiplications, each with its addition.
 fn flops<T: Dense>(multiplications: f64) -> f64 {
     multiplications * if T::IS_COMPLEX { 8.0 } else { 2.0 }
-}
-
-/// C ← C − op(A) op(B).
-pub(super) fn minus<T: Dense>(op_a: Op, op_b: Op, part: Part) -> Product<T> {
-    Product { alpha: -T::one(), op_a, op_b, beta: T::one(), part }
-}
-
-/// Where a factorisation notes its first bad pivot. It stays on the device until the end, so the
-/// task graph never depends on the data.
-pub(super) struct Status {
-    word: Vector<u32>,
-    alarm: Alarm,
-}
-
-impl Status {
-    pub fn new(runtime: &Runtime, cut: Cut) -> Status {
-        // Beside a fast device skipping saves little, and the runtime would learn from the skipped
-        // tasks that a core is the faster worker.
-        Status { word: runtime.zeros(1), alarm: Alarm(cut.is_for_cores.then(Arc::default)) }
-    }
-
-    /// Waits for the last panel.
-    pub fn bad_pivot(&self) -> Result<Option<usize>> {
-        self.word.view(|word| (word[0] as usize).checked_sub(1))
-    }
-}
-
-/// Raised once a core has seen a bad pivot, after which the cores skip the factorisation's tasks.
-/// Panels run in order, so the first bad pivot is known by then. The default is never raised.
-#[derive(Clone, Default)]
-struct Alarm(Option<Arc<AtomicBool>>);
-
-impl Alarm {
-    fn unless_raised(&self, work: impl FnOnce()) {
-        if !self.0.as_ref().is_some_and(|flag| flag.load(Relaxed)) {
-            work();
-        }
-    }
-
-    /// Factors a panel unless an earlier one has failed, on whatever worker.
-    fn watch(&self, word: &mut [u32], factor: impl FnOnce(&mut [u32])) {
-        let Some(flag) = &self.0 else { return factor(word) };
-        if word[0] == 0 {
-            factor(word);
-        }
-        flag.store(word[0] != 0, Relaxed);
-    }
 }
 
 /// The row exchanges of consecutive panels, to be applied to a block of whole columns.
@@ -105,12 +80,26 @@ impl Exchanges {
 
 impl<'r> Steps<'r> {
     pub fn new(runtime: &'r Runtime, urgency: Urgency) -> Self {
-        Steps { runtime, priority: urgency as i32, status: None }
+        Steps {
+            runtime,
+            priority: urgency as i32,
+            status: None,
+            baton: None,
+            spare: Share::default(),
+        }
     }
 
     /// Makes the tasks part of a factorisation, which the cores give up at a bad pivot.
-    pub(super) fn part_of(self, status: &'r Status) -> Self {
-        Steps { status: Some(status), ..self }
+    pub(super) fn part_of(self, status: Option<&'r Status>) -> Self {
+        Steps { status, ..self }
+    }
+
+    pub(super) fn chained(self, baton: Option<&'r Vector<u32>>, spare: Share) -> Self {
+        Steps { baton, spare, ..self }
+    }
+
+    fn baton(self) -> Vec<ReadWrite<Vector<u32>>> {
+        self.baton.iter().map(|baton| baton.read_write()).collect()
     }
 
     fn alarm(self) -> Alarm {
@@ -150,30 +139,66 @@ impl<'r> Steps<'r> {
     {
         let inner = if product.op_a.transposes() { a.rows() } else { a.cols() } as f64;
         let (rows, cols) = (c.rows() as f64, c.cols() as f64);
-        let unused = if product.part == Part::Lower { cols * (cols - 1.0) / 2.0 } else { 0.0 };
-        let alarm = self.alarm();
+        let unused = if product.part == Part::Full { 0.0 } else { rows.min(cols).powi(2) / 2.0 };
+        let (alarm, spare) = (self.alarm(), self.spare);
         self.runtime
-            .task("product", (a.read(), b.read(), target))
-            .cpu(move |(a, b, c)| alarm.unless_raised(|| cpu::gemm(product, a, b, c)))
-            .opencl(move |queue, (a, b, c)| opencl::gemm(queue, product, a, b, c))
+            .task("product", (a.read(), b.read(), target, self.baton()))
+            .cpu(move |(a, b, c, _)| alarm.unless_raised(|| cpu::gemm(product, a, b, c)))
+            .opencl(move |queue, (a, b, c, _)| {
+                opencl::gemm_with(queue, leaving(spare, queue), product, a, b, c)
+            })
             .flops(flops::<T>((rows * cols - unused) * inner))
             .priority(self.priority)
             .submit()
             .map(drop)
     }
 
-    pub(super) fn solve_triangular<T: Dense>(
+    /// Overwrites `c` with zeros, as a product of nothing.
+    pub(super) fn clear<T: Dense>(self, c: &Matrix<T>) -> Result<()> {
+        let nothing = |rows, cols| self.runtime.zeros_matrix(rows, cols);
+        let (a, b) = (nothing(c.rows(), 0), nothing(0, c.cols()));
+        self.first_product(Product::plain(Op::None, Op::None), &a, &b, c)
+    }
+
+    pub(super) fn copy<T: Dense>(self, from: &Matrix<T>, to: &Matrix<T>) -> Result<()> {
+        self.runtime
+            .task("copy", (from.read(), to.write()))
+            .cpu(|(from, mut to)| {
+                (0..from.cols())
+                    .for_each(|col| to.column_mut(col).copy_from_slice(from.column(col)));
+            })
+            .opencl(|queue, (from, to)| opencl::copy(queue, from, to))
+            .priority(self.priority)
+            .submit()
+            .map(drop)
+    }
+
+    /// Brings `a` to a device when its turn among the other steps comes.
+    pub(super) fn fetch<T: Dense>(self, a: &Matrix<T>) -> Result<()> {
+        let task = self.runtime.task("fetch", a.read()).opencl(|_, _| Ok(()));
+        task.on(WorkerClass::Devices).priority(self.priority).submit().map(drop)
+    }
+
+    pub(super) fn triangular<T: Dense>(
         self,
+        action: Action,
         form: Triangular,
         a: &Matrix<T>,
         b: &Matrix<T>,
     ) -> Result<()> {
-        let sides = if form.side == Side::Left { b.cols() } else { b.rows() } as f64;
-        let alarm = self.alarm();
+        let sides = form.lines(b.rows(), b.cols()).1 as f64;
+        let (alarm, solves) = (self.alarm(), action == Action::Solve);
+        let name = if solves { "triangular solve" } else { "triangular product" };
         self.runtime
-            .task("triangular solve", (a.read(), b.read_write()))
-            .cpu(move |(a, b)| alarm.unless_raised(|| cpu::solve_triangular(form, a, b)))
-            .opencl(move |queue, (a, b)| opencl::solve_triangular(queue, form, a, b))
+            .task(name, (a.read(), b.read_write()))
+            .cpu(move |(a, b)| {
+                let apply = if solves { cpu::solve_triangular } else { cpu::multiply_triangular };
+                alarm.unless_raised(|| apply(form, a, b));
+            })
+            .opencl(move |queue, (a, b)| match action {
+                Action::Solve => opencl::solve_triangular(queue, form, a, b),
+                Action::Multiply => opencl::multiply_triangular(queue, form, a, b),
+            })
             .flops(flops::<T>(sides * (a.rows() as f64).powi(2) / 2.0))
             .priority(self.priority)
             .submit()
@@ -198,7 +223,7 @@ impl<'r> Steps<'r> {
             .map(drop)
     }
 
-    pub(super) fn factor_panel<T: Dense>(
+    pub(super) fn lu_panel<T: Dense>(
         self,
         a: &Matrix<T>,
         pivots: &Vector<u32>,
@@ -218,6 +243,85 @@ impl<'r> Steps<'r> {
                 opencl::lu_panel(queue, a, pivots, first, status)
             })
             .flops(flops::<T>(cols * cols * (rows / 2.0 - cols / 6.0)))
+            .priority(self.priority)
+            .submit()
+            .map(drop)
+    }
+
+    /// Applies a panel of LU to whole columns: exchanges their rows, finds those of U, and updates
+    /// as many more as `l` has.
+    pub(super) fn eliminate<T: Dense>(
+        self,
+        l: &Matrix<T>,
+        pivots: &Vector<u32>,
+        a: &Matrix<T>,
+    ) -> Result<()> {
+        let (width, height, cols) = (l.cols(), l.rows(), a.cols());
+        let (top, below) = (move || 0..width, move || width..height);
+        let product = Product::subtracting(Op::None, Op::None);
+        let (alarm, spare) = (self.alarm(), self.spare);
+        self.runtime
+            .task("lu update", (l.read(), pivots.read(), a.read_write(), self.baton()))
+            .cpu(move |(l, pivots, mut a, _)| {
+                alarm.unless_raised(|| {
+                    cpu::swap_rows(a.reborrow(), pivots, Order::Forward);
+                    let (mut u, rest) = a.into_block(0..height, 0..cols).split_at_row(width);
+                    cpu::solve_triangular(Triangular::LU_ROWS, l.block(top(), top()), u.reborrow());
+                    cpu::gemm(product, l.block(below(), top()), u.as_view(), rest);
+                });
+            })
+            .opencl(move |queue, (l, pivots, a, _)| {
+                let (u, rest) = (a.block(top(), 0..cols), a.block(below(), 0..cols));
+                opencl::swap_rows(queue, a, pivots, Order::Forward)?;
+                opencl::solve_triangular(queue, Triangular::LU_ROWS, l.block(top(), top()), u)?;
+                opencl::gemm_with(
+                    queue,
+                    leaving(spare, queue),
+                    product,
+                    l.block(below(), top()),
+                    u,
+                    rest,
+                )
+            })
+            .flops(flops::<T>((height - width / 2) as f64 * (width * cols) as f64))
+            .priority(self.priority)
+            .submit()
+            .map(drop)
+    }
+
+    pub(super) fn qr_panel<T: Dense>(
+        self,
+        a: &Matrix<T>,
+        r: &Matrix<T>,
+        t: &Matrix<T>,
+    ) -> Result<()> {
+        let (rows, cols) = (a.rows() as f64, a.cols() as f64);
+        self.runtime
+            .task("qr panel", (a.read_write(), r.write(), t.write()))
+            .cpu(|(a, r, t)| cpu::qr_panel(a, r, t))
+            .opencl(|queue, (a, r, t)| opencl::qr_panel(queue, a, r, t))
+            .flops(flops::<T>(cols * cols * (1.5 * rows - cols / 3.0)))
+            .priority(self.priority)
+            .submit()
+            .map(drop)
+    }
+
+    /// C ← op(Q) C, for one panel's Q.
+    pub(super) fn reflect<T: Dense>(
+        self,
+        op: Op,
+        v: &Matrix<T>,
+        t: &Matrix<T>,
+        c: &Matrix<T>,
+    ) -> Result<()> {
+        let spare = self.spare;
+        self.runtime
+            .task("reflect", (v.read(), t.read(), c.read_write(), self.baton()))
+            .cpu(move |(v, t, c, _)| cpu::reflect(op, v, t, c))
+            .opencl(move |queue, (v, t, c, _)| {
+                opencl::reflect(queue, leaving(spare, queue), op, v, t, c)
+            })
+            .flops(flops::<T>((2 * v.rows() + v.cols()) as f64 * (v.cols() * c.cols()) as f64))
             .priority(self.priority)
             .submit()
             .map(drop)

@@ -1,60 +1,81 @@
-//! Solves with the triangles of a factored matrix.
+//! Solves and products with a triangular matrix of tiles.
 
-use quadriga_kernels::{Diagonal, Op, Part, Side, Triangle, Triangular};
+use quadriga_kernels::{Op, Order, Part, Product, Side, Triangular as Form};
 
+use super::Dense;
 use super::cut::Cut;
-use super::steps::{Steps, Urgency, minus};
-use super::{Dense, check_right_hand_sides};
+use super::steps::{Action, Steps, Urgency};
 use crate::{Matrix, Result, Runtime, Tiles};
 
-/// A square matrix that holds one or two triangular factors.
+/// A square matrix that holds one or two triangles.
 #[derive(Clone, Debug)]
-pub(super) struct Factors<T> {
+pub(super) struct Triangles<T> {
     pub runtime: Runtime,
     pub cut: Cut,
-    pub matrix: Matrix<T>,
     pub tiles: Tiles<T>,
+    /// The tiles on the diagonal. QR keeps them apart from the rest.
+    pub diagonal: Vec<Matrix<T>>,
 }
 
-impl<T: Dense> Factors<T> {
-    pub fn new(runtime: &Runtime, cut: Cut, matrix: Matrix<T>) -> Result<Self> {
+impl<T: Dense> Triangles<T> {
+    pub fn new(runtime: &Runtime, cut: Cut, matrix: &Matrix<T>) -> Result<Self> {
         let tiles = matrix.tiles(cut.tile, cut.tile)?;
-        Ok(Factors { runtime: runtime.clone(), cut, matrix, tiles })
+        let diagonal = (0..tiles.cols()).map(|k| tiles[(k, k)].clone()).collect();
+        Ok(Triangles { runtime: runtime.clone(), cut, tiles, diagonal })
     }
 
-    /// `b`, with its rows cut like the factors'.
-    pub fn right_hand_sides(&self, b: &Matrix<T>) -> Result<Tiles<T>> {
-        check_right_hand_sides(&self.matrix, b)?;
-        b.tiles(self.cut.tile, self.cut.sides_tile)
+    pub fn order(&self) -> usize {
+        self.diagonal.iter().map(Matrix::rows).sum()
     }
 
-    /// B ← op(triangle)⁻¹ B.
-    pub fn solve(
-        &self,
-        triangle: Triangle,
-        op: Op,
-        diagonal: Diagonal,
-        b: &Tiles<T>,
-    ) -> Result<()> {
-        let form = Triangular { side: Side::Left, triangle, op, diagonal };
+    /// The entries on the diagonal. Only its tiles are fetched from a device.
+    pub fn diagonal_entries(&self) -> Result<Vec<T>> {
+        let mut entries = Vec::with_capacity(self.order());
+        for tile in &self.diagonal {
+            tile.view(|tile| entries.extend((0..tile.rows()).map(|at| tile[(at, at)])))?;
+        }
+        Ok(entries)
+    }
+
+    /// Submits the solve or the product that overwrites `b`.
+    pub fn apply(&self, action: Action, form: Form, b: &Matrix<T>) -> Result<()> {
+        let (Triangles { cut, tiles: a, .. }, order) = (self, self.order());
+        if form.lines(b.rows(), b.cols()).0 != order {
+            return Err(super::mismatch((order, order), b));
+        }
+        let (height, width) = form.lines(cut.tile, cut.sides_tile);
+        let b = b.tiles(height, width)?;
+        let (tiles, sides) = form.lines(b.rows(), b.cols());
+        let of_b = |along, across| {
+            let (rows, cols) = form.lines(along, across);
+            b.block(rows, cols)
+        };
         let [panel, bulk] = [Urgency::Panel, Urgency::Bulk].map(|u| Steps::new(&self.runtime, u));
-        let (a, tiles) = (&self.tiles, self.tiles.rows());
-        let is_downward = (triangle == Triangle::Lower) != op.transposes();
-        let side_groups = self.cut.sides(b.cols()).of(0..b.cols());
+        let (op_a, op_b) = form.lines(form.op, Op::None);
+        let alpha = if action == Action::Solve { -T::one() } else { T::one() };
+        let product = Product { alpha, op_a, op_b, beta: T::one(), part: Part::Full };
+        let is_forward = form.order() == Order::Forward;
+
+        // A product retraces a solve's steps, so that each tile is used before it is overwritten.
         for step in 0..tiles {
-            let k = if is_downward { step } else { tiles - 1 - step };
-            let rest = if is_downward { k + 1..tiles } else { 0..k };
-            let (row_groups, _) = self.cut.groups(rest.len(), b.cols());
-            for cols in side_groups.clone() {
-                let solved = b.block(k..=k, cols.clone())?;
-                panel.solve_triangular(form, &a[(k, k)], &solved)?;
-                for rows in row_groups.of(rest.clone()) {
-                    let target = b.block(rows.clone(), cols.clone())?;
-                    let factor = match op {
-                        Op::None | Op::Conjugate => a.block(rows, k..=k)?,
-                        Op::Transpose | Op::Adjoint => a.block(k..=k, rows)?,
+            let k = if is_forward == (action == Action::Solve) { step } else { tiles - 1 - step };
+            let rest = if is_forward { k + 1..tiles } else { 0..k };
+            let (groups, _) = cut.groups(rest.len(), sides);
+            for across in cut.sides(sides).of(0..sides) {
+                let own = of_b(k..k + 1, across.clone())?;
+                if action == Action::Solve {
+                    panel.triangular(action, form, &self.diagonal[k], &own)?;
+                }
+                for along in groups.of(rest.clone()) {
+                    let coupling = match form.op.transposes() == (form.side == Side::Left) {
+                        true => a.block(k..=k, along.clone())?,
+                        false => a.block(along.clone(), k..=k)?,
                     };
-                    bulk.product(minus(op, Op::None, Part::Full), &factor, &solved, &target)?;
+                    let (left, right) = form.lines(&coupling, &own);
+                    bulk.product(product, left, right, &of_b(along, across.clone())?)?;
+                }
+                if action == Action::Multiply {
+                    bulk.triangular(action, form, &self.diagonal[k], &own)?;
                 }
             }
         }

@@ -6,10 +6,10 @@ use quadriga_runtime::{Runtime, WorkerKind, capacity};
 
 use super::Error;
 
-/// Checks a dense solve in `T` of `order` unknowns and `sides` columns, which is judged in `W`.
+/// Checks a dense solve in `T` with an A of this shape and `sides` columns, which is judged in `W`.
 pub(super) fn admit<T: Scalar, W: Scalar>(
     runtime: &Runtime,
-    order: usize,
+    (rows, cols): (usize, usize),
     sides: usize,
 ) -> Result<(), Error> {
     let workers = runtime.statistics().workers;
@@ -20,12 +20,14 @@ pub(super) fn admit<T: Scalar, W: Scalar>(
         return Err(Error::NoDoublePrecision { devices: devices.map(|d| d.name).collect() });
     }
 
-    let bytes = |cols: usize, each: usize| {
-        (order as u64).saturating_mul(cols as u64).saturating_mul(each as u64)
+    let bytes = |lines: usize, each: usize| {
+        (rows.max(cols) as u64).saturating_mul(lines as u64).saturating_mul(each as u64)
     };
-    let handles = bytes(order.saturating_add(sides), size_of::<T>());
-    // B, then X as delivered, and X again as it is checked.
-    let vectors = bytes(sides, size_of::<T>() + 2 * size_of::<W>());
+    let handles = bytes(rows.min(cols).saturating_add(sides), size_of::<T>());
+    // B, then X as delivered, and X again as it is checked. The survey, the scales and the condition
+    // estimate take a dozen more columns, which matter when A is thin.
+    let vectors =
+        bytes(sides, size_of::<T>() + 2 * size_of::<W>()).saturating_add(bytes(12, size_of::<W>()));
     // Each column's scale, norm and backward error, which matter when the order is small.
     let figures = (sides as u64).saturating_mul(3 * size_of::<f64>() as u64);
     // A driver for the host's own cores keeps its copies in the same memory.
@@ -36,7 +38,7 @@ pub(super) fn admit<T: Scalar, W: Scalar>(
     let needed = copies.chain([vectors, figures]).fold(handles, u64::saturating_add);
     let available = host::available_memory();
     if needed > available {
-        return Err(Error::TooLarge { order, scalar: T::NAME, needed, available });
+        return Err(Error::TooLarge { rows, cols, scalar: T::NAME, needed, available });
     }
     Ok(())
 }
@@ -54,9 +56,9 @@ mod tests {
             let device = Simulator::new(1).without_f64().device();
             choose_among(Runtime::builder().devices(devices), vec![device]).build().unwrap()
         };
-        let message = admit::<f64, f64>(&runtime("gpu"), 10, 1).unwrap_err().to_string();
+        let message = admit::<f64, f64>(&runtime("gpu"), (10, 10), 1).unwrap_err().to_string();
         assert!(message.contains("Simulated GPU") && message.contains("--precision f32"));
-        admit::<f32, f64>(&runtime("gpu"), 10, 1).unwrap();
-        admit::<f64, f64>(&runtime("cpu,gpu"), 10, 1).unwrap();
+        admit::<f32, f64>(&runtime("gpu"), (10, 10), 1).unwrap();
+        admit::<f64, f64>(&runtime("cpu,gpu"), (10, 10), 1).unwrap();
     }
 }

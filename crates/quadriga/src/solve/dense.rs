@@ -3,23 +3,28 @@
 //! `T` is the type of the factors and of X. `W` is its double-precision form, in which the
 //! original system is read and the answer is judged.
 
+use std::cmp::Ordering;
 use std::marker::PhantomData;
 use std::time::Instant;
 
 use quadriga_core::Scalar;
 use quadriga_io::HostMatrix;
+use quadriga_kernels::Op;
 use quadriga_runtime::Runtime;
 
 use super::admission::admit;
-use super::conditioning::{Weakest, random_start};
-use super::factors::{Factors, Inverse};
-use super::magnitude::{is_finite, larger};
-use super::residual::subtract_product;
+use super::residual::Scaled;
 use super::scaling::Scaling;
 use super::sides::{self, Sides};
 use super::survey::{self, Row};
 use super::{Error, Failure, Method, Report, Solution, Solver, Source, Stage, threads};
-use crate::linalg::{self, Cholesky, Dense, Lu};
+use crate::linalg::condition::{Weakest, first_dependent, random_start};
+use crate::linalg::factored::{Adjoint, Factored};
+use crate::linalg::magnitude::{is_finite, larger, largest};
+use crate::linalg::steps::Action;
+use crate::linalg::{self, Cholesky, Dense, Lu, Qr};
+
+type Factors<T> = Box<dyn Factored<T>>;
 
 pub(super) fn solve<T: Dense, W: Dense>(
     solver: &Solver<'_>,
@@ -27,8 +32,14 @@ pub(super) fn solve<T: Dense, W: Dense>(
     a: Source<'_>,
     b: Option<&HostMatrix>,
 ) -> Result<Solution, Error> {
-    let (order, sides) = (a.rows(), sides::count(a, b)?);
-    admit::<T, W>(runtime, order, sides)?;
+    let (rows, cols, sides) = (a.rows(), a.cols(), sides::count(a, b)?);
+    if rows != cols && matches!(solver.method, Method::Cholesky | Method::Lu) {
+        return Err(Error::Invalid(format!(
+            "{} needs a square matrix, and A is {rows} x {cols}; use the method qr or auto",
+            solver.method
+        )));
+    }
+    admit::<T, W>(runtime, (rows, cols), sides)?;
     (solver.on_stage)(Stage::Prepare);
     let threads = threads::count(runtime);
     let survey = survey::rows::<W>(a, threads)?;
@@ -36,21 +47,22 @@ pub(super) fn solve<T: Dense, W: Dense>(
     let report = Report::new(method, reason, sides);
     let mut job = Job { solver, runtime, a, survey, threads, report, scalar: PhantomData::<T> };
 
-    let x = if order == 0 {
-        job.report.residual = Some(0.0);
-        Vec::new()
+    let x = if rows.min(cols) == 0 {
+        let has_rest = rows > 0 && largest(&sides::gather(b, &job.survey)?) > 0.0;
+        job.report.residual = Some(if has_rest { 1.0 } else { 0.0 });
+        vec![T::zero(); cols * sides]
     } else {
         let b = sides::gather(b, &job.survey)?;
         let (factors, scaling) = job.factor()?;
-        job.substitute_and_judge(&factors, &scaling, b)?
+        job.substitute_and_judge(&*factors, &scaling, b)?
     };
     let mut report = job.report;
-    if b.is_none() {
+    if b.is_none() && rows >= cols {
         report.error = Some(x.iter().map(|&x| (x - T::one()).modulus()).fold(0.0, larger));
     }
     let x = match b.is_none_or(HostMatrix::is_vector) && sides == 1 {
         true => HostMatrix::from_vector(x),
-        false => HostMatrix::from_dense(order, sides, x).expect("X has a column for each of B's"),
+        false => HostMatrix::from_dense(cols, sides, x).expect("X has a column for each of B's"),
     };
     Ok(Solution { x, report })
 }
@@ -64,8 +76,11 @@ fn choose<T: Scalar, W: Scalar>(
 ) -> Result<(Method, String), Error> {
     let symmetric = if a.is_complex() { "Hermitian" } else { "symmetric" };
     let asked = || Ok((wanted, "it was asked for".to_owned()));
-    if wanted == Method::Lu {
-        return asked();
+    match (wanted, a.rows().cmp(&a.cols())) {
+        (Method::Lu | Method::Qr, _) => return asked(),
+        (_, Ordering::Greater) => return Ok((Method::Qr, "A is tall: least squares".into())),
+        (_, Ordering::Less) => return Ok((Method::Qr, "A is wide: least norm".into())),
+        (_, Ordering::Equal) => {}
     }
     let not_positive = survey.iter().position(|row| row.diagonal <= 0.0);
     match (wanted, survey::asymmetry(a, survey, T::EPSILON, threads), not_positive) {
@@ -128,22 +143,34 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
 
     /// Stores the scaled A in a new handle, and factors it there by the report's method.
     fn try_method(&mut self) -> Result<(Factors<T>, Scaling), linalg::Error> {
-        let (order, method) = (self.a.rows(), self.report.method);
-        let is_cholesky = method == Method::Cholesky;
-        let matrix = self.runtime.zeros_matrix::<T>(order, order);
-        let store = if is_cholesky { Scaling::store_hermitian } else { Scaling::store_general };
-        let scaling = matrix
-            .view_mut(|target| store(self.a, &self.survey, target, self.threads))
-            .map_err(linalg::Error::Runtime)?;
+        let (rows, cols, method) = (self.a.rows(), self.a.cols(), self.report.method);
+        let (long, short) = (rows.max(cols), rows.min(cols));
+        let matrix = self.runtime.zeros_matrix::<T>(long, short);
+        let store = match method {
+            Method::Cholesky => Scaling::store_hermitian,
+            _ if rows < cols => Scaling::store_adjoint,
+            _ => Scaling::store_general,
+        };
+        let scaling =
+            matrix.view_mut(|target| store(self.a, &self.survey, target, self.threads))?;
 
-        let per_cube = if is_cholesky { 1.0 } else { 2.0 } * if T::IS_COMPLEX { 4.0 } else { 1.0 };
-        let flops = per_cube * (order as f64).powi(3) / 3.0;
+        let share = match method {
+            Method::Cholesky => 0.5,
+            Method::Qr => 2.0,
+            _ => 1.0,
+        } * if T::IS_COMPLEX { 4.0 } else { 1.0 };
+        let flops = share * (short as f64).powi(2) * (long as f64 - short as f64 / 3.0);
         (self.solver.on_stage)(Stage::Factor { method, flops });
         let start = Instant::now();
-        let factors = match is_cholesky {
-            true => Factors::Cholesky(Cholesky::factor(self.runtime, matrix)?),
-            false => Factors::Lu(Lu::factor(self.runtime, matrix)?),
+        let factors: Factors<T> = match method {
+            Method::Cholesky => Box::new(Cholesky::factor(self.runtime, matrix.clone())?),
+            Method::Qr if rows < cols => {
+                Box::new(Adjoint(Qr::factor(self.runtime, matrix.clone())?))
+            }
+            Method::Qr => Box::new(Qr::factor(self.runtime, matrix.clone())?),
+            _ => Box::new(Lu::factor(self.runtime, matrix.clone())?),
         };
+        matrix.wait()?;
         self.report.factor_time = Some(start.elapsed());
         Ok((factors, scaling))
     }
@@ -152,43 +179,44 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
     /// through the factors and through the original A.
     fn substitute_and_judge(
         &mut self,
-        factors: &Factors<T>,
+        factors: &dyn Factored<T>,
         scaling: &Scaling,
         mut b: Vec<W>,
     ) -> Result<Vec<T>, Error> {
         (self.solver.on_stage)(Stage::Substitute);
-        let (order, len, count) = (self.a.rows(), b.len(), self.report.right_hand_sides);
+        let (rows, cols, count) = (self.a.rows(), self.a.cols(), self.report.right_hand_sides);
+        let len = b.len();
         let sides = Sides::scale(&mut b, scaling);
-        b.reserve_exact(order);
-        b.extend(random_start::<W>(order));
-        let mut x = factors.solve(self.runtime, Inverse::OfMatrix, &b)?;
-        let weakest = Weakest::<W>::find(self.runtime, factors, &x[len..])?;
-        x.truncate(len);
+        b.reserve_exact(rows);
+        b.extend(random_start::<W>(rows));
+        let mut x = factors.pass(Action::Solve, Op::None, &b)?;
+        let weakest = Weakest::<W>::find(factors, &x[cols * count..])?;
+        x.truncate(cols * count);
         b.truncate(len);
         sides.deliver(&mut x);
 
         (self.solver.on_stage)(Stage::Check);
-        let mut y = Vec::with_capacity(len + order);
+        let mut y = Vec::with_capacity(x.len() + cols);
         y.extend(sides.recover::<T, W>(&x));
         if let Some(weakest) = &weakest {
             y.extend(&weakest.u);
             b.extend(weakest.image());
         }
-        let measures = subtract_product(self.a, scaling, &y, &mut b, self.threads);
-        let backward_error = measures.backward_errors[..count].iter().copied().fold(0.0, larger);
+        let (backward_errors, norm) = self.measure(scaling, &y, &mut b)?;
+        let backward_error = backward_errors[..count].iter().copied().fold(0.0, larger);
         let finite = |value: f64| value.is_finite().then_some(value);
         self.report.residual = finite(sides.relative_norm(&b[..len]));
         self.report.backward_error = finite(backward_error);
 
         // LAPACK's tests accept 30 n ε, which for a large n in single precision accepts anything.
-        let limit = (30.0 * order as f64 * T::EPSILON).min(1e-3);
+        let limit = (30.0 * rows.max(cols) as f64 * T::EPSILON).min(1e-3);
         match weakest {
             // Factors that do not reproduce A say nothing about its condition.
-            Some(_) if measures.backward_errors[count] > limit => {}
+            Some(_) if backward_errors[count] > limit => {}
             Some(weakest) => {
-                let condition = weakest.condition(measures.longest_row);
+                let condition = weakest.condition(norm);
                 self.report.condition = finite(condition);
-                if weakest.shows_singular(&b[len..], measures.longest_row, T::EPSILON) {
+                if weakest.shows_singular(&b[len..], norm, T::EPSILON) {
                     return Err(self.singular(&factors.pivot_sizes()?, condition));
                 }
             }
@@ -201,7 +229,7 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
             }
         }
         if let Some(at) = x.iter().position(|&value| !is_finite(value)) {
-            return Err(self.unsolved(Failure::NotFinite { row: at % order, scalar: T::NAME }));
+            return Err(self.unsolved(Failure::NotFinite { row: at % cols, scalar: T::NAME }));
         }
         if backward_error > limit {
             let is_single = !T::NEEDS_F64;
@@ -209,6 +237,36 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
         }
         self.warn_of_doubts();
         Ok(x)
+    }
+
+    /// Turns B into the residuals of Y. Gives each column's backward error, and a lower bound on the
+    /// scaled matrix's 2-norm.
+    fn measure(&self, scaling: &Scaling, y: &[W], b: &mut [W]) -> Result<(Vec<f64>, f64), Error> {
+        let (rows, cols) = (self.a.rows(), self.a.cols());
+        let sizes = |values: &[W], len: usize| -> Vec<f64> {
+            let size = |column: &[W]| match column.iter().all(|&value| is_finite(value)) {
+                true => largest(column),
+                false => f64::INFINITY,
+            };
+            values.chunks(len).map(size).collect()
+        };
+        let (a, given) = (Scaled::new(self.runtime, self.a, scaling, self.threads), sizes(b, rows));
+        let norms = a.subtract(Op::None, y, b)?;
+        let (mut misfits, mut norm) = (sizes(b, rows), norms.longest_row);
+        if rows > cols {
+            // The best answer leaves a residual, but one at right angles to every column of A.
+            let mut slopes = vec![W::zero(); y.len()];
+            let across = a.subtract(Op::Adjoint, b, &mut slopes)?;
+            let relative = |slope: f64| slope / across.infinity.max(f64::MIN_POSITIVE);
+            misfits = sizes(&slopes, cols).into_iter().map(relative).collect();
+            norm = larger(norm, across.longest_row);
+        }
+        let errors = misfits.into_iter().zip(y.chunks(cols)).zip(given);
+        let errors = errors.map(|((misfit, y), b)| match misfit {
+            0.0 | f64::INFINITY => misfit,
+            _ => misfit / (norms.infinity * largest(y) + b),
+        });
+        Ok((errors.collect(), norm))
     }
 
     fn warn_of_doubts(&mut self) {
@@ -229,7 +287,7 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
             ),
         }
         let (residual, wanted) = (residual.unwrap_or(f64::INFINITY), self.solver.wanted_residual());
-        if residual > wanted {
+        if residual > wanted && self.a.rows() <= self.a.cols() {
             warnings.push(format!(
                 "the residual is {residual:.1e}, above the tolerance of {wanted:e}, though X is \
                  as good as rounding errors in {} allow",
@@ -239,10 +297,14 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
     }
 
     fn singular(&self, pivots: &[f64], condition: f64) -> Error {
+        let is_single = !T::NEEDS_F64;
+        if self.a.rows() != self.a.cols() {
+            let (line, is_wide) = (first_dependent::<T>(pivots), self.a.rows() < self.a.cols());
+            return self.unsolved(Failure::RankDeficient { line, is_wide, condition, is_single });
+        }
         // Sizes have no sign, so NaN sorts last.
         let smallest = pivots.iter().copied().enumerate().min_by(|a, b| a.1.total_cmp(&b.1));
         let (pivot, size) = smallest.expect("an empty matrix is not factored");
-        let is_single = !T::NEEDS_F64;
         self.unsolved(Failure::NumericallySingular { pivot, size, condition, is_single })
     }
 

@@ -24,13 +24,15 @@ pub enum Error {
 
     /// The system does not fit in the host's memory. Nothing was allocated.
     #[error(
-        "a dense solve of order {order} in {scalar} needs {} of memory, and {} is available; {}",
+        "a dense solve of {rows} x {cols} in {scalar} needs {} of memory, and {} is available; {}",
         amount(*needed), Bytes(*available), way_to_fit(scalar, *needed, *available)
     )]
     #[non_exhaustive]
     TooLarge {
         /// The number of rows of A.
-        order: usize,
+        rows: usize,
+        /// The number of its columns.
+        cols: usize,
         /// The name of the type to solve in.
         scalar: &'static str,
         /// The bytes needed, or `u64::MAX` if they are more.
@@ -104,6 +106,26 @@ pub enum Failure {
         is_single: bool,
     },
 
+    /// A is not square, and its columns depend on each other to working precision; or its rows,
+    /// if it is wide.
+    #[error(
+        "the matrix is rank deficient: {0} {1} is zero or depends on the {0}s before it, and with \
+         {0}s scaled the condition number is {2}; {3}",
+        if *is_wide { "row" } else { "column" }, line + 1, estimate(*condition),
+        if *is_single { IN_SINGLE } else { "remove it, or add a regularising term" }
+    )]
+    #[non_exhaustive]
+    RankDeficient {
+        /// The first such column, or row.
+        line: usize,
+        /// Whether that is a row.
+        is_wide: bool,
+        /// As [`Report::condition`], but perhaps infinite.
+        condition: f64,
+        /// Whether this was found in single precision.
+        is_single: bool,
+    },
+
     /// X does not solve any system near the one given.
     #[error(
         "the answer is not accurate: its scaled residual is {backward_error:.1e}, and a sound \
@@ -136,6 +158,7 @@ pub enum Failure {
     },
 }
 
+const IN_SINGLE: &str = "this is in single precision, so try --precision f64";
 const TRY_DOUBLE: &str = "; double precision (--precision f64) has a far wider range";
 
 fn amount(bytes: u64) -> String {
@@ -156,7 +179,7 @@ fn way_to_fit(scalar: &str, needed: u64, available: u64) -> &'static str {
 
 fn way_out_of_singularity(is_single: bool) -> &'static str {
     if is_single {
-        "this is in single precision, so try --precision f64"
+        IN_SINGLE
     } else {
         "look for a repeated equation, or a missing constraint or boundary condition"
     }

@@ -19,12 +19,9 @@
 //! ```
 
 mod admission;
-mod conditioning;
 mod dense;
 mod error;
-mod factors;
 mod generated;
-mod magnitude;
 mod report;
 mod residual;
 mod scaling;
@@ -77,7 +74,8 @@ impl<'a> Solver<'a> {
     }
 
     /// The relative residual that is wanted: by default 1e-8, or 1e-5 in single precision. A
-    /// direct method does the same work whatever this is, and warns if it falls short.
+    /// direct method does the same work whatever this is, and warns if it falls short. A tall
+    /// system has no such target.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Solver { tolerance: Some(tolerance), ..self }
     }
@@ -87,7 +85,8 @@ impl<'a> Solver<'a> {
         Solver { on_stage: Box::new(observer), ..self }
     }
 
-    /// Solves A X = B for a square A, and waits for the answer.
+    /// Solves A X = B, and waits for the answer. For a tall A, that is the X which minimises
+    /// ‖B − A X‖. For a wide one, it is the solution of least norm.
     ///
     /// B has any number of columns, or is a single row that stands for a column. Without B, it is
     /// A times a vector of ones. X is complex if A or B is.

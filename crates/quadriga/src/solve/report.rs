@@ -5,18 +5,20 @@ use std::time::Duration;
 
 use quadriga_io::HostMatrix;
 
-/// A way to solve a system. It is shown as `auto`, `cholesky` or `lu`.
+/// A way to solve a system. It is shown as `auto`, `cholesky`, `lu` or `qr`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Method {
     /// Cholesky if A is Hermitian to rounding and has a positive diagonal. Otherwise, or if A
-    /// then turns out not to be positive definite, LU.
+    /// then turns out not to be positive definite, LU. QR if A is not square.
     #[default]
     Auto,
     /// Dense Cholesky factorisation, for a Hermitian positive definite A.
     Cholesky,
     /// Dense LU factorisation with partial pivoting.
     Lu,
+    /// Dense Householder QR factorisation, for an A of any shape and of full rank.
+    Qr,
 }
 
 impl fmt::Display for Method {
@@ -25,6 +27,7 @@ impl fmt::Display for Method {
             Method::Auto => "auto",
             Method::Cholesky => "cholesky",
             Method::Lu => "lu",
+            Method::Qr => "qr",
         })
     }
 }
@@ -73,10 +76,13 @@ pub struct Report {
     pub residual: Option<f64>,
     /// The largest ‖b − Ax‖ / (‖A‖ ‖x‖ + ‖b‖) of any column, in the ∞-norm, after A's rows and
     /// columns are scaled to like sizes. A sound answer has a small multiple of ε here.
+    ///
+    /// A tall system leaves a residual r = b − Ax however well it is solved, so there
+    /// ‖Aᴴr‖ / ‖Aᴴ‖ takes the place of ‖r‖.
     pub backward_error: Option<f64>,
     /// An estimate from below of the scaled A's condition number, in the 2-norm.
     pub condition: Option<f64>,
-    /// The largest |x − 1|, if B was not given.
+    /// The largest |x − 1|, if B was not given and A is not wide.
     pub error: Option<f64>,
     /// The time that the factorisation took, with its transfers and the building of its kernels.
     pub factor_time: Option<Duration>,

@@ -1,82 +1,162 @@
-//! Residuals of the scaled system, computed on the host from the original A in double precision.
+//! Products with the scaled system's matrix, from the original A and in double precision.
+//!
+//! They run on the host, apart from the kernels that they judge. Only for many columns, where that
+//! would take far longer than the solve did, do they go to a fast device.
+
+use std::ops::Range;
 
 use parking_lot::Mutex;
 use quadriga_core::{MatrixView, MatrixViewMut};
-use quadriga_kernels::{Dense, Op, Part, Product, cpu};
+use quadriga_kernels::{Dense, Op, Product, cpu};
+use quadriga_runtime::{Matrix, Result, Runtime};
 
 use super::Source;
-use super::magnitude::{is_finite, larger, largest, size, times};
 use super::scaling::{Scaling, powers};
 use super::threads::{pieces, spread};
+use crate::linalg::cut::{Cut, Operands};
+use crate::linalg::magnitude::{larger, largest, size, times};
+use crate::linalg::product::multiply;
 
 /// The side of the squares in which A is read and multiplied. One stays in a core's cache.
 const TILE: usize = 256;
+/// From this many columns, a device repays sending it A once more.
+const MANY_SIDES: usize = 256;
 
-/// What the pass over R A C found.
-#[derive(Default)]
-pub(super) struct Measures {
-    /// For each column, ‖b − Ay‖ / (‖A‖ ‖y‖ + ‖b‖) in the ∞-norm. Infinite if it overflows.
-    pub backward_errors: Vec<f64>,
-    /// The largest 2-norm of a row, which bounds the matrix's 2-norm from below.
+/// What a pass found of the rows of op(R A C).
+#[derive(Clone, Copy, Default)]
+pub(super) struct Norms {
+    /// The largest sum of sizes: the matrix's ∞-norm.
+    pub infinity: f64,
+    /// The largest 2-norm, which bounds the matrix's from below.
     pub longest_row: f64,
 }
 
-/// B ← B − (R A C) Y. Both hold whole columns, one after another.
-pub(super) fn subtract_product<W: Dense>(
-    a: Source<'_>,
-    scaling: &Scaling,
-    y: &[W],
-    b: &mut [W],
+/// R A C.
+pub(super) struct Scaled<'a> {
+    runtime: &'a Runtime,
+    a: Source<'a>,
+    row_factors: Vec<f64>,
+    col_factors: Vec<f64>,
     threads: usize,
-) -> Measures {
-    let order = a.rows();
-    let sides = y.len() / order;
-    let before: Vec<f64> = b.chunks(order).map(largest).collect();
-    let (row_factors, col_factors) = (powers(&scaling.rows), powers(&scaling.cols));
-    let (alpha, beta) = (-W::one(), W::one());
-    let subtract = Product { alpha, op_a: Op::None, op_b: Op::None, beta, part: Part::Full };
-    let unknowns = MatrixView::new(y, order, sides, order).expect("Y has whole columns");
+}
 
-    let mut rest = MatrixViewMut::new(b, order, sides, order).expect("B is as large as Y");
-    let mut bands = Vec::new();
-    for rows in pieces(order, TILE) {
-        let (band, below) = rest.split_at_row(rows.len());
-        bands.push((rows, band));
-        rest = below;
+impl<'a> Scaled<'a> {
+    pub fn new(runtime: &'a Runtime, a: Source<'a>, scaling: &Scaling, threads: usize) -> Self {
+        let (row_factors, col_factors) = (powers(&scaling.rows), powers(&scaling.cols));
+        Scaled { runtime, a, row_factors, col_factors, threads }
     }
-    let norms = Mutex::new((0.0, 0.0));
-    spread(threads, bands.into_iter(), |(rows, mut band)| {
-        let (height, row_factors) = (rows.len(), &row_factors[rows.clone()]);
-        let mut tile = vec![W::zero(); height * TILE.min(order)];
+
+    /// B ← B − op(R A C) Y. Both hold whole columns, one after another.
+    pub fn subtract<W: Dense>(&self, op: Op, y: &[W], b: &mut [W]) -> Result<Norms> {
+        let (rows, inner) = arranged(op, self.a.rows(), self.a.cols());
+        let sides = y.len() / inner;
+        let is_for_device = sides >= MANY_SIDES
+            && !Cut::new::<W>(self.runtime, inner, Operands::Blocks).is_for_cores;
+        let sent = is_for_device.then(|| self.runtime.register_matrix(y.to_vec(), inner, sides));
+        let (sent, y) = (sent.transpose()?, MatrixView::new(y, inner, sides, inner).expect(SIZED));
+
+        let mut rest = MatrixViewMut::new(b, rows, sides, rows).expect(SIZED);
+        let mut bands = Vec::new();
+        for lines in pieces(rows, TILE) {
+            let (band, below) = rest.split_at_row(lines.len());
+            bands.push((lines, band));
+            rest = below;
+        }
+        let outcome = Mutex::new(Ok(Norms::default()));
+        spread(self.threads, bands.into_iter(), |(lines, band)| {
+            let found = match &sent {
+                Some(y) => self.on_device(op, lines, y, band),
+                None => Ok(self.on_host(op, lines, y, band)),
+            };
+            let mut outcome = outcome.lock();
+            *outcome = outcome.clone().and_then(|all: Norms| {
+                found.map(|Norms { infinity, longest_row }| Norms {
+                    infinity: larger(all.infinity, infinity),
+                    longest_row: larger(all.longest_row, longest_row),
+                })
+            });
+        });
+        outcome.into_inner()
+    }
+
+    fn on_host<W: Dense>(
+        &self,
+        op: Op,
+        lines: Range<usize>,
+        y: MatrixView<W>,
+        mut band: MatrixViewMut<W>,
+    ) -> Norms {
+        self.each_tile(op, lines, |inner, tile| {
+            let y = y.block(inner, 0..y.cols());
+            cpu::gemm(Product::subtracting(Op::None, Op::None), tile, y, band.reborrow());
+        })
+    }
+
+    fn on_device<W: Dense>(
+        &self,
+        op: Op,
+        lines: Range<usize>,
+        y: &Matrix<W>,
+        mut band: MatrixViewMut<W>,
+    ) -> Result<Norms> {
+        let height = lines.len();
+        let mut strip = vec![W::zero(); height * y.rows()];
+        let norms = self.each_tile(op, lines, |inner, tile| {
+            strip[inner.start * height..inner.end * height].copy_from_slice(&tile.to_vec());
+        });
+        let strip = self.runtime.register_matrix(strip, height, y.rows())?;
+        let b = self.runtime.register_matrix(band.as_view().to_vec(), height, y.cols())?;
+        multiply(self.runtime, Product::subtracting(Op::None, Op::None), &strip, y, &b)?;
+        b.view(|b| {
+            (0..b.cols()).for_each(|col| band.column_mut(col).copy_from_slice(b.column(col)))
+        })?;
+        Ok(norms)
+    }
+
+    /// Shows `visit` the tiles of some rows of op(R A C), except those known to be zero.
+    fn each_tile<W: Dense>(
+        &self,
+        op: Op,
+        lines: Range<usize>,
+        mut visit: impl FnMut(Range<usize>, MatrixView<W>),
+    ) -> Norms {
+        let (height, (_, depth)) = (lines.len(), arranged(op, self.a.rows(), self.a.cols()));
+        let (mut tile, mut column) =
+            (vec![W::zero(); height * TILE.min(depth)], vec![W::zero(); TILE]);
         let (mut sums, mut squares) = (vec![0.0; height], vec![0.0; height]);
-        for cols in pieces(order, TILE).filter(|cols| !a.is_blank(&rows, cols.clone())) {
-            for (col, column) in cols.clone().zip(tile.chunks_mut(height)) {
-                a.read_column(rows.start, col, column);
-                let (col_factor, totals) = (col_factors[col], sums.iter_mut().zip(&mut squares));
-                for ((value, &factor), (sum, square)) in
-                    column.iter_mut().zip(row_factors).zip(totals)
-                {
-                    *value = times(times::<W, W>(*value, factor), col_factor);
+        for inner in pieces(depth, TILE) {
+            let (rows, cols) = arranged(op, lines.clone(), inner.clone());
+            if self.a.is_blank(&rows, cols.clone()) {
+                continue;
+            }
+            for (offset, col) in cols.enumerate() {
+                let column = &mut column[..rows.len()];
+                self.a.read_column(rows.start, col, column);
+                let factors = self.row_factors[rows.clone()].iter();
+                let scaled = (column.iter().zip(factors)).map(|(&value, &factor)| {
+                    times::<W, W>(times::<W, W>(value, factor), self.col_factors[col])
+                });
+                if op == Op::None {
+                    tile[offset * height..].iter_mut().zip(scaled).for_each(|(to, x)| *to = x);
+                } else {
+                    let row = tile[offset..].iter_mut().step_by(height);
+                    row.zip(scaled).for_each(|(to, x)| *to = x.conjugate());
+                }
+            }
+            for column in tile.chunks(height).take(inner.len()) {
+                for (value, (sum, square)) in column.iter().zip(sums.iter_mut().zip(&mut squares)) {
                     *sum += size(*value);
                     *square += value.to_c64().norm_sqr();
                 }
             }
-            let tile = MatrixView::new(&tile, height, cols.len(), height).expect("it was sized so");
-            cpu::gemm(subtract, tile, unknowns.block(cols, 0..sides), band.reborrow());
+            visit(inner.clone(), MatrixView::new(&tile, height, inner.len(), height).expect(SIZED));
         }
-        let mut norms = norms.lock();
-        *norms = (larger(norms.0, largest(&sums)), larger(norms.1, largest(&squares)));
-    });
-
-    let (norm, longest_squared) = norms.into_inner();
-    let backward_error = |((residual, y), b): ((&[W], &[W]), f64)| match largest(residual) {
-        _ if !residual.iter().all(|value| is_finite(*value)) => f64::INFINITY,
-        0.0 => 0.0,
-        residual => residual / (norm * largest(y) + b),
-    };
-    let columns = b.chunks(order).zip(y.chunks(order)).zip(before);
-    Measures {
-        backward_errors: columns.map(backward_error).collect(),
-        longest_row: longest_squared.sqrt(),
+        Norms { infinity: largest(&sums), longest_row: largest(&squares).sqrt() }
     }
+}
+
+const SIZED: &str = "it holds whole columns";
+
+fn arranged<R>(op: Op, rows: R, cols: R) -> (R, R) {
+    if op == Op::None { (rows, cols) } else { (cols, rows) }
 }

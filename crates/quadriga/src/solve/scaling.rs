@@ -2,14 +2,16 @@
 //!
 //! R and C are diagonal and hold powers of two, so they add no rounding error. They keep odd units
 //! from misleading the pivoting, making A look singular, or overflowing the working precision.
+//! A tall system's rows and a wide one's columns are left alone, since their scales weigh the norm
+//! that is minimised.
 
 use quadriga_core::{MatrixViewMut, Scalar};
 
 use super::Source;
-use super::magnitude::{exponent, largest, shifted, times};
 use super::survey::Row;
 use super::threads::{pieces, spread};
 use super::units;
+use crate::linalg::magnitude::{exponent, largest, shifted, times};
 
 /// The columns that a thread stores at a time: enough that it has whole huge pages to itself.
 const PANEL: usize = 128;
@@ -47,16 +49,20 @@ impl Scaling {
         Scaling { cols: rows.clone(), rows }
     }
 
-    /// Stores R A C, in which the largest entry of each row and column is about 1.
+    /// Stores R A C, for an A that is not wide. The largest entry of each column is about 1, and
+    /// so is that of each row if A is square.
     pub fn store_general<T: Scalar, W: Scalar>(
         a: Source<'_>,
         survey: &[Row<W>],
         target: MatrixViewMut<'_, T>,
         threads: usize,
     ) -> Scaling {
-        let scales = units::row_scales(a, survey, threads);
-        let rows: Vec<i32> = scales.iter().map(|scale| normal(scale.ceil() as i32)).collect();
-        let (factors, mut cols) = (powers(&rows), vec![0; rows.len()]);
+        let rows = match a.rows() == a.cols() {
+            true => units::row_scales(a, survey, threads),
+            false => vec![0.0; a.rows()],
+        };
+        let rows: Vec<i32> = rows.iter().map(|scale| normal(scale.ceil() as i32)).collect();
+        let (factors, mut cols) = (powers(&rows), vec![0; a.cols()]);
         spread(
             threads,
             panels(target).zip(cols.chunks_mut(PANEL)),
@@ -73,6 +79,28 @@ impl Scaling {
             },
         );
         Scaling { rows, cols }
+    }
+
+    /// Stores (R A)ᴴ, for a wide A. The largest entry of each row of R A is about 1.
+    pub fn store_adjoint<T: Scalar, W: Scalar>(
+        a: Source<'_>,
+        survey: &[Row<W>],
+        target: MatrixViewMut<'_, T>,
+        threads: usize,
+    ) -> Scaling {
+        let shift = |row: &Row<W>| normal(-exponent(row.largest).unwrap_or(0));
+        let rows: Vec<i32> = survey.iter().map(shift).collect();
+        let factors = powers(&rows);
+        spread(threads, panels(target), |(first, mut panel)| {
+            let mut piece = vec![W::zero(); panel.cols()];
+            for col in 0..a.cols() {
+                a.read_column(first, col, &mut piece);
+                for (offset, (from, &factor)) in piece.iter().zip(&factors[first..]).enumerate() {
+                    panel[(col, offset)] = times(from.conjugate(), factor);
+                }
+            }
+        });
+        Scaling { rows, cols: vec![0; a.cols()] }
     }
 }
 

@@ -3,20 +3,14 @@
 use quadriga_core::Scalar;
 use quadriga_io::HostMatrix;
 
-use super::magnitude::{exponent, is_finite, largest, norm, shifted, size};
 use super::scaling::Scaling;
 use super::survey::{Row, not_finite};
 use super::{Error, Source};
+use crate::linalg::magnitude::{exponent, is_finite, largest, norm, shifted, size};
 
 /// The number of columns of X, if A and B make a system.
 pub(super) fn count(a: Source<'_>, b: Option<&HostMatrix>) -> Result<usize, Error> {
     let (rows, cols) = (a.rows(), a.cols());
-    if rows != cols {
-        return Err(Error::Invalid(format!(
-            "A is {rows} x {cols}; only square systems can be solved, as there is no \
-             least-squares method"
-        )));
-    }
     match b.map(|b| (b.rows(), b.cols())) {
         None => Ok(1),
         Some((height, width)) if height == rows => Ok(width),

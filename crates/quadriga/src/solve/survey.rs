@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use quadriga_core::Scalar;
 
-use super::magnitude::{is_finite, larger, size};
 use super::threads::{pieces, spread};
 use super::{Error, Source};
+use crate::linalg::magnitude::{is_finite, larger, size};
 
 /// The side of the squares in which A is read.
 const TILE: usize = 256;
@@ -26,12 +26,12 @@ pub(super) struct Row<W> {
 }
 
 pub(super) fn rows<W: Scalar>(a: Source<'_>, threads: usize) -> Result<Vec<Row<W>>, Error> {
-    let order = a.rows();
-    let mut rows = vec![Row { largest: 0.0, sum: W::zero(), diagonal: 0.0 }; order];
-    spread(threads, pieces(order, TILE).zip(rows.chunks_mut(TILE)), |(range, rows)| {
+    let (height, width) = (a.rows(), a.cols());
+    let mut rows = vec![Row { largest: 0.0, sum: W::zero(), diagonal: 0.0 }; height];
+    spread(threads, pieces(height, TILE).zip(rows.chunks_mut(TILE)), |(range, rows)| {
         let mut column = vec![W::zero(); rows.len()];
         let (mut sums, mut largest) = (column.clone(), vec![0.0; rows.len()]);
-        for col in pieces(order, TILE).filter(|cols| !a.is_blank(&range, cols.clone())).flatten() {
+        for col in pieces(width, TILE).filter(|cols| !a.is_blank(&range, cols.clone())).flatten() {
             a.read_column(range.start, col, &mut column);
             for ((sum, largest), &value) in sums.iter_mut().zip(&mut largest).zip(&column) {
                 *sum += value;
@@ -45,9 +45,9 @@ pub(super) fn rows<W: Scalar>(a: Source<'_>, threads: usize) -> Result<Vec<Row<W
             (row.sum, row.largest) = (sum, largest);
         }
     });
-    let suspects = (0..order).filter(|&row| !is_finite(rows[row].sum));
+    let suspects = (0..height).filter(|&row| !is_finite(rows[row].sum));
     match suspects
-        .flat_map(|row| (0..order).map(move |col| (row, col)))
+        .flat_map(|row| (0..width).map(move |col| (row, col)))
         .find(|&(row, col)| !is_finite(entry::<W>(a, row, col)))
     {
         Some((row, col)) => Err(not_finite("A", row, col)),

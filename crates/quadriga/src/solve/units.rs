@@ -9,9 +9,9 @@
 use quadriga_core::Scalar;
 
 use super::Source;
-use super::magnitude::{larger, size};
 use super::survey::Row;
 use super::threads::{pieces, spread};
+use crate::linalg::magnitude::{larger, size};
 
 /// Rows whose sizes are within this ratio cannot do much harm by being made equal.
 const HARMLESS_RATIO: f64 = 1e3;
