@@ -12,6 +12,7 @@ mod check_cases;
 mod collection;
 mod devices;
 mod info;
+mod least_squares;
 mod matrices;
 mod process;
 mod reduce;

@@ -55,7 +55,7 @@ fn a_bad_variable_is_named_and_its_flag_overrides_it() {
 fn shapes_that_make_no_system_are_named() {
     let sandbox = Sandbox::new();
     sandbox.put("wide.mtx", &random::<f64>(2, 3, 1));
-    expect_refusal(&sandbox, "solve wide.mtx", &["2 x 3", "square"]);
+    expect_refusal(&sandbox, "solve wide.mtx --method lu", &["2 x 3", "square", "qr"]);
     expect_refusal(&sandbox, "solve spd:5 wide.mtx", &["5 x 5", "2 x 3"]);
     expect_refusal(&sandbox, "solve spd:3 wide.mtx", &["transpose"]);
 }
