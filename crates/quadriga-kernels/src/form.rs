@@ -143,7 +143,8 @@ pub struct RankUpdate<T: Scalar> {
 }
 
 impl<T: Scalar> RankUpdate<T> {
-    pub(crate) fn product(self) -> Product<T> {
+    /// The same update as a product of A and A.
+    pub fn product(self) -> Product<T> {
         let [alpha, beta] = [self.alpha, self.beta].map(|real| T::from_c64(real.to_c64()));
         Product { alpha, op_a: self.op, op_b: self.op.adjoint(), beta, part: self.part }
     }

@@ -30,7 +30,7 @@ pub use api::builder::{Builder, choose_among};
 pub use api::csr::{Csr, CsrOperand, CsrView};
 #[doc(hidden)]
 pub use api::erased;
-pub use api::handle::{Matrix, Single, Vector};
+pub use api::handle::{Matrix, Single, Vector, overlap};
 pub use api::hardware::{Capacity, DeviceCapacity, Hardware, capacity, hardware};
 pub use api::object::Object;
 pub use api::reduction::{Reduce, Reduction};
@@ -42,3 +42,4 @@ pub use api::submission::{TaskBuilder, Ticket};
 pub use api::tiles::Tiles;
 pub use error::{Error, Result};
 pub use verify::{Difference, Uncompared, Verification, leave_unverified};
+pub use warning::warn;

@@ -5,7 +5,7 @@ use tracing::subscriber::NoSubscriber;
 
 /// Tells the user of something that is not an error of any call: through `tracing` if the program
 /// listens to it, and otherwise on standard error.
-pub(crate) fn warn(message: impl Display) {
+pub fn warn(message: impl Display) {
     if tracing::dispatcher::get_default(|listener| !listener.is::<NoSubscriber>()) {
         tracing::warn!("{message}");
     } else {

@@ -64,7 +64,9 @@ fn a_dependent_column_or_row_is_named() {
     sandbox.put("zero.mtx", &by_rows(&[[1.0, 0.0], [2.0, 0.0], [3.0, 0.0]]));
     sandbox.put("square.mtx", &by_rows(&[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]]));
     for devices in each_worker() {
-        for (a, line) in [("tall.npy", "column 281"), ("wide.npy", "row 281"), ("zero.mtx", "column 2")] {
+        for (a, line) in
+            [("tall.npy", "column 281"), ("wide.npy", "row 281"), ("zero.mtx", "column 2")]
+        {
             expect_no(&sandbox, &format!("{a} --devices {devices}"), &["rank deficient", line]);
         }
         expect_no(&sandbox, &format!("square.mtx --method qr --devices {devices}"), &["singular"]);
@@ -86,7 +88,10 @@ fn collected_matrices_solve_by_qr() {
     for file in collected("matrices").iter().filter(|file| names.contains(&file.text("file"))) {
         for devices in each_worker() {
             let object = file.sandbox().solve(&format!("a --method qr --devices {devices}"));
-            assert!(number(&object["residual"]) < 1e-13 && number(&object["error"]) < 1e-10, "{object}");
+            assert!(
+                number(&object["residual"]) < 1e-13 && number(&object["error"]) < 1e-10,
+                "{object}"
+            );
         }
     }
 }

@@ -273,3 +273,8 @@ impl<T: Element> Matrix<T> {
         self.view(|matrix| matrix.to_vec())
     }
 }
+
+/// Whether two matrices share any element.
+pub fn overlap<T>(one: &Matrix<T>, other: &Matrix<T>) -> bool {
+    one.part.data.id == other.part.data.id && one.part.rect.overlaps(&other.part.rect)
+}

@@ -24,7 +24,8 @@ impl<T: Dense> Cholesky<T> {
     /// upper triangle is not used. After a failure, the lower one holds nothing of use.
     pub fn factor(runtime: &Runtime, a: Matrix<T>) -> std::result::Result<Self, Error> {
         let cut = Cut::for_factoring::<T>(runtime, square(&a)?, Method::Cholesky);
-        let (l, status) = (Triangles::new(runtime, cut, &a)?, Status::new(runtime, cut));
+        let (l, status) =
+            (Triangles::new(runtime, cut, &a)?, Status::new(runtime, cut.is_for_cores));
         let program = Program { l: &l, status: &status };
         schedule::submit(runtime, cut, l.tiles.cols(), Some(&status), &program)?;
         match status.bad_pivot()? {

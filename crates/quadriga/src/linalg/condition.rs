@@ -30,26 +30,38 @@ pub(crate) fn random_start<W: Scalar>(len: usize) -> impl Iterator<Item = W> {
 }
 
 /// The condition number in the 2-norm, from below. It is infinite if a solve overflows.
-pub(crate) fn estimate<T: Dense>(factors: &dyn Factored<T>) -> Result<f64> {
+pub(super) fn estimate<T: Dense>(factors: &dyn Factored<T>) -> Result<f64> {
+    iterate(factors, MOST_ROUNDS)
+}
+
+/// The same in two products and two solves, which gives its order of magnitude.
+pub(super) fn glance<T: Dense>(factors: &dyn Factored<T>) -> Result<f64> {
+    iterate(factors, 1)
+}
+
+fn iterate<T: Dense>(factors: &dyn Factored<T>, rounds: usize) -> Result<f64> {
     let (rows, cols) = factors.shape();
     if rows.min(cols) == 0 {
         return Ok(1.0);
     }
     let start = |len| unit(&random_start::<C64>(len).collect::<Vec<_>>());
-    let largest = greatest_gain(start(cols), |op, x| factors.pass(Action::Multiply, op, x))?;
+    let largest =
+        greatest_gain(rounds, start(cols), |op, x| factors.pass(Action::Multiply, op, x))?;
     // With its operand as large as the matrix, a solve stays in range whatever the matrix's scale.
     let scaled = |x: &[C64]| x.iter().map(|x| x * largest.sqrt()).collect::<Vec<_>>();
-    let inverse = greatest_gain(start(rows), |op, x| factors.pass(Action::Solve, op, &scaled(x)))?;
+    let inverse =
+        greatest_gain(rounds, start(rows), |op, x| factors.pass(Action::Solve, op, &scaled(x)))?;
     Ok(if inverse * largest.sqrt() >= 1.0 { inverse * largest.sqrt() } else { 1.0 })
 }
 
 /// The most that a map was seen to lengthen a vector, going to and fro with its adjoint.
 fn greatest_gain<T: Scalar>(
+    rounds: usize,
     mut x: Option<(Vec<C64>, f64)>,
     map: impl Fn(Op, &[C64]) -> Result<Vec<T>>,
 ) -> Result<f64> {
     let mut gain = 0.0;
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..rounds {
         for op in [Op::None, Op::Adjoint] {
             let Some((direction, _)) = x else { return Ok(f64::INFINITY) };
             x = unit(&map(op, &direction)?);

@@ -131,7 +131,7 @@ impl Cut {
         buffer: usize,
         operands: Operands,
     ) -> Cut {
-        // The widest tile, the tiles in a slab of a matrix that fits, and the room for a panel.
+        // The widest tile, the most tiles in a slab of a matrix that fits, and the room for a panel.
         let (widest, slab, spare) = match operands {
             Operands::Blocks | Operands::Columns(Method::Cholesky) => (1024, 1, 4),
             Operands::Columns(Method::Lu) => (512, 8, 16),
@@ -167,7 +167,7 @@ impl Cut {
             blocks_wanted: if devices == 1 { 1 } else { 8 * devices },
             is_for_cores: false,
             slabs: match operands {
-                _ if is_paced => Groups(slab),
+                _ if is_paced => Groups(slab.min(width.div_ceil(4 * tile)).max(1)),
                 Operands::Columns(_) if devices == 1 => Groups(cols),
                 _ => ALL,
             },
@@ -175,6 +175,11 @@ impl Cut {
             depths: if is_resident { ALL } else { Groups(1) },
             spare: Share(if devices == 1 { spare } else { 0 }),
         }
+    }
+
+    /// Groups for the inner side of a product.
+    pub fn inner(&self) -> Groups {
+        Groups(self.cols)
     }
 
     pub fn is_for_one_device(&self) -> bool {

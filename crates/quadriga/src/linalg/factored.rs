@@ -50,7 +50,7 @@ impl<T: Dense, F: Factored<T>> Factored<T> for Adjoint<F> {
     }
 
     fn apply(&self, action: Action, op: Op, b: &Matrix<T>) -> Result<()> {
-        self.0.apply(action, if op == Op::None { Op::Adjoint } else { Op::None }, b)
+        self.0.apply(action, op.adjoint(), b)
     }
 
     fn pivot_sizes(&self) -> Result<Vec<f64>> {

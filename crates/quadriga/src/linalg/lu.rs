@@ -26,16 +26,27 @@ impl<T: Dense> Lu<T> {
     /// singular only to rounding is not noticed here: see [`condition`](Self::condition). After a
     /// failure, `a` holds nothing of use.
     pub fn factor(runtime: &Runtime, a: Matrix<T>) -> std::result::Result<Self, Error> {
-        let cut = Cut::for_factoring::<T>(runtime, square(&a)?, Method::Lu);
-        let (factors, status) = (Triangles::new(runtime, cut, &a)?, Status::new(runtime, cut));
-        let lu = Lu { pivots: runtime.zeros(a.rows()), factors, matrix: a };
-        let program = Program { lu: &lu, pivots: lu.pivots.chunks(cut.tile)?, status: &status };
-        schedule::submit(runtime, cut, program.pivots.len(), Some(&status), &program)?;
-        program.exchange_rows_of_l()?;
+        let (lu, status) = Lu::submit(runtime, a, true)?;
         match status.bad_pivot()? {
             None => Ok(lu),
             Some(pivot) => Err(Error::Singular { pivot }),
         }
+    }
+
+    /// Like [`factor`](Self::factor), but goes on past a zero pivot.
+    pub(super) fn factor_any(runtime: &Runtime, a: Matrix<T>) -> Result<Self> {
+        Lu::submit(runtime, a, false).map(|(lu, _)| lu)
+    }
+
+    fn submit(runtime: &Runtime, a: Matrix<T>, may_give_up: bool) -> Result<(Self, Status)> {
+        let cut = Cut::for_factoring::<T>(runtime, square(&a)?, Method::Lu);
+        let status = Status::new(runtime, may_give_up && cut.is_for_cores);
+        let factors = Triangles::new(runtime, cut, &a)?;
+        let lu = Lu { pivots: runtime.zeros(a.rows()), factors, matrix: a };
+        let program = Program { lu: &lu, pivots: lu.pivots.chunks(cut.tile)?, status: &status };
+        schedule::submit(runtime, cut, program.pivots.len(), Some(&status), &program)?;
+        program.exchange_rows_of_l()?;
+        Ok((lu, status))
     }
 
     /// Submits the tasks that overwrite each column of `b` with the x for which A x = b.

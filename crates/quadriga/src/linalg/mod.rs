@@ -1,40 +1,60 @@
-//! Dense factorisations, as programs of tasks over tiles.
+//! Dense linear algebra, as programs of tasks over tiles.
+//!
+//! The functions take and give [arrays](crate::Array), with NumPy's names.
 //!
 //! ```
-//! use quadriga::{Runtime, linalg::Lu};
+//! use quadriga::{Array, Runtime, linalg};
 //!
 //! let runtime = Runtime::new()?;
-//! let a = runtime.register_matrix(vec![0.0, 3.0, 2.0, 1.0], 2, 2)?; // column after column
-//! let b = runtime.register_matrix(vec![4.0, 5.0], 2, 1)?;
-//! Lu::factor(&runtime, a)?.solve_in_place(&b)?;
-//! assert_eq!(b.to_vec()?, [1.0, 2.0]);
-//! # Ok::<(), quadriga::linalg::Error>(())
+//! let a = Array::from_rows(&runtime, &[[0.0, 2.0], [3.0, 1.0]]);
+//! let b = Array::from_vec(&runtime, vec![4.0, 5.0]);
+//! assert_eq!(linalg::solve(&a, &b)?.to_vec()?, [1.0, 2.0]);
+//!
+//! let lu = linalg::Lu::new(&a)?; // for many right-hand sides
+//! assert_eq!(lu.solve(&(&b * 2.0))?.to_vec()?, [2.0, 4.0]);
+//! assert_eq!(lu.determinant()?.value(), -6.0);
+//! # Ok::<(), linalg::Error>(())
 //! ```
+//!
+//! [`Cholesky`], [`Lu`], [`Qr`] and [`Triangular`] also work on [handles](Matrix) in place, which
+//! copies nothing. So do [`Product`] and [`RankUpdate`]. `docs/linear-algebra.md` is the guide.
+//!
+//! # Condition
+//!
+//! A condition number is the largest singular value over the smallest. Both are found by iterating
+//! with the factors, so the estimate is from below, and usually within a few percent. It is infinite
+//! for a matrix that is exactly singular. An answer has about −log₁₀(ε × condition) correct digits.
 
+mod arrays;
 mod cholesky;
 pub(crate) mod condition;
 pub(crate) mod cut;
 mod determinant;
 pub(crate) mod factored;
+mod functions;
 mod lu;
 pub(crate) mod magnitude;
+mod operations;
 pub(crate) mod product;
 mod qr;
 mod schedule;
+mod stack;
 mod status;
 pub(crate) mod steps;
 mod triangular;
 
 pub use cholesky::Cholesky;
 pub use determinant::Determinant;
+pub use functions::{cholesky, cond, det, inv, lstsq, lu, qr, slogdet, solve, solve_triangular};
 pub use lu::Lu;
+pub use operations::{Product, RankUpdate, Triangular};
 pub use qr::Qr;
-pub use quadriga_kernels::Dense;
+pub use quadriga_kernels::{Dense, Op, Triangle};
 
 use self::cut::Cut;
 use crate::{Element, Matrix, Runtime};
 
-/// Why a matrix could not be factored.
+/// Why a matrix could not be factored, or solved with.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -46,12 +66,26 @@ pub enum Error {
         pivot: usize,
     },
 
-    /// LU met a pivot that is exactly zero.
+    /// A pivot of LU, or an entry on a triangle's diagonal, is exactly zero.
     #[error("the matrix is singular: pivot {} is zero", pivot + 1)]
     #[non_exhaustive]
     Singular {
         /// The first such column, counted from 0.
         pivot: usize,
+    },
+
+    /// The columns of a least-squares problem depend on each other to working precision; or its
+    /// rows, if it is wide.
+    #[error(
+        "the matrix is rank deficient: {0} {1} is zero or depends on the {0}s before it",
+        if *is_wide { "row" } else { "column" }, line + 1
+    )]
+    #[non_exhaustive]
+    RankDeficient {
+        /// The first such column, or row, counted from 0.
+        line: usize,
+        /// Whether that is a row.
+        is_wide: bool,
     },
 
     /// The shapes are wrong, or a task could not be run.

@@ -9,7 +9,7 @@ use super::cut::ProductCut;
 use super::steps::{Steps, Urgency};
 use crate::{Matrix, Result, Runtime, Tiles, WorkerClass};
 
-/// Submits C ← α op(A) op(B) + β C. The inner size is at least 1, and `product` is of all of C.
+/// Submits C ← α op(A) op(B) + β C. `product` is of all of C.
 pub(crate) fn multiply<T: Dense>(
     runtime: &Runtime,
     product: Product<T>,
@@ -17,8 +17,18 @@ pub(crate) fn multiply<T: Dense>(
     b: &Matrix<T>,
     c: &Matrix<T>,
 ) -> Result<()> {
+    multiply_by(Steps::new(runtime, Urgency::Bulk), product, a, b, c)
+}
+
+pub(super) fn multiply_by<T: Dense>(
+    steps: Steps,
+    product: Product<T>,
+    a: &Matrix<T>,
+    b: &Matrix<T>,
+    c: &Matrix<T>,
+) -> Result<()> {
     let elements = [a, b, c].map(|matrix| matrix.rows() * matrix.cols()).iter().sum();
-    let cut = ProductCut::new::<T>(runtime, elements, (c.rows(), c.cols()));
+    let cut = ProductCut::new::<T>(steps.runtime, elements, (c.rows(), c.cols()));
     let tiled = |matrix: &Matrix<T>| matrix.tiles(cut.tile, cut.tile);
     let (a, b, c) = (tiled(a)?, tiled(b)?, tiled(c)?);
     let (rows, cols): (Vec<_>, Vec<_>) =
@@ -26,14 +36,13 @@ pub(crate) fn multiply<T: Dense>(
     let Product { op_a, op_b, beta, .. } = product;
     let depth = if op_a.transposes() { a.rows() } else { a.cols() };
     let adding = Product { beta: T::one(), ..product };
-    let steps = Steps::new(runtime, Urgency::Bulk);
     let mut panel = Vec::new();
     for across in cols.chunks(cut.panel.1) {
         // The blocks of a panel stay put, and share the slices of A and B that pass.
         for down in rows.chunks(cut.panel.0) {
             panel.clear();
             panel.extend(down.iter().flat_map(|rows| across.iter().map(move |cols| (rows, cols))));
-            for inner in cut.inner.of(0..depth) {
+            for inner in cut.inner.of(0..depth).chain((depth == 0).then_some(0..0)) {
                 for &(rows, cols) in &panel {
                     let left = block_of(&a, op_a, rows.clone(), inner.clone())?;
                     let right = block_of(&b, op_b, inner.clone(), cols.clone())?;

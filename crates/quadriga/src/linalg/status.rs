@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::cut::Cut;
 use crate::{Result, Runtime, Vector};
 
 /// Where a factorisation notes its first bad pivot. It stays on the device until the end, so the
@@ -14,10 +13,10 @@ pub(super) struct Status {
 }
 
 impl Status {
-    pub fn new(runtime: &Runtime, cut: Cut) -> Status {
-        // Beside a fast device skipping saves little, and the runtime would learn from the skipped
-        // tasks that a core is the faster worker.
-        Status { word: runtime.zeros(1), alarm: Alarm(cut.is_for_cores.then(Arc::default)) }
+    /// Where the cores do the work, they skip what follows a bad pivot. Beside a fast device that
+    /// saves little, and the runtime would learn from it that a core is the faster worker.
+    pub fn new(runtime: &Runtime, gives_up: bool) -> Status {
+        Status { word: runtime.zeros(1), alarm: Alarm(gives_up.then(Arc::default)) }
     }
 
     /// Waits for the last panel.

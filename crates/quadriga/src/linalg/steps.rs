@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use quadriga_kernels::opencl::Policy;
-use quadriga_kernels::{Dense, Op, Order, Part, Product, Triangular, cpu, opencl};
+use quadriga_kernels::{Dense, Op, Order, Part, Product, RankUpdate, Triangular, cpu, opencl};
 
 use super::cut::Share;
 use super::status::{Alarm, Status};
@@ -23,14 +23,13 @@ pub(crate) enum Urgency {
 /// Submits tasks of one urgency.
 #[derive(Clone, Copy)]
 pub(crate) struct Steps<'r> {
-    runtime: &'r Runtime,
+    pub runtime: &'r Runtime,
     priority: i32,
     /// The factorisation that the tasks belong to, if they do.
     status: Option<&'r Status>,
     /// A word that products and updates write, which keeps them in order.
     baton: Option<&'r Vector<u32>>,
-    /// What they leave free of a device.
-    spare: Share,
+    manner: Manner,
 }
 
 /// What a triangle does to a matrix.
@@ -47,8 +46,18 @@ impl Action {
     }
 }
 
-fn leaving(spare: Share, queue: &Queue) -> Policy {
-    Policy { spare_units: spare.of(queue.device().compute_units), ..Policy::default() }
+/// How products may use a device.
+#[derive(Clone, Copy, Default)]
+struct Manner {
+    spare: Share,
+    allows_tf32: bool,
+}
+
+impl Manner {
+    fn on(self, queue: &Queue) -> Policy {
+        let spare_units = self.spare.of(queue.device().compute_units);
+        Policy { spare_units, allows_tf32: self.allows_tf32 }
+    }
 }
 
 /// The flops of so many multiplications, each with its addition.
@@ -85,7 +94,7 @@ impl<'r> Steps<'r> {
             priority: urgency as i32,
             status: None,
             baton: None,
-            spare: Share::default(),
+            manner: Manner::default(),
         }
     }
 
@@ -95,7 +104,11 @@ impl<'r> Steps<'r> {
     }
 
     pub(super) fn chained(self, baton: Option<&'r Vector<u32>>, spare: Share) -> Self {
-        Steps { baton, spare, ..self }
+        Steps { baton, manner: Manner { spare, ..self.manner }, ..self }
+    }
+
+    pub(super) fn with_tf32(self, allows_tf32: bool) -> Self {
+        Steps { manner: Manner { allows_tf32, ..self.manner }, ..self }
     }
 
     fn baton(self) -> Vec<ReadWrite<Vector<u32>>> {
@@ -140,14 +153,32 @@ impl<'r> Steps<'r> {
         let inner = if product.op_a.transposes() { a.rows() } else { a.cols() } as f64;
         let (rows, cols) = (c.rows() as f64, c.cols() as f64);
         let unused = if product.part == Part::Full { 0.0 } else { rows.min(cols).powi(2) / 2.0 };
-        let (alarm, spare) = (self.alarm(), self.spare);
+        let (alarm, manner) = (self.alarm(), self.manner);
         self.runtime
             .task("product", (a.read(), b.read(), target, self.baton()))
             .cpu(move |(a, b, c, _)| alarm.unless_raised(|| cpu::gemm(product, a, b, c)))
             .opencl(move |queue, (a, b, c, _)| {
-                opencl::gemm_with(queue, leaving(spare, queue), product, a, b, c)
+                opencl::gemm_with(queue, manner.on(queue), product, a, b, c)
             })
             .flops(flops::<T>((rows * cols - unused) * inner))
+            .priority(self.priority)
+            .submit()
+            .map(drop)
+    }
+
+    pub(super) fn rank_update<T: Dense>(
+        self,
+        update: RankUpdate<T>,
+        a: &Matrix<T>,
+        c: &Matrix<T>,
+    ) -> Result<()> {
+        self.runtime
+            .task("rank update", (a.read(), c.read_write()))
+            .cpu(move |(a, c)| cpu::rank_update(update, a, c))
+            .opencl(move |queue, (a, c)| {
+                opencl::rank_update(queue, Policy::default(), update, a, c)
+            })
+            .flops(flops::<T>((a.rows() * a.cols()) as f64 * c.rows() as f64 / 2.0))
             .priority(self.priority)
             .submit()
             .map(drop)
@@ -259,7 +290,7 @@ impl<'r> Steps<'r> {
         let (width, height, cols) = (l.cols(), l.rows(), a.cols());
         let (top, below) = (move || 0..width, move || width..height);
         let product = Product::subtracting(Op::None, Op::None);
-        let (alarm, spare) = (self.alarm(), self.spare);
+        let (alarm, manner) = (self.alarm(), self.manner);
         self.runtime
             .task("lu update", (l.read(), pivots.read(), a.read_write(), self.baton()))
             .cpu(move |(l, pivots, mut a, _)| {
@@ -276,7 +307,7 @@ impl<'r> Steps<'r> {
                 opencl::solve_triangular(queue, Triangular::LU_ROWS, l.block(top(), top()), u)?;
                 opencl::gemm_with(
                     queue,
-                    leaving(spare, queue),
+                    manner.on(queue),
                     product,
                     l.block(below(), top()),
                     u,
@@ -314,12 +345,12 @@ impl<'r> Steps<'r> {
         t: &Matrix<T>,
         c: &Matrix<T>,
     ) -> Result<()> {
-        let spare = self.spare;
+        let manner = self.manner;
         self.runtime
             .task("reflect", (v.read(), t.read(), c.read_write(), self.baton()))
             .cpu(move |(v, t, c, _)| cpu::reflect(op, v, t, c))
             .opencl(move |queue, (v, t, c, _)| {
-                opencl::reflect(queue, leaving(spare, queue), op, v, t, c)
+                opencl::reflect(queue, manner.on(queue), op, v, t, c)
             })
             .flops(flops::<T>((2 * v.rows() + v.cols()) as f64 * (v.cols() * c.cols()) as f64))
             .priority(self.priority)

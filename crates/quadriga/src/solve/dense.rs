@@ -136,6 +136,7 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
             Err(linalg::Error::Singular { pivot, .. }) => {
                 Failure::Singular { pivot, is_single: !T::NEEDS_F64 }
             }
+            Err(linalg::Error::RankDeficient { .. }) => unreachable!("QR factors any matrix"),
             Err(linalg::Error::Runtime(error)) => return Err(error.into()),
         };
         Err(self.unsolved(failure))

@@ -48,7 +48,7 @@ impl<'a> Scaled<'a> {
 
     /// B ← B − op(R A C) Y. Both hold whole columns, one after another.
     pub fn subtract<W: Dense>(&self, op: Op, y: &[W], b: &mut [W]) -> Result<Norms> {
-        let (rows, inner) = arranged(op, self.a.rows(), self.a.cols());
+        let (rows, inner) = op.stored(self.a.rows(), self.a.cols());
         let sides = y.len() / inner;
         let is_for_device = sides >= MANY_SIDES
             && !Cut::new::<W>(self.runtime, inner, Operands::Blocks).is_for_cores;
@@ -120,12 +120,12 @@ impl<'a> Scaled<'a> {
         lines: Range<usize>,
         mut visit: impl FnMut(Range<usize>, MatrixView<W>),
     ) -> Norms {
-        let (height, (_, depth)) = (lines.len(), arranged(op, self.a.rows(), self.a.cols()));
+        let (height, (_, depth)) = (lines.len(), op.stored(self.a.rows(), self.a.cols()));
         let (mut tile, mut column) =
             (vec![W::zero(); height * TILE.min(depth)], vec![W::zero(); TILE]);
         let (mut sums, mut squares) = (vec![0.0; height], vec![0.0; height]);
         for inner in pieces(depth, TILE) {
-            let (rows, cols) = arranged(op, lines.clone(), inner.clone());
+            let (rows, cols) = op.stored(lines.clone(), inner.clone());
             if self.a.is_blank(&rows, cols.clone()) {
                 continue;
             }
@@ -156,7 +156,3 @@ impl<'a> Scaled<'a> {
 }
 
 const SIZED: &str = "it holds whole columns";
-
-fn arranged<R>(op: Op, rows: R, cols: R) -> (R, R) {
-    if op == Op::None { (rows, cols) } else { (cols, rows) }
-}
