@@ -1,6 +1,7 @@
 """Runs Quadriga's benchmarks beside their peers and prints the tables of docs/benchmarks.md.
 
-`dense` needs an NVIDIA GPU, CuPy, SciPy and threadpoolctl. `tasks` needs an NVIDIA GPU and the
+`factors` needs an NVIDIA GPU, CuPy and PyTorch.
+`dense` needs an NVIDIA GPU, SciPy and threadpoolctl. `tasks` needs an NVIDIA GPU and the
 programs that `make -C bench/peers` builds. `arrays` needs an NVIDIA GPU, CuPy and numexpr.
 """
 
@@ -63,6 +64,24 @@ def row(work: str, mine: Timing, other: Timing, flops: float = 0) -> str:
     return f"| {work} | {mine.shown(flops)} | {other.name}: {other.shown(flops)} | {ratio:.2f}x |"
 
 
+def factors(programs: Programs) -> Iterator[str]:
+    for name, method, order, thirds in [
+        ("Cholesky", "cholesky", 16384, 1),
+        ("Cholesky", "cholesky", 32768, 1),
+        ("LU", "lu", 16384, 2),
+        ("QR", "qr", 16384, 4),
+    ]:
+        mine = programs.ours(method, order, "gpu")
+        (peer,) = programs.peer("cusolver.py", method, order)
+        yield row(f"f64 {name}, n = {order}", mine, peer, thirds * order**3 / 3)
+
+    order = 16384
+    for name, method, thirds in [("Positive definite", "cholesky", 1), ("General", "lu", 2)]:
+        mine = programs.ours(f"{method}-from-host", order, "cpu,gpu")
+        peer = min(programs.peer("from_host.py", method, order), key=lambda timing: timing.seconds)
+        yield row(f"{name} solve, n = {order}, from host to host", mine, peer, thirds * order**3 / 3)
+
+
 def dense(programs: Programs) -> Iterator[str]:
     order = 8192
     mine, (cublas,) = programs.ours("gemm", order, "gpu"), programs.peer("nvidia.py", "gemm", order)
@@ -71,7 +90,6 @@ def dense(programs: Programs) -> Iterator[str]:
     order = 16384
     work, flops = f"f64 Cholesky, n = {order}", order**3 / 3
     on_gpu = programs.ours("cholesky", order, "gpu")
-    yield row(f"{work}, GPU", on_gpu, programs.peer("nvidia.py", "cholesky", order)[0], flops)
     on_both = programs.ours("cholesky", order, "cpu,gpu")
     yield row(f"{work}, GPU and cores", on_both, Timing("GPU alone", on_gpu.seconds), flops)
     on_cores = programs.ours("cholesky", order, "cpu")
@@ -176,7 +194,7 @@ def tasks(programs: Programs) -> Iterator[str]:
 
 
 def main() -> None:
-    tables = {"dense": dense, "arrays": arrays, "tasks": tasks}
+    tables = {"factors": factors, "dense": dense, "arrays": arrays, "tasks": tasks}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("quadriga", type=Path, help="a release build of quadriga")
     parser.add_argument("--peers", type=Path, default=HERE.parent / "target" / "peers")

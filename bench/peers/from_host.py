@@ -1,4 +1,4 @@
-"""A solve from NumPy arrays to a NumPy array, by CuPy and PyTorch: `from_host.py cholesky|lu ORDER`."""
+"""CuPy's and PyTorch's solves, from NumPy arrays and back: `from_host.py cholesky|lu ORDER`."""
 
 import sys
 from collections.abc import Callable
