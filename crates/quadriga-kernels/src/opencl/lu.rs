@@ -65,8 +65,7 @@ impl<T: Scalar> Plan<T> {
     /// Windows go in pairs: the first from the panel to a copy, and the second back again.
     fn eliminate(&self, queue: &mut Queue, panel: &Panel<'_, T>, cols: Range<usize>) -> Result<()> {
         let Panel { a, pivots, first, status } = *panel;
-        let (tuning, height) = (&self.tuning.panels, a.rows() - cols.start);
-        let window = (tuning.lu_scan / height.max(1)).max(2).min(tuning.lu_window);
+        let (tuning, window) = (&self.tuning.panels, self.tuning.panels.lu_window);
         // One size for a whole panel, so that its blocks share a buffer.
         let stride = a.rows().next_multiple_of(16);
         queue.with_temporary::<T, _>(stride * tuning.lu_leaf, |queue, copy| {

@@ -11,11 +11,8 @@ pub struct PanelTuning {
     pub groups: usize,
     /// The work-items of a group: 1, or a multiple of 32.
     pub lu_group: usize,
-    /// The most pivots that one launch finds.
+    /// The pivots that one launch finds. The scan's work grows with its cube.
     pub lu_window: usize,
-    /// The most entries that a group scans in one launch, which should stay in its cache. A taller
-    /// panel gets a narrower window.
-    pub lu_scan: usize,
     /// The widest block that is eliminated without products.
     pub lu_leaf: usize,
     /// The rows that a work-item scans at once.
@@ -34,7 +31,6 @@ impl PanelTuning {
         lu_group: 1,
         groups: 1,
         lu_window: 2,
-        lu_scan: usize::MAX,
         lu_leaf: 8,
         lu_batch: 1,
         qr_group: 1,
@@ -48,7 +44,6 @@ impl PanelTuning {
             lu_group: group,
             groups: 16,
             lu_window: 4,
-            lu_scan: 64 * group,
             lu_leaf: 32,
             lu_batch: if size_of::<T>() > 8 { 2 } else { 4 },
             qr_group: group,
@@ -58,11 +53,11 @@ impl PanelTuning {
     }
 
     /// NVIDIA has 48 KiB of local memory, and registers for larger groups.
-    pub(super) fn nvidia<T: Scalar>() -> Self {
+    pub(super) fn nvidia<T: Scalar>(compute_units: u32) -> Self {
         PanelTuning {
+            groups: (compute_units as usize / 4).clamp(1, 32),
             lu_group: 512,
-            lu_scan: (320 << 10) / size_of::<T>(),
-            lu_batch: if size_of::<T>() > 8 { 2 } else { 4 },
+            lu_batch: if T::IS_COMPLEX { 32 / size_of::<T>() } else { 8 },
             qr_leaf: (128 / size_of::<T>()).min(16),
             ..Self::cooperative::<T>(256)
         }

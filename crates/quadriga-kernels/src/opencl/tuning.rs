@@ -36,7 +36,7 @@ impl Tuning {
         };
         let mut tuning = Self::cooperative::<T>(side);
         if device.nvidia_capability.is_some() {
-            tuning.panels = PanelTuning::nvidia::<T>();
+            tuning.panels = PanelTuning::nvidia::<T>(device.compute_units);
         }
         if device.nvidia_capability.is_some() && !T::IS_COMPLEX {
             // NVIDIA has 48 KiB of local memory.

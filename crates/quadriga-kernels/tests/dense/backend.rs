@@ -20,11 +20,11 @@ impl Backend {
         Self::on(&Context::new(&test_device(), None).unwrap())
     }
 
-    /// The portable kernels of GPUs, with panels of a few hundred rows counting as tall.
+    /// The portable kernels of GPUs, unrolled less so that a CPU driver builds them sooner.
     pub fn cooperative<T: Dense>(side: usize) -> Self {
         let context = Context::new(&test_device(), None).unwrap();
         let mut tuning = Tuning::cooperative::<T>(side);
-        tuning.panels.lu_scan = 1000;
+        tuning.panels.lu_batch = 2;
         opencl::retune::<T>(&context, tuning).unwrap();
         Self::on(&context)
     }

@@ -131,13 +131,16 @@ impl Cut {
         buffer: usize,
         operands: Operands,
     ) -> Cut {
-        // The widest tile, the most tiles in a slab of a matrix that fits, and the room for a panel.
+        // The tile, the most tiles in a slab of a matrix that fits, and the room for a panel. They
+        // were measured on an H100. Cholesky's panels are a smaller share of a larger matrix.
+        let tile = |count: usize, most| (width / count).next_power_of_two().clamp(256, most);
         let (widest, slab, spare) = match operands {
-            Operands::Blocks | Operands::Columns(Method::Cholesky) => (1024, 1, 4),
-            Operands::Columns(Method::Lu) => (512, 8, 16),
-            Operands::Columns(Method::Qr) => (512, 8, 16),
+            Operands::Blocks => (tile(8, 1024), 1, 4),
+            Operands::Columns(Method::Cholesky) => {
+                (tile(4, 1024), 1, ((1 << 18) / height).clamp(4, 16))
+            }
+            Operands::Columns(Method::Lu | Method::Qr) => (tile(4, 512), 8, 32),
         };
-        let widest = (width / 8).next_power_of_two().clamp(256, widest);
         // An update has three operands, and the next one's should arrive meanwhile.
         let budget = buffer.min(memory / 4);
         let is_resident = (height + 4).saturating_mul(width) <= buffer.min(memory / 4 * 3);
