@@ -64,7 +64,7 @@ pub fn solve_triangular<T: Dense + Inexact>(
 pub fn lstsq<T: Dense + Inexact>(a: &Array<T>, b: &Array<T>) -> Result<Array<T>> {
     let (rows, cols) = matrix_shape(a)?;
     let is_wide = rows < cols;
-    let tall = if is_wide { a.t().conj() } else { a.slice(s![..]) };
+    let tall = if is_wide { a.t().conj() } else { a.alias() };
     // Columns in odd units must not pass for dependent ones.
     let largest = tall.abs().max_axis(0).cast::<T>();
     let scales = match rows.min(cols) {
@@ -125,7 +125,7 @@ pub fn qr<T: Dense + Inexact>(a: &Array<T>) -> Result<(Array<T>, Array<T>)> {
             return Ok([q, r]);
         }
         let rest = q.t().conj().matmul(&a.slice(s![.., rank..]));
-        Ok([q, r.concatenate([&rest], 1)])
+        Ok([q, Array::concatenate([&r, &rest], 1)?])
     })?;
     Ok((q, r))
 }

@@ -1,7 +1,7 @@
 //! The factorisations of one block or panel.
 
 use quadriga_core::C64;
-use quadriga_kernels::{Dense, Order, cpu, opencl};
+use quadriga_kernels::{Dense, Op, Order, cpu, opencl};
 use quadriga_opencl::{Buffer, Stream};
 
 use super::sample::Sample;
@@ -20,6 +20,12 @@ pub(super) const LU: Family = Family {
     variants: variants!(lu),
 };
 
+pub(super) const QR: Family = Family {
+    name: "qr",
+    summary: "the QR factorisation of a panel, and its reflections",
+    variants: variants!(qr),
+};
+
 fn cholesky<T: Dense>(trial: &Trial<'_>) -> Verdict {
     trial.dense::<T>(|stream| {
         let (mut a, mut status) = (Sample::<T>::dominant(stream, trial.size(150, 10))?, [0]);
@@ -32,8 +38,8 @@ fn cholesky<T: Dense>(trial: &Trial<'_>) -> Verdict {
 }
 
 fn lu<T: Dense>(trial: &Trial<'_>) -> Verdict {
-    // On a GPU, a tall panel takes other kernels than a short one.
-    let shapes = trial.size([(97, 40), (2503, 21)], [(11, 4), (71, 2)]);
+    // A panel that is wider than one block, and one that several groups share.
+    let shapes = trial.size([(97, 40), (2503, 21)], [(11, 9), (211, 3)]);
     trial.dense::<T>(|stream| shapes.into_iter().try_for_each(|shape| panel::<T>(stream, shape)))
 }
 
@@ -61,6 +67,28 @@ fn panel<T: Dense>(stream: &mut Stream, (rows, cols): (usize, usize)) -> Verdict
         b.compare(stream, ("swaps", order))?;
     }
     Ok(())
+}
+
+fn qr<T: Dense>(trial: &Trial<'_>) -> Verdict {
+    let shapes = trial.size([(97, 40), (4503, 5)], [(11, 9), (150, 2)]);
+    trial.dense::<T>(|stream| shapes.into_iter().try_for_each(|shape| reflectors::<T>(stream, shape)))
+}
+
+fn reflectors<T: Dense>(stream: &mut Stream, (rows, cols): (usize, usize)) -> Verdict {
+    // The diagonal stands out, so that rounding cannot change a reflector's sign.
+    let entry = |row, col, random| C64::from(f64::from(row == col)) + random / rows as f64;
+    let mut v = Sample::<T>::new(stream, (rows, cols), 1, entry)?;
+    let mut r = Sample::<T>::random(stream, (cols, cols), 2)?;
+    let mut t = Sample::<T>::random(stream, (cols, cols), 3)?;
+    let mut c = Sample::<T>::random(stream, (rows, 2), 4)?;
+    let (queue, policy) = (stream.queue(), opencl::Policy::default());
+    opencl::qr_panel(queue, v.on_device()?, r.on_device()?, t.on_device()?)?;
+    opencl::reflect(queue, policy, Op::Adjoint, v.on_device()?, t.on_device()?, c.on_device()?)?;
+    cpu::qr_panel(v.view_mut(), r.view_mut(), t.view_mut());
+    cpu::reflect(Op::Adjoint, v.view(), t.view(), c.view_mut());
+    [(v, "V"), (r, "R"), (t, "T"), (c, "the reflected matrix")]
+        .into_iter()
+        .try_for_each(|(sample, name)| sample.compare(stream, name))
 }
 
 fn compare_words(stream: &mut Stream, what: &str, buffer: &Buffer, wanted: &[u32]) -> Verdict {

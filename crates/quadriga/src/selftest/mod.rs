@@ -23,6 +23,7 @@ pub static FAMILIES: &[Family] = &[
     triangular::FAMILY,
     factorisation::CHOLESKY,
     factorisation::LU,
+    factorisation::QR,
     merge::FAMILY,
     fused::FAMILY,
 ];
