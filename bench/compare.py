@@ -79,7 +79,9 @@ def factors(programs: Programs) -> Iterator[str]:
     for name, method, thirds in [("Positive definite", "cholesky", 1), ("General", "lu", 2)]:
         mine = programs.ours(f"{method}-from-host", order, "cpu,gpu")
         peer = min(programs.peer("from_host.py", method, order), key=lambda timing: timing.seconds)
-        yield row(f"{name} solve, n = {order}, from host to host", mine, peer, thirds * order**3 / 3)
+        yield row(
+            f"{name} solve, n = {order}, from host to host", mine, peer, thirds * order**3 / 3
+        )
 
 
 def dense(programs: Programs) -> Iterator[str]:

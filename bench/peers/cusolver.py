@@ -9,7 +9,10 @@ from problem import Array, general, measure, positive_definite, relative_error, 
 
 
 def time_in_place(
-    name: str, original: Array, factor: Callable[[int], None], rebuild: Callable[[Array, Array], Array]
+    name: str,
+    original: Array,
+    factor: Callable[[int], None],
+    rebuild: Callable[[Array, Array], Array],
 ) -> None:
     """`factor` gets the address of a copy. `rebuild` multiplies what it made there by a vector."""
     a, x = cupy.empty_like(original), general(cupy, len(original), 1, 3)
@@ -63,7 +66,9 @@ def qr(handle: int, order: int, status: int) -> None:
     work = cupy.empty(cusolver.dgeqrf_bufferSize(handle, order, order, original.data.ptr, order))
 
     def factor(a: int) -> None:
-        cusolver.dgeqrf(handle, order, order, a, order, tau.data.ptr, work.data.ptr, work.size, status)
+        cusolver.dgeqrf(
+            handle, order, order, a, order, tau.data.ptr, work.data.ptr, work.size, status
+        )
 
     def rebuild(a: Array, x: Array) -> Array:
         y = cupy.triu(a) @ x

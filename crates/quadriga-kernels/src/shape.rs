@@ -1,6 +1,6 @@
 //! The shapes that each operation accepts, and how recursive operations cut them.
 
-use crate::{Op, Batch, Product, Side};
+use crate::{Batch, Op, Product, Side};
 
 /// Rows and columns.
 pub(crate) type Shape = (usize, usize);

@@ -71,7 +71,9 @@ fn panel<T: Dense>(stream: &mut Stream, (rows, cols): (usize, usize)) -> Verdict
 
 fn qr<T: Dense>(trial: &Trial<'_>) -> Verdict {
     let shapes = trial.size([(97, 40), (4503, 5)], [(11, 9), (150, 2)]);
-    trial.dense::<T>(|stream| shapes.into_iter().try_for_each(|shape| reflectors::<T>(stream, shape)))
+    trial.dense::<T>(|stream| {
+        shapes.into_iter().try_for_each(|shape| reflectors::<T>(stream, shape))
+    })
 }
 
 fn reflectors<T: Dense>(stream: &mut Stream, (rows, cols): (usize, usize)) -> Verdict {

@@ -50,11 +50,7 @@ impl<'a> Trial<'a> {
     pub fn dense<T: Dense>(&self, test: impl Fn(&mut Stream) -> Verdict) -> Verdict {
         self.in_each_role(|stream, role| {
             if self.is_simulated() {
-                let mut tuning = Tuning::for_device::<T>(role);
-                if role.kind == DeviceKind::Gpu {
-                    tuning.lu_short_rows = role.max_work_group;
-                }
-                retune::<T>(stream.queue().context(), tuning)?;
+                retune::<T>(stream.queue().context(), Tuning::for_device::<T>(role))?;
             }
             test(stream)
         })

@@ -53,7 +53,6 @@ INLINE void add_up(__local Tally *tally, int count, int turn)
     for (int job = get_local_id(0); job < (LEAF + 1) * PARTS; job += ITEMS) {
         const int slot = job / PARTS, part = job % PARTS;
         scalar sum = ZERO;
-#pragma unroll 6
         for (int i = part; i < count; i += PARTS)
             sum += tally->sums[slot][i] *
                    shrinking(slot, tally->exponents[i], tally->exponent[turn]);
@@ -121,7 +120,6 @@ KERNEL(ITEMS) qr_column(MATRIX(a), int rows, int cols, int col, MATRIX(r), MATRI
     if (item == 0)
         tally.exponent[0] = tally.exponent[1] = LEAST_EXPONENT;
     barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll 3
     for (int at = item; at < (col < 0 ? 0 : groups * RECORD + cols); at += ITEMS) {
         const int record = at / RECORD, slot = at % RECORD;
         const scalar value = given[at];
