@@ -1,5 +1,6 @@
 """Runs Quadriga's benchmarks beside their peers and prints the tables of docs/benchmarks.md.
 
+`products` needs an NVIDIA GPU and CuPy. `pocl` needs PoCL, CLBlast and NumPy.
 `factors` needs an NVIDIA GPU, CuPy and PyTorch.
 `dense` needs an NVIDIA GPU, SciPy and threadpoolctl. `tasks` needs an NVIDIA GPU and the
 programs that `make -C bench/peers` builds. `arrays` needs an NVIDIA GPU, CuPy and numexpr.
@@ -29,7 +30,8 @@ class Timing:
     def shown(self, flops: float) -> str:
         if flops == 0:
             return f"{self.seconds * 1e6:.2f} µs"
-        return f"{self.seconds * 1e3:.1f} ms, {flops / self.seconds / 1e12:.3g} TFLOP/s"
+        digits = 3 if self.seconds < 1e-3 else 2 if self.seconds < 1e-2 else 1
+        return f"{self.seconds * 1e3:.{digits}f} ms, {flops / self.seconds / 1e12:.3g} TFLOP/s"
 
 
 @dataclass
@@ -84,11 +86,33 @@ def factors(programs: Programs) -> Iterator[str]:
         )
 
 
-def dense(programs: Programs) -> Iterator[str]:
-    order = 8192
-    mine, (cublas,) = programs.ours("gemm", order, "gpu"), programs.peer("nvidia.py", "gemm", order)
-    yield row(f"f64 A·Bᵀ, n = {order}, GPU", mine, cublas, 2 * order**3)
+def products(programs: Programs) -> Iterator[str]:
+    forms = {"NT": "A·Bᵀ", "NN": "A·B", "TN": "Aᵀ·B", "TT": "Aᵀ·Bᵀ"}
+    names = {ops: "gemm" if ops == "NT" else f"gemm-{ops.lower()}" for ops in forms}
+    squares = [(ops, n) for n in (4096, 8192) for ops in forms] + [("NT", 1024), ("NT", 4099)]
+    long = 16384
+    cases = [(names[ops], "f64", ops, n, n, n, 0) for ops, n in squares] + [
+        ("gemm-narrow", "f64", "NN", long, 256, long, 0),
+        ("gemm-shallow", "f64", "NT", long, long, 256, 0),
+        ("gemm-update", "f64", "NT", long, long, 256, 1),
+        ("gemm-f32", "f32", "NT", 8192, 8192, 8192, 0),
+    ]
+    mine = [programs.ours(name, m, "gpu") for name, _, _, m, *_ in cases]
+    peers = programs.peer("cublas.py", *(",".join(map(str, case[1:])) for case in cases))
+    for (_, real, ops, m, n, k, beta), ours, peer in zip(cases, mine, peers, strict=True):
+        size = f"n = {n}" if m == n == k else f"{m} × {n}, k = {k}"  # noqa: RUF001
+        yield row(f"{real} {'C + ' * beta}{forms[ops]}, {size}", ours, peer, 2 * m * n * k)
 
+
+def pocl(programs: Programs) -> Iterator[str]:
+    order = 1024
+    for real, name in [("f64", "gemm"), ("f32", "gemm-f32")]:
+        mine = programs.ours(name, order, "opencl:pocl")
+        (peer,) = programs.peer("clblast.py", "portable", order, real)
+        yield row(f"{real} A·Bᵀ, n = {order}, PoCL", mine, peer, 2 * order**3)
+
+
+def dense(programs: Programs) -> Iterator[str]:
     order = 16384
     work, flops = f"f64 Cholesky, n = {order}", order**3 / 3
     on_gpu = programs.ours("cholesky", order, "gpu")
@@ -196,7 +220,14 @@ def tasks(programs: Programs) -> Iterator[str]:
 
 
 def main() -> None:
-    tables = {"factors": factors, "dense": dense, "arrays": arrays, "tasks": tasks}
+    tables = {
+        "products": products,
+        "pocl": pocl,
+        "factors": factors,
+        "dense": dense,
+        "arrays": arrays,
+        "tasks": tasks,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("quadriga", type=Path, help="a release build of quadriga")
     parser.add_argument("--peers", type=Path, default=HERE.parent / "target" / "peers")

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 LARGEST_ERROR = 1e-11
+LARGEST_ERRORS = {"f64": LARGEST_ERROR, "f32": 2e-5}
 
 # NumPy's or CuPy's, which share their functions but no type.
 Array: TypeAlias = Any

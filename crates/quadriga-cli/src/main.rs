@@ -16,6 +16,7 @@ mod report;
 mod selftest;
 mod settings;
 mod solve;
+mod tune;
 mod workers;
 
 use std::env;
@@ -62,6 +63,8 @@ enum Command {
     Devices,
     /// Time Quadriga's own benchmarks, each checking its result
     Bench(bench::Arguments),
+    /// Find the fastest matrix products for the OpenCL devices, or import or export them
+    Tune(tune::Arguments),
     /// Turn a trace into a web page, or into a task graph for Graphviz
     Report(report::Arguments),
     /// Run an OpenCL kernel on every driver, and say whether it or a driver is at fault
@@ -89,6 +92,7 @@ fn run(Arguments { command, json, settings }: &Arguments) -> Result<Answer, Comp
         Command::Info(arguments) => info::run(arguments),
         Command::Devices => Ok(devices::run(settings)),
         Command::Bench(arguments) => bench::run(arguments, settings),
+        Command::Tune(arguments) => tune::run(arguments, settings),
         Command::Report(arguments) => report::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Reduce(arguments) => reduce::run(arguments),

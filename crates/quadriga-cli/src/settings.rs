@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use quadriga::{Bytes, Error, Runtime};
+use quadriga::{Builder, Bytes, Error, Runtime};
 
 use crate::answer::Complaint;
 
@@ -47,6 +47,10 @@ pub struct Settings {
 
 impl Settings {
     pub fn start_runtime(&self) -> Result<Runtime, Complaint> {
+        self.builder().build().map_err(|error| self.explain(error))
+    }
+
+    pub fn builder(&self) -> Builder {
         let mut builder = Runtime::builder();
         if let Some(list) = &self.devices {
             builder = builder.devices(list);
@@ -69,7 +73,12 @@ impl Settings {
         if let Some(share) = self.verify_tolerance {
             builder = builder.verify_tolerance(share);
         }
-        builder.build().map_err(|error| match &error {
+        builder
+    }
+
+    /// Calls a setting by its flag, if that was given.
+    pub fn explain(&self, error: Error) -> Complaint {
+        match &error {
             Error::Setting { setting, problem, .. } => {
                 let others = [
                     ("QUADRIGA_TRACE", self.trace.is_some().then_some("--trace")),
@@ -85,7 +94,7 @@ impl Settings {
                 Complaint::trouble(format!("{name}: {problem}"))
             }
             _ => error.into(),
-        })
+        }
     }
 
     /// Whether a flag or a variable asks for something that might not be possible.

@@ -26,7 +26,7 @@ mod window;
 pub use api::access::{Access, Commute, Read, ReadWrite, Scratch, Write};
 pub use api::block::{Block, BlockOperand, BlockView};
 pub use api::bodies::{Absent, CpuBody, OpenClBody};
-pub use api::builder::{Builder, choose_among};
+pub use api::builder::{Builder, choose_among, chosen_cache_dir, chosen_devices};
 pub use api::csr::{Csr, CsrOperand, CsrView};
 #[doc(hidden)]
 pub use api::erased;

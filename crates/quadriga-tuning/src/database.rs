@@ -163,6 +163,11 @@ impl Database {
         taken
     }
 
+    /// Removes the entries of one device, driver, type and class.
+    pub(crate) fn forget(&mut self, identity: &Identity, number: Number, class: Class) {
+        self.entries.retain(|e| (&e.identity, e.number, e.class) != (identity, number, class));
+    }
+
     /// Adds a fresh measurement, in place of any entry with its key.
     pub fn record(&mut self, entry: Entry) {
         match self.entries.binary_search_by(|known| known.key().cmp(&entry.key())) {

@@ -51,8 +51,6 @@ pub enum Parameter {
     VectorBytes,
     /// The width in tiles of the bands in which C is walked.
     Band,
-    /// The thousands of cycles over which the first groups' starts are spread.
-    Stagger,
     /// 1 if there are only as many groups as run at once, each taking many tiles.
     Persistent,
 }
@@ -72,7 +70,12 @@ impl Family {
     /// Every family, the fastest first.
     pub const ALL: [Family; 3] = [Family::Tensor, Family::Tiled, Family::Packed];
 
-    /// Its parameters, each with the values that it may take.
+    /// How many combinations its parameters' values have.
+    pub fn size(self) -> usize {
+        self.parameters().iter().map(|(_, choices)| choices.len()).product()
+    }
+
+    /// Its parameters, each with the values that it may take in rising order.
     pub fn parameters(self) -> &'static [(Parameter, &'static [u16])] {
         match self {
             Family::Tensor => &[
@@ -85,7 +88,6 @@ impl Family {
                 (MmaRows, &[8, 16]),
                 (MmaDepth, &[4, 8, 16]),
                 (Band, &[4, 8, 12, 16]),
-                (Stagger, &[0, 12, 24, 36]),
                 (Persistent, &[0, 1]),
             ],
             Family::Tiled => &[
@@ -131,7 +133,6 @@ impl Parameter {
             ItemCols => "item_cols",
             VectorBytes => "vector_bytes",
             Band => "band",
-            Stagger => "stagger",
             Persistent => "persistent",
         }
     }

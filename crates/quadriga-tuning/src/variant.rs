@@ -47,27 +47,30 @@ impl Variant {
         self.family.parameters().iter().map(|&(parameter, _)| (parameter, self.get(parameter)))
     }
 
-    /// Every combination of a family's values, whether or not it meets the constraints.
-    pub fn all(family: Family) -> impl Iterator<Item = Variant> {
-        let parameters = family.parameters();
-        let count: usize = parameters.iter().map(|(_, choices)| choices.len()).product();
-        (0..count).map(move |mut index| {
-            let mut values = [0; PARAMETERS];
-            for (parameter, choices) in parameters.iter().rev() {
-                values[*parameter as usize] = choices[index % choices.len()];
-                index /= choices.len();
-            }
-            Variant { family, values }
-        })
+    /// One of the [`Family::size`] combinations of values, which may break a constraint.
+    pub fn nth(family: Family, mut index: usize) -> Variant {
+        let mut values = [0; PARAMETERS];
+        for (parameter, choices) in family.parameters().iter().rev() {
+            values[*parameter as usize] = choices[index % choices.len()];
+            index /= choices.len();
+        }
+        Variant { family, values }
     }
 
-    /// How many steps along the parameters' lists lead to another variant of the family.
-    pub fn distance(&self, other: &Variant) -> usize {
-        let steps = |(parameter, choices): &(Parameter, &[u16])| {
-            let [own, other] = [self, other].map(|variant| variant.values[*parameter as usize]);
-            choices.iter().filter(|&&value| (value < own) != (value < other)).count()
-        };
-        self.family.parameters().iter().map(steps).sum()
+    /// The combinations that lie `distance` steps away along the parameters' lists.
+    pub(crate) fn at_distance(&self, distance: usize) -> Vec<Variant> {
+        let mut reached = vec![(*self, distance)];
+        for &(parameter, choices) in self.family.parameters() {
+            let own = choices.partition_point(|&value| value < self.values[parameter as usize]);
+            let step = |(mut variant, left): (Variant, usize)| {
+                choices.iter().enumerate().filter_map(move |(index, &value)| {
+                    variant.values[parameter as usize] = value;
+                    Some((variant, left.checked_sub(index.abs_diff(own))?))
+                })
+            };
+            reached = reached.into_iter().flat_map(step).collect();
+        }
+        reached.into_iter().filter_map(|(variant, left)| (left == 0).then_some(variant)).collect()
     }
 
     /// The portable variant that needs no tuning and no check.
@@ -90,7 +93,7 @@ impl Variant {
         let depth = if number.needs_f64() { 8 } else { 16 } / parts;
         let instructions = [(16, 8), (8, 4 * parts)].into_iter();
         let mut variants = instructions.filter_map(|(mma_rows, mma_depth)| {
-            let values = [128 / parts, 64, depth, 3, 2, 2, mma_rows, mma_depth, 16, 0, 0];
+            let values = [128 / parts, 64, depth, 3, 2, 2, mma_rows, mma_depth, 16, 0];
             Variant::new(Family::Tensor, &values).ok()
         });
         variants.find(|variant| !variant.is_wide(number) && variant.suits(target, number))

@@ -42,6 +42,8 @@ mod misuse;
 #[doc(hidden)]
 pub mod selftest;
 pub mod solve;
+#[doc(hidden)]
+pub mod tune;
 mod uniform;
 
 pub use array::Array;

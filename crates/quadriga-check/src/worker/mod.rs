@@ -115,6 +115,11 @@ impl Worker {
         })
     }
 
+    /// Kills the process. The next run starts another.
+    pub fn stop(&mut self) {
+        self.process = None;
+    }
+
     /// The parameters of a case's kernel.
     pub(crate) fn signature(
         &mut self,

@@ -20,4 +20,5 @@ mod refusals;
 mod report;
 mod sandbox;
 mod selftest;
+mod tune;
 mod verdicts;

@@ -24,7 +24,6 @@ INLINE uint address_of(__local scalar *ring) { return 0; }
 INLINE scalar read_local(__local scalar *ring, uint at) { return ring[at / SCALAR_BYTES]; }
 INLINE void prefetch_line(__global const scalar *entry) {}
 INLINE void add_in_cache(__global double *entry, double value) { *entry += value; }
-INLINE void idle_for(uint cycles) {}
 INLINE wide widen(real x) { return x; }
 
 // A misaligned copy, which would be a fault, gives NaN.

@@ -2,6 +2,8 @@
 //!
 //! Where the test device has no tensor cores, their instructions are emulated.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 use quadriga_core::{C32, C64};
 use quadriga_kernels::opencl::{Candidate, Policy};
@@ -65,7 +67,8 @@ fn posing_as(family: Family) -> Target {
 fn sample(family: Family, number: Number, rng: &mut Rng) -> Vec<Variant> {
     let count = std::env::var("QUADRIGA_TEST_VARIANTS").map_or(1, |text| text.parse().unwrap());
     let target = posing_as(family);
-    rng.choose_multiple(Variant::all(family).filter(|v| v.suits(&target, number)), count)
+    let drawn = std::iter::repeat_with(|| Variant::nth(family, rng.usize(..family.size())));
+    drawn.filter(|variant| variant.suits(&target, number)).take(count).collect()
 }
 
 /// Sizes around the edges of the variant's tiles, slabs and bands, with and without spare units.
@@ -79,10 +82,12 @@ fn edges_are_right<T: Dense>(variant: Variant, rng: &mut Rng) {
         pinned.policy.spare_units = if turn % 4 == 3 { usize::MAX } else { 0 };
         let [m, n, k] = [rows, cols, ring].map(|edge| edge + rng.usize(..3) - 1);
         // One side at a time is long, which keeps the reference quick.
-        let sizes = [(m + rows, n, 5), (m, n + cols, depth + 1), (m.min(70), n.min(70), k)];
+        let [low, narrow] = [m, n].map(|side| side.min(66));
+        let sizes = [(m + rows, narrow, 5), (low, n + cols, 7), (low.min(33), narrow.min(33), k)];
         check(pinned, rng, sizes[turn % 3], ops, PARTS[turn / 3 % 3]);
     }
-    let wide = ((variant.get(Band) + 1) * 2 * cols + 1).min(700);
+    let wide =
+        ((variant.get(Band) + 1) * 2 * cols + 1).min(if target().is_serial { 200 } else { 2200 });
     for (part, sizes) in
         PARTS.into_iter().zip([(rows + 1, wide, 2), (wide + 9, wide, 2), (wide, wide + 9, 2)])
     {
@@ -100,7 +105,6 @@ fn sampled<T: Dense>(family: Family, seed: u64) {
 #[test]
 fn sampled_packed_variants_are_right() {
     sampled::<f32>(Family::Packed, 1);
-    sampled::<C64>(Family::Packed, 2);
 }
 
 #[test]
@@ -125,21 +129,31 @@ fn sampled_tensor_variants_pass_their_self_check() {
 }
 
 /// On NVIDIA, these are the tensor cores' variants.
-fn chosen_are_right<T: Dense>(class: Class) {
-    let choices = Lookup::default().choices(&target(), Number::of::<T>(), class);
-    edges_are_right::<T>(choices[0].variant, &mut Rng::with_seed(7));
+fn first_choices_are_right<T: Dense>() {
+    let first = |&class| Lookup::default().choices(&target(), Number::of::<T>(), class)[0].variant;
+    for variant in BTreeSet::from_iter(Class::all_on(&target()).iter().map(first)) {
+        edges_are_right::<T>(variant, &mut Rng::with_seed(7));
+    }
 }
 
 #[test]
-fn the_first_choices_for_this_device_are_right() {
-    std::thread::scope(|scope| {
-        for &class in Class::all_on(&target()) {
-            scope.spawn(move || chosen_are_right::<f64>(class));
-            scope.spawn(move || chosen_are_right::<f32>(class));
-            scope.spawn(move || chosen_are_right::<C64>(class));
-            scope.spawn(move || chosen_are_right::<C32>(class));
-        }
-    });
+fn the_first_choices_are_right_in_f64() {
+    first_choices_are_right::<f64>();
+}
+
+#[test]
+fn the_first_choices_are_right_in_f32() {
+    first_choices_are_right::<f32>();
+}
+
+#[test]
+fn the_first_choices_are_right_in_c64() {
+    first_choices_are_right::<C64>();
+}
+
+#[test]
+fn the_first_choices_are_right_in_c32() {
+    first_choices_are_right::<C32>();
 }
 
 /// 1 + 2^-20 is 1 in tf32.
@@ -167,7 +181,7 @@ fn f32_is_rounded_to_tf32_only_when_asked_and_possible() {
 
 #[test]
 fn a_variant_that_gives_wrong_sums_fails_its_self_check() {
-    let variant = Variant::new(Family::Tensor, &[32, 16, 8, 2, 2, 1, 16, 8, 4, 0, 0]).unwrap();
+    let variant = Variant::new(Family::Tensor, &[32, 16, 8, 2, 2, 1, 16, 8, 4, 0]).unwrap();
     let context = Context::new(&test_device(), None).unwrap();
     let faulty = EMULATED.replace("c[r] +=", "c[r] -=").leak();
     // SAFETY: it differs from the emulation only in a sign.

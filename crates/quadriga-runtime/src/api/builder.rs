@@ -120,6 +120,7 @@ impl Builder {
 
     /// Starts the workers.
     pub fn build(self) -> Result<Runtime> {
+        let (list, cache) = (self.device_list()?, chosen_cache_dir(&self));
         let cap = match self.device_memory {
             None => text_of(DEVICE_MEMORY)?.map(|text| text.parse().map(|Bytes(bytes)| bytes)),
             given => given.map(Ok),
@@ -143,15 +144,11 @@ impl Builder {
         let patience = if patience.is_zero() { Duration::MAX } else { patience };
         // What is learned of stand-in devices is only kept on request.
         let saves_models = self.available.is_none() || self.cache_dir.is_some();
-        let list = if self.devices.is_some() { self.devices } else { text_of(DEVICES)? };
         let discover = || match self.available {
             Some(devices) => Discovery { devices, problems: vec![] },
             None => quadriga_opencl::discover(),
         };
         let selection = select(list.as_deref(), cap, discover).map_err(invalid(DEVICES))?;
-        let cache = (self.cache_dir)
-            .or_else(|| path_in(CACHE_DIR))
-            .or_else(|| Some(dirs::cache_dir()?.join("quadriga")));
         let trace = self.trace.or_else(|| path_in(TRACE));
         let verifier = self
             .verify
@@ -161,6 +158,10 @@ impl Builder {
         let settings =
             Settings { selection, scheduler, cache, saves_models, trace, verifier, patience };
         Session::start(settings).map(Runtime::over)
+    }
+
+    fn device_list(&self) -> Result<Option<String>> {
+        if self.devices.is_some() { Ok(self.devices.clone()) } else { text_of(DEVICES) }
     }
 }
 
@@ -185,6 +186,20 @@ fn verifier(folder: PathBuf, tolerance: Option<f64>) -> Result<Verifier> {
     Verifier::new(folder, tolerance).map_err(|error| {
         invalid(VERIFY)(format!("cannot save cases in the folder {shown}: {error}"))
     })
+}
+
+/// The installed OpenCL devices that the builder would use, and whether a list names them.
+pub fn chosen_devices(builder: &Builder) -> Result<(Vec<Device>, bool)> {
+    let list = builder.device_list()?;
+    let selection =
+        select(list.as_deref(), None, quadriga_opencl::discover).map_err(invalid(DEVICES))?;
+    Ok((selection.devices.into_iter().map(|(device, _)| device).collect(), list.is_some()))
+}
+
+/// The cache folder that the builder would use.
+pub fn chosen_cache_dir(builder: &Builder) -> Option<PathBuf> {
+    let named = builder.cache_dir.clone().or_else(|| path_in(CACHE_DIR));
+    named.or_else(|| Some(dirs::cache_dir()?.join("quadriga")))
 }
 
 /// An empty variable counts as unset.

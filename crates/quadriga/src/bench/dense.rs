@@ -3,40 +3,73 @@
 use quadriga_core::{Bytes, host};
 use quadriga_kernels::{Op, Part, Product};
 
-use super::random::{Random, apply};
-use super::{Error, Trial};
+use super::random::{Random, apply_rows};
+use super::{Error, LARGEST_ERROR, Trial};
+use crate::linalg::Dense;
 use crate::linalg::product::multiply;
 use crate::{Matrix, Runtime};
 
-struct ProductTrial {
+pub(super) const NN: (Op, Op) = (Op::None, Op::None);
+pub(super) const NT: (Op, Op) = (Op::None, Op::Transpose);
+pub(super) const TN: (Op, Op) = (Op::Transpose, Op::None);
+pub(super) const TT: (Op, Op) = (Op::Transpose, Op::Transpose);
+
+/// A product in tf32 would miss this.
+const LARGEST_F32_ERROR: f64 = 2e-5;
+
+struct ProductTrial<T: Dense> {
     runtime: Runtime,
-    a: Matrix<f64>,
-    b: Matrix<f64>,
-    c: Matrix<f64>,
-    x: Matrix<f64>,
-    /// A Bᵀ x.
+    product: Product<T>,
+    a: Matrix<T>,
+    b: Matrix<T>,
+    c: Matrix<T>,
+    x: Matrix<T>,
+    /// op(A) op(B) x.
     expected: Vec<f64>,
 }
 
-pub(super) fn product(runtime: &Runtime, order: usize) -> Result<Box<dyn Trial>, Error> {
-    Ok(Box::new(ProductTrial::new(runtime, order)?))
+/// C ← op(A) op(B) + β C, from a C of zeros. The sizes are C's rows and columns, and the inner one.
+pub(super) fn product<T: Dense>(
+    runtime: &Runtime,
+    ops: (Op, Op),
+    sizes: [usize; 3],
+    beta: f64,
+) -> Result<Box<dyn Trial>, Error> {
+    Ok(Box::new(ProductTrial::<T>::new(runtime, ops, sizes, beta)?))
 }
 
-impl ProductTrial {
-    fn new(runtime: &Runtime, order: usize) -> Result<Self, Error> {
-        let [a, b, c] = square_matrices(runtime, order)?;
-        let (left, right, x) = (Random::general(1), Random::general(2), probe(order));
+impl<T: Dense> ProductTrial<T> {
+    fn new(
+        runtime: &Runtime,
+        ops: (Op, Op),
+        [m, n, k]: [usize; 3],
+        beta: f64,
+    ) -> Result<Self, Error> {
+        let [a, b, c] = matrices(runtime, [ops.0.stored(m, k), ops.1.stored(k, n), (m, n)])?;
+        let (left, right, x) = (Random::general(1), Random::general(2), probe(n));
         left.fill(runtime, &a)?;
         right.fill(runtime, &b)?;
-        let expected = apply(|i, j| left.entry(i, j), &apply(|i, j| right.entry(j, i), &x));
-        let x = runtime.register_matrix(x, order, 1)?;
-        Ok(ProductTrial { runtime: runtime.clone(), a, b, c, x, expected })
+        let entries = |matrix: Random, op: Op| {
+            move |row, col| {
+                let (row, col) = op.stored(row, col);
+                matrix.entry(row, col)
+            }
+        };
+        let inner = apply_rows(k, entries(right, ops.1), &x);
+        let expected = apply_rows(m, entries(left, ops.0), &inner);
+        let x = runtime.register_matrix(x.into_iter().map(T::from_f64).collect(), n, 1)?;
+        let product = Product { beta: T::from_f64(beta), ..plain(ops) };
+        Ok(ProductTrial { runtime: runtime.clone(), product, a, b, c, x, expected })
     }
 }
 
-impl Trial for ProductTrial {
+impl<T: Dense> Trial for ProductTrial<T> {
     fn flops(&self) -> f64 {
-        2.0 * (self.c.rows() as f64).powi(3)
+        2.0 * (self.a.rows() * self.a.cols()) as f64 * self.c.cols() as f64
+    }
+
+    fn tolerance(&self) -> f64 {
+        if T::NEEDS_F64 { LARGEST_ERROR } else { LARGEST_F32_ERROR }
     }
 
     fn reset(&mut self) -> Result<(), Error> {
@@ -44,26 +77,27 @@ impl Trial for ProductTrial {
     }
 
     fn run(&mut self) -> Result<(), Error> {
-        Ok(multiply(&self.runtime, plain(Op::Transpose), &self.a, &self.b, &self.c)?)
+        Ok(multiply(&self.runtime, self.product, &self.a, &self.b, &self.c)?)
     }
 
     fn check(&mut self) -> Result<f64, Error> {
         let y = self.runtime.zeros_matrix(self.c.rows(), 1);
-        multiply(&self.runtime, plain(Op::None), &self.c, &self.x, &y)?;
-        Ok(relative_error(&y.to_vec()?, &self.expected))
+        multiply(&self.runtime, plain(NN), &self.c, &self.x, &y)?;
+        let y: Vec<f64> = y.to_vec()?.into_iter().map(|value| value.to_c64().re).collect();
+        Ok(relative_error(&y, &self.expected))
     }
 }
 
-/// C ← A op(B).
-fn plain(op_b: Op) -> Product<f64> {
-    Product { alpha: 1.0, op_a: Op::None, op_b, beta: 0.0, part: Part::Full }
+/// C ← op(A) op(B).
+fn plain<T: Dense>((op_a, op_b): (Op, Op)) -> Product<T> {
+    Product { alpha: T::one(), op_a, op_b, beta: T::zero(), part: Part::Full }
 }
 
 /// A product whose matrices start and end on the host.
-struct FromHost(ProductTrial);
+struct FromHost(ProductTrial<f64>);
 
 pub(super) fn product_from_host(runtime: &Runtime, order: usize) -> Result<Box<dyn Trial>, Error> {
-    Ok(Box::new(FromHost(ProductTrial::new(runtime, order)?)))
+    Ok(Box::new(FromHost(ProductTrial::new(runtime, NT, [order; 3], 0.0)?)))
 }
 
 impl Trial for FromHost {
@@ -87,20 +121,27 @@ impl Trial for FromHost {
     }
 }
 
-/// Refuses sizes that the host could not hold, since any block may have to go there.
 pub(super) fn square_matrices<const N: usize>(
     runtime: &Runtime,
     order: usize,
 ) -> crate::Result<[Matrix<f64>; N]> {
-    let needed = (order as u64).saturating_pow(2).saturating_mul((N * size_of::<f64>()) as u64);
-    let free = host::available_memory();
-    if order == 0 || needed > free {
+    matrices(runtime, [(order, order); N])
+}
+
+/// Refuses sizes that the host could not hold, since any block may have to go there.
+fn matrices<T: Dense, const N: usize>(
+    runtime: &Runtime,
+    shapes: [(usize, usize); N],
+) -> crate::Result<[Matrix<T>; N]> {
+    let bytes = shapes.map(|(rows, cols)| rows as f64 * cols as f64 * size_of::<T>() as f64);
+    let (needed, free) = (bytes.iter().sum::<f64>() as u64, host::available_memory());
+    if bytes.contains(&0.0) || needed > free {
         let (needed, free) = (Bytes(needed), Bytes(free));
         return Err(crate::Error::Invalid(format!(
-            "the size must be at least 1 and fit in memory: {order} needs {needed}, and {free} is free"
+            "the size must be at least 1 and fit in memory: it needs {needed}, and {free} is free"
         )));
     }
-    Ok(std::array::from_fn(|_| runtime.zeros_matrix(order, order)))
+    Ok(shapes.map(|(rows, cols)| runtime.zeros_matrix(rows, cols)))
 }
 
 pub(super) fn probe(len: usize) -> Vec<f64> {

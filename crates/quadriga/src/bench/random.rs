@@ -6,14 +6,19 @@ use std::thread;
 
 use quadriga_core::host;
 
+use crate::linalg::Dense;
 use crate::linalg::cut::{Cut, Operands};
 use crate::opencl::{Kernel, Launch, Program};
 use crate::{Matrix, Result, Runtime};
 
-static FILL: LazyLock<Kernel> = LazyLock::new(|| {
-    let program = Program::from_source("random.cl", include_str!("random.cl")).load();
-    // SAFETY: it writes the entries of its block, over whose columns it is launched.
-    unsafe { program.expect("it includes no file").kernel("fill") }
+/// In f32 and in f64.
+static FILL: LazyLock<[Kernel; 2]> = LazyLock::new(|| {
+    ["float", "double"].map(|real| {
+        let program = Program::from_source("random.cl", include_str!("random.cl"));
+        let program = program.define("REAL", real).load().expect("it includes no file");
+        // SAFETY: it writes the entries of its block, over whose columns it is launched.
+        unsafe { program.kernel("fill") }
+    })
 });
 
 /// `scale` times entries that are uniform in ±1/2, plus `shift` on the diagonal.
@@ -49,8 +54,8 @@ impl Random {
     }
 
     /// Submits tasks that make the matrix wherever work on it is cut for.
-    pub fn fill(self, runtime: &Runtime, matrix: &Matrix<f64>) -> Result<()> {
-        let cut = Cut::new::<f64>(runtime, matrix.rows(), Operands::Blocks);
+    pub fn fill<T: Dense>(self, runtime: &Runtime, matrix: &Matrix<T>) -> Result<()> {
+        let cut = Cut::new::<T>(runtime, matrix.rows().max(matrix.cols()), Operands::Blocks);
         let tiles = matrix.tiles(cut.tile, cut.tile)?;
         let (row_groups, col_groups) = cut.groups(tiles.rows(), tiles.cols());
         for cols in col_groups.of(0..tiles.cols()) {
@@ -62,10 +67,10 @@ impl Random {
         Ok(())
     }
 
-    fn fill_block(
+    fn fill_block<T: Dense>(
         self,
         runtime: &Runtime,
-        block: &Matrix<f64>,
+        block: &Matrix<T>,
         (top, left): (usize, usize),
     ) -> Result<()> {
         runtime
@@ -73,15 +78,18 @@ impl Random {
             .cpu(move |mut block| {
                 for col in 0..block.cols() {
                     let column = block.column_mut(col).iter_mut().zip(top..);
-                    column.for_each(|(entry, row)| *entry = self.entry(row, left + col));
+                    column
+                        .for_each(|(entry, row)| *entry = T::from_f64(self.entry(row, left + col)));
                 }
             })
             .opencl(move |queue, block| {
-                let group = queue.max_group_size(&FILL)?.min(128);
+                let kernel = &FILL[usize::from(T::NEEDS_F64)];
+                let group = queue.max_group_size(kernel)?.min(128);
                 let size = Launch::groups([block.rows().div_ceil(group), block.cols()], [group, 1]);
                 let place = (block.rows() as u64, top as u64, left as u64);
-                let matrix = (self.seed, u32::from(self.is_symmetric), self.scale, self.shift);
-                queue.launch(&FILL, size, (block.strided(), place, matrix))
+                let [scale, shift] = [self.scale, self.shift].map(T::from_f64);
+                let matrix = (self.seed, u32::from(self.is_symmetric), scale, shift);
+                queue.launch(kernel, size, (block.strided(), place, matrix))
             })
             .submit()
             .map(drop)
@@ -90,8 +98,17 @@ impl Random {
 
 /// The product of a square matrix and `x`, by plain loops that share nothing with what they check.
 pub(super) fn apply(entry: impl Fn(usize, usize) -> f64 + Sync, x: &[f64]) -> Vec<f64> {
-    let mut y = vec![0.0; x.len()];
-    let share = x.len().div_ceil(host::cores()).max(1);
+    apply_rows(x.len(), entry, x)
+}
+
+/// The same for a matrix of any number of rows.
+pub(super) fn apply_rows(
+    rows: usize,
+    entry: impl Fn(usize, usize) -> f64 + Sync,
+    x: &[f64],
+) -> Vec<f64> {
+    let mut y = vec![0.0; rows];
+    let share = rows.div_ceil(host::cores()).max(1);
     let dot = |row| x.iter().enumerate().map(|(col, x)| entry(row, col) * x).sum();
     thread::scope(|scope| {
         for (index, part) in y.chunks_mut(share).enumerate() {

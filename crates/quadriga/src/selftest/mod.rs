@@ -86,7 +86,9 @@ pub struct Test {
 
 /// If this process was started as a worker of a [`Lab`], serves its parent and never returns.
 pub fn serve_if_asked() {
-    quadriga_check::serve_with(run_in_worker);
+    quadriga_check::serve_with(|device, job| {
+        crate::tune::work_if_asked(device, job).unwrap_or_else(|| run_in_worker(device, job))
+    });
 }
 
 /// Gives what is wrong, which is nothing if the test passed.

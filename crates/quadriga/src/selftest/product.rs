@@ -20,10 +20,14 @@ fn test<T: Dense>(trial: &Trial<'_>) -> Verdict {
     let plain = Product { alpha, op_a: Op::None, op_b: Op::None, beta, part: Part::Full };
     let turned = Product { op_a: Op::Adjoint, op_b: Op::Transpose, beta: T::zero(), ..plain };
     trial.dense::<T>(|stream| {
-        for shape in [(m, n, k), (m, 1, k), (m, n, 1)] {
+        for shape in [(m, n, k), (m, 1, k), (1, n, k), (m.max(65), n, 1)] {
             multiply(stream, plain, shape)?;
             multiply(stream, turned, shape)?;
         }
+        // Deep enough to be split along the inner side.
+        multiply(stream, turned, (3, 1, 1030))?;
+        let upper = Product { op_b: Op::Conjugate, part: Part::Upper, ..plain };
+        multiply(stream, upper, trial.size((33, 40, 4100), (5, 7, 3)))?;
         update::<T>(stream, (m, k))
     })
 }
@@ -33,9 +37,8 @@ fn multiply<T: Dense>(
     product: Product<T>,
     (m, n, k): (usize, usize, usize),
 ) -> Verdict {
-    let stored = |op, rows, cols| if op == Op::None { (rows, cols) } else { (cols, rows) };
-    let a = Sample::random(stream, stored(product.op_a, m, k), 1)?;
-    let b = Sample::random(stream, stored(product.op_b, k, n), 2)?;
+    let a = Sample::random(stream, product.op_a.stored(m, k), 1)?;
+    let b = Sample::random(stream, product.op_b.stored(k, n), 2)?;
     let mut c = Sample::random(stream, (m, n), 3)?;
     opencl::gemm(stream.queue(), product, a.on_device()?, b.on_device()?, c.on_device()?)?;
     cpu::gemm(product, a.view(), b.view(), c.view_mut());

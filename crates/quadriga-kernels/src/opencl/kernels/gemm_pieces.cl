@@ -21,7 +21,7 @@
     int m, int n, int k, int part, int op_a, int op_b, SCALAR alpha, SCALAR beta,                  \
         const MATRIX(a), ulong a_step, const MATRIX(b), ulong b_step, MATRIX(c), ulong c_step,     \
         MATRIX(partial), int cells, int height, int band, int whole, int slices, int slice_depth,  \
-        int pieces, int staggered, int pause
+        int pieces
 
 // The values of `part`.
 #define FULL 0

@@ -12,8 +12,6 @@
 //           A "move" multiplies one instruction's rows by all of the warp's columns. Each move
 //           reads the fragments of the next, across the barrier too, and starts a few copies.
 //           A group starts the copies for its next piece before it writes the sums of the last.
-//           The first groups start `pause` cycles apart: in step, they would all write C at once,
-//           and wait for memory while every tensor core stands idle.
 //
 //           f32 is multiplied and summed in f64: the tensor cores are as fast in that as the
 //           ordinary ones are in f32. A complex product is a real one, of
@@ -266,9 +264,6 @@ KERNEL(ITEMS) gemm(PRODUCT)
     Sums sum;
     Piece piece;
     Target target;
-
-    if (get_group_id(0) < staggered)
-        idle_for(pause * get_group_id(0));
 
     // Each turn starts a piece, writes the one before it, and multiplies.
     for (int index = get_group_id(0);; index += get_num_groups(0)) {

@@ -75,15 +75,6 @@ INLINE void add_in_cache(__global double *entry, double value)
     asm volatile("red.global.add.f64 [%0], %1;" : : "l"(entry), "d"(value) : "memory");
 }
 
-INLINE void idle_for(uint cycles)
-{
-    uint start, now;
-    asm volatile("mov.u32 %0, %%clock;" : "=r"(start));
-    do
-        asm volatile("nanosleep.u32 100; mov.u32 %0, %%clock;" : "=r"(now));
-    while (now - start < cycles);
-}
-
 #if IS_TF32
 
 typedef float wide;

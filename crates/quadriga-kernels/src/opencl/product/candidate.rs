@@ -172,8 +172,7 @@ impl<T: Scalar> Candidate<T> {
             .define("SCALAR_BYTES", size_of::<T>())
             .define("LANES", variant.get(Parameter::VectorBytes) / size_of::<T::Real>());
         // The others are arguments, so that variants which differ only in them share a build.
-        let is_constant =
-            |name| !matches!(name, Parameter::Band | Parameter::Stagger | Parameter::Persistent);
+        let is_constant = |name| !matches!(name, Parameter::Band | Parameter::Persistent);
         for (parameter, value) in variant.values().filter(|&(name, _)| is_constant(name)) {
             program = program.define(parameter.name().to_uppercase(), value);
         }

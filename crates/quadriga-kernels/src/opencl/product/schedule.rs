@@ -1,7 +1,7 @@
 //! How a product is cut into pieces. `gemm_pieces.cl` has the picture.
 
 use quadriga_opencl::{Arguments, Error, Result};
-use quadriga_tuning::Parameter::{Band, Cols, Depth, Persistent, Rows, Stagger};
+use quadriga_tuning::Parameter::{Band, Cols, Depth, Persistent, Rows};
 use quadriga_tuning::{Number, Sizes, Variant};
 
 use crate::Part;
@@ -11,8 +11,6 @@ const MAX_TILES: usize = 1 << 30;
 /// The last tiles are split into at most this many pieces for each compute unit.
 const MAX_SPLIT_WAVES: usize = 4;
 const MIN_SLICE_DEPTH: usize = 64;
-/// From this many tiles for each group that runs, a staggered start repays its delay.
-const STAGGER_WAVES: usize = 3;
 
 // What splitting costs, in the multiplications that one compute unit does meanwhile. The figures
 // are an H100's. A core is slower by about as much as its driver is.
@@ -37,8 +35,6 @@ pub(super) struct Schedule {
     slice_depth: usize,
     /// The most groups to launch.
     pub max_groups: usize,
-    /// The groups that start one after another, and the cycles between them.
-    stagger: (usize, usize),
 }
 
 impl Schedule {
@@ -58,8 +54,8 @@ impl Schedule {
             )));
         }
         let band = variant.get(Band).max(1);
-        let (split, slices, slice_depth, max_groups, stagger) = (0, 1, 0, usize::MAX, (0, 0));
-        Ok(Schedule { cells, height, band, tiles, split, slices, slice_depth, max_groups, stagger })
+        let (split, slices, slice_depth, max_groups) = (0, 1, 0, usize::MAX);
+        Ok(Schedule { cells, height, band, tiles, split, slices, slice_depth, max_groups })
     }
 
     /// Keeps all but `spare` of the compute units busy to the end.
@@ -71,12 +67,8 @@ impl Schedule {
         spare: usize,
     ) -> Schedule {
         let units = units.saturating_sub(spare).max(1);
-        let running = units * variant.groups_per_unit(number);
         if spare > 0 || variant.get(Persistent) == 1 {
-            self.max_groups = running;
-        }
-        if self.tiles >= STAGGER_WAVES * running {
-            self.stagger = (running, 1000 * variant.get(Stagger) / running);
+            self.max_groups = units * variant.groups_per_unit(number);
         }
         let (last, area) = (self.tiles % units, variant.area() as f64);
         if last == 0 || depth < 2 * MIN_SLICE_DEPTH {
@@ -115,12 +107,11 @@ impl Schedule {
 
     /// The last parameters of the kernels.
     pub fn arguments(&self) -> impl Arguments {
-        let Schedule { cells, height, band, tiles, split, slices, slice_depth, stagger, .. } =
-            *self;
+        let Schedule { cells, height, band, tiles, split, slices, slice_depth, .. } = *self;
         let order = (cells as i32, height as i32, band as i32);
         let pieces =
             ((tiles - split) as i32, slices as i32, slice_depth as i32, self.pieces() as i32);
-        (order, pieces, stagger.0 as i32, stagger.1 as i32).bundled()
+        (order, pieces).bundled()
     }
 }
 
