@@ -22,3 +22,4 @@ mod sandbox;
 mod selftest;
 mod tune;
 mod verdicts;
+mod verify;

@@ -27,4 +27,3 @@ say "check says whose fault it is. Its status is 1 unless all agree."
 
 say "reduce shrinks the kernel, and writes the report."
 "$quadriga" reduce "$folder/imbalance/case.toml" -o "$folder/reduced"
-cat "$folder/reduced/kernel.cl"

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use quadriga_runtime::leave_unverified;
+
 use crate::{Result, Runtime, Vector};
 
 /// Where a factorisation notes its first bad pivot. It stays on the device until the end, so the
@@ -16,6 +18,8 @@ impl Status {
     /// Where the cores do the work, they skip what follows a bad pivot. Beside a fast device that
     /// saves little, and the runtime would learn from it that a core is the faster worker.
     pub fn new(runtime: &Runtime, gives_up: bool) -> Status {
+        // In verify mode the cores must do all that a device does.
+        let gives_up = gives_up && runtime.verification().is_none();
         Status { word: runtime.zeros(1), alarm: Alarm(gives_up.then(Arc::default)) }
     }
 
@@ -39,10 +43,14 @@ impl Alarm {
 
     /// Factors a panel unless an earlier one has failed, on whatever worker.
     pub fn watch(&self, word: &mut [u32], factor: impl FnOnce(&mut [u32])) {
-        let Some(flag) = &self.0 else { return factor(word) };
-        if word[0] == 0 {
+        if self.0.is_none() || word[0] == 0 {
             factor(word);
         }
-        flag.store(word[0] != 0, Relaxed);
+        if word[0] != 0 {
+            leave_unverified("it met a bad pivot, after which the factors are unspecified");
+        }
+        if let Some(flag) = &self.0 {
+            flag.store(word[0] != 0, Relaxed);
+        }
     }
 }
