@@ -100,13 +100,18 @@ pub fn tolerance(case: &Case, buffer: &Buffer, slot: usize, reference: &[u8]) ->
     let default_absolute = || {
         // A vector's components are of one kind, and a struct's members need not be.
         let slots = if buffer.element.scalar().is_some() { 0..usize::MAX } else { slot..slot + 1 };
-        let outputs = magnitudes(buffer, reference, slots);
-        let inputs = case.buffers().map(|(.., one)| magnitudes(one, &one.bytes, 0..usize::MAX));
-        let inputs = inputs.filter_map(|all| median(&all)).reduce(f64::max).unwrap_or(1.0);
-        // Large inputs excuse only a buffer that holds nothing but their rounding errors.
-        let is_noise = outputs.last().is_none_or(|most| *most <= 2.0 * epsilon * inputs);
-        let of_inputs = 8.0 * epsilon * if is_noise { inputs } else { inputs.min(1.0) };
-        least_normal + of_inputs + relative / 10.0 * median(&outputs).unwrap_or(0.0)
+        let mut outputs = sample(buffer, reference, &Vec::from_iter(compared(buffer)), slots);
+        let is_blank = outputs.is_empty();
+        let untouched = sentinel(buffer, &initial(buffer));
+        outputs.retain(|value| Some(value.abs()) != untouched);
+
+        let inputs = case.buffers().filter_map(|(.., one)| {
+            let values = initial(one);
+            sentinel(one, &values).map(|size| size.min(1.0)).or(median(&values))
+        });
+        let cancelled = |input| if is_blank { input } else { cancelled(input, &outputs, epsilon) };
+        let terms = inputs.map(cancelled).reduce(f64::max).unwrap_or_else(|| cancelled(1.0));
+        least_normal + 8.0 * epsilon * terms + relative / 10.0 * median(&outputs).unwrap_or(0.0)
     };
     let (own, shared) = (buffer.tolerance, case.tolerance);
     (
@@ -115,22 +120,58 @@ pub fn tolerance(case: &Case, buffer: &Buffer, slot: usize, reference: &[u8]) ->
     )
 }
 
-/// A sample of the sizes of the floats in `bytes` that are finite and not 0, in rising order.
-fn magnitudes(buffer: &Buffer, bytes: &[u8], slots: Range<usize>) -> Vec<f64> {
-    let all = buffer.element.slots();
-    let slots = &all[slots.start..slots.end.min(all.len())];
-    // An odd step does not fall in with data whose period is a power of two.
-    let step = (buffer.count() * slots.len() / SAMPLES) | 1;
-    let elements = bytes.chunks_exact(buffer.element.size()).step_by(step);
-    let floats = elements.flat_map(|element| {
-        let floats = slots.iter().filter(|slot| slot.scalar.is_float());
-        floats.map(|slot| slot.scalar.read(&element[slot.offset..]).to_f64().abs())
-    });
-    let mut sizes: Vec<_> = floats.filter(|size| size.is_finite() && *size > 0.0).collect();
-    sizes.sort_by(f64::total_cmp);
-    sizes
+/// The size of the terms whose rounding errors `outputs` may hold, given inputs of size `input`.
+fn cancelled(input: f64, outputs: &[f64], epsilon: f64) -> f64 {
+    let Some(largest) = outputs.last().map(|value| value.abs()) else { return input.min(1.0) };
+    let error = epsilon * input;
+    let has_both_signs = outputs.iter().any(|it| *it < 0.0) && outputs.iter().any(|it| *it > 0.0);
+    // What double precision leaves of a zero in `expect`. Of a large input, 1 / x is as small.
+    let is_finer_zero = largest <= 1024.0 * f64::EPSILON * input && error < 1.0 / input;
+    if largest < error / 16.0 && !is_finer_zero {
+        // Cancellation leaves nothing so small, so these are true results.
+        0.0
+    } else if has_both_signs && largest <= 2.0 * error {
+        // They look like nothing but the input's rounding errors.
+        input
+    } else {
+        input.min(1.0)
+    }
 }
 
-fn median(sorted: &[f64]) -> Option<f64> {
-    sorted.get(sorted.len().checked_sub(1)? / 2).copied()
+/// The size of the one value that mostly fills a compared buffer, such as 1e30 before a minimum.
+/// If large, it says nothing of the data.
+/// `initial` is a sample of the buffer.
+fn sentinel(buffer: &Buffer, initial: &[f64]) -> Option<f64> {
+    let largest = initial.last()?.abs();
+    median(initial).filter(|&size| buffer.is_compared() && size == largest)
+}
+
+fn initial(buffer: &Buffer) -> Vec<f64> {
+    sample(buffer, &buffer.bytes, std::slice::from_ref(&(0..buffer.count())), 0..usize::MAX)
+}
+
+/// Some of the floats in `bytes` that are finite and not 0, in order of size.
+fn sample(
+    buffer: &Buffer,
+    bytes: &[u8],
+    elements: &[Range<usize>],
+    slots: Range<usize>,
+) -> Vec<f64> {
+    let (all, size) = (buffer.element.slots(), buffer.element.size());
+    let slots = &all[slots.start..slots.end.min(all.len())];
+    let count: usize = elements.iter().map(Range::len).sum();
+    // An odd step does not fall in with data whose period is a power of two.
+    let step = (count * slots.len() / SAMPLES) | 1;
+    let floats = elements.iter().cloned().flatten().step_by(step).flat_map(|element| {
+        let floats = slots.iter().filter(|slot| slot.scalar.is_float());
+        floats.map(move |slot| slot.scalar.read(&bytes[element * size + slot.offset..]).to_f64())
+    });
+    let mut values: Vec<_> = floats.filter(|value| value.is_finite() && *value != 0.0).collect();
+    values.sort_by(|one, other| one.abs().total_cmp(&other.abs()));
+    values
+}
+
+/// The middle size in a [`sample`].
+fn median(sample: &[f64]) -> Option<f64> {
+    sample.get(sample.len().checked_sub(1)? / 2).map(|value| value.abs())
 }

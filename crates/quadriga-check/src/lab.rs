@@ -9,7 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::case::sim;
-use crate::{Case, Description, Error, Outcome, Report, Result, Run, Status, Target};
+use crate::{Case, Description, Error, Group, Outcome, Report, Result, Run, Status, Target};
 use crate::{Worker, WorkerProgram, drivers, oclgrind};
 
 /// The devices that cases are run on.
@@ -133,19 +133,30 @@ impl Lab {
         }
         sim::read(path, |case| {
             let mut trouble = Some("there is no OpenCL driver".to_owned());
+            let mut mismatch = None;
             for target in self.all_targets() {
                 match Worker::new(target).signature(case, self.limit(case))?.outcome {
                     Outcome::Finished(parameters) => return Ok(Some(parameters)),
-                    Outcome::Mismatch(error) => return Err(error),
+                    Outcome::Mismatch(error) => mismatch = mismatch.or(Some(error)),
                     Outcome::BuildError(_) => trouble = None,
                     outcome => trouble = trouble.and(outcome.trouble()),
                 }
+            }
+            if let Some(error) = mismatch {
+                return Err(error);
             }
             trouble.map_or(Ok(None), |trouble| {
                 let path = path.display();
                 Err(Error::new(format!("cannot learn the signature that {path} needs: {trouble}")))
             })
         })
+    }
+
+    /// The groups that Oclgrind launches a case in, if it is installed and builds the kernel.
+    pub fn group(&self, case: &Case) -> Result<Option<Group>> {
+        case.validate()?;
+        let Some(judge) = &self.judge else { return Ok(None) };
+        Ok(Worker::new(judge).group(case, self.limit(case))?.outcome.finished().cloned())
     }
 
     /// Runs a case on every device, each in a fresh process, and judges it.
@@ -161,9 +172,9 @@ impl Lab {
             targets.into_iter().zip(runs.into_iter().collect::<Result<Vec<_>>>()?).collect();
         // With `#if`, a case may fit the kernel on some drivers only. That is for the verdict.
         let is_unused = runs.iter().all(|(_, run)| run.outcome.finished().is_none());
-        for (target, run) in &runs {
+        for (_, run) in &runs {
             if let Outcome::Mismatch(error) = &run.outcome
-                && (is_unused || target.is_judge)
+                && is_unused
             {
                 return Err(error.clone());
             }

@@ -10,6 +10,7 @@ mod case;
 mod compare;
 mod drivers;
 mod error;
+mod group;
 mod lab;
 mod oclgrind;
 mod place;
@@ -22,6 +23,7 @@ pub use case::{Argument, Binding, Buffer, Case, Number, Origin, Scalar, Slot, To
 pub use compare::{Difference, differences, tolerance};
 pub use drivers::{Description, Target};
 pub use error::{Error, Result};
+pub use group::Group;
 pub use lab::{Absent, Lab};
 pub use oclgrind::INSTALL_OCLGRIND;
 pub use place::Place;

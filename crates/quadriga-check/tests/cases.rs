@@ -179,3 +179,34 @@ fn default_tolerances_accept_rounding_at_any_scale_and_nothing_more() {
     let exact = Tolerance { relative: Some(0.0), absolute: Some(0.0) };
     assert_eq!(differing(1.0, &[1.0], &[1f32.next_up()], exact), [0]);
 }
+
+#[test]
+fn large_inputs_excuse_only_what_looks_like_their_rounding_errors() {
+    let against_zeros = |input, one: &[f32]| differing(input, one, &[0.0; 2], Tolerance::default());
+    for x in [1e2, 3e3, 1e5, 1e7, 1e12, 1e30] {
+        assert_eq!(against_zeros(x, &[1.0 / x, 0.9 / x]), [0, 1], "1 / {x}");
+    }
+    assert_eq!(against_zeros(1e7, &[1e-7, -1e-7]), [0, 1]);
+    assert_eq!(against_zeros(1e30, &[500.0, -600.0]), [0, 1]);
+    assert!(against_zeros(1e7, &[0.4, -0.3]).is_empty());
+    assert!(differing(1.5, &[1e-16], &[1e-7], Tolerance::default()).is_empty());
+}
+
+#[test]
+fn an_outputs_sentinel_does_not_widen_its_tolerance() {
+    let bytes = |values: [f32; 4]| Vec::from_iter(values.iter().flat_map(|x| x.to_le_bytes()));
+    for expect in ["[500, -600, 7000, 8]", "[0, 0, 0, 0]", "[5, 1e30, 1e30, 1e30]"] {
+        let text = format!("{HEAD}type = 'float'\nlen = 4\ninit = 1e30\nexpect = {expect}");
+        let case = load_with(&text, &[]).unwrap();
+        let (expected, got) = (case.expected(), vec![Some(bytes([1.0, 2.0, 3.0, 4.0]))]);
+        assert_eq!(differences(&case, &expected, &got).count(), 4, "{expect}");
+    }
+}
+
+#[test]
+fn each_argument_has_its_own_random_data() {
+    let keys = "type = 'float'\nlen = 64\ninit = 'random'\n";
+    let case = load_with(&format!("{HEAD}{keys}[[arg]]\n{keys}"), &[]).unwrap();
+    let data = Vec::from_iter(case.buffers().map(|(.., buffer)| &buffer.bytes));
+    assert!(data[0].chunks(4).all(|one| data[1].chunks(4).all(|other| one != other)));
+}

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use quadriga_check::{Case, INSTALL_OCLGRIND, Lab, Outcome, Report, Verdict};
+use quadriga_check::{Binding, Case, Group, INSTALL_OCLGRIND, Lab, Outcome, Report, Verdict};
 
 use crate::fault::{Diagnosis, Fault, diagnose};
 use crate::output::Folder;
@@ -73,8 +73,13 @@ pub fn reduce(
         candidates: 0,
         is_smaller: false,
     });
+    let (mut case, mut report) = with_pinned_group(lab, case)?;
+    let is_proved = report.verdict == Some(Verdict::DriverBug);
+    if is_proved && drop_unproved_outputs(&mut case) {
+        report = lab.check(&case)?;
+    }
+    let case = &case;
     let written = Specimen::new(tokenize(&case.source), case);
-    let report = lab.check(case)?;
     let (start, diagnosis) = match is_too_slow(&report) {
         true => smaller_launch(lab, &written)?,
         false if report.verdict.is_none() => {
@@ -83,7 +88,37 @@ pub fn reduce(
         }
         false => (written, diagnose(case, &report).map_err(Error::NoFault)?),
     };
-    Session::begin(lab, case, start, &diagnosis, folder, progress)?.finish(jobs.max(1))
+    Session::begin(lab, case, start, &diagnosis, is_proved, folder, progress)?.finish(jobs.max(1))
+}
+
+/// The case with its group size spelled out, if the fault survives that, and its check. Otherwise
+/// a step could change the size, and with it a right kernel's results.
+fn with_pinned_group(lab: &Lab, case: &Case) -> Result<(Case, Report), Error> {
+    let group = if case.local.is_none() { lab.group(case)? } else { None };
+    let Some(Group { sizes, is_open }) = group else { return Ok((case.clone(), lab.check(case)?)) };
+    let pinned = Case { local: Some(sizes), ..case.clone() };
+    let report = lab.check(&pinned)?;
+    if is_open {
+        let open = lab.check(case)?;
+        if !open.runs.iter().map(|it| it.status).eq(report.runs.iter().map(|it| it.status)) {
+            return Ok((case.clone(), open));
+        }
+    }
+    Ok((pinned, report))
+}
+
+/// Stops comparing the buffers that have no `expect`, since a difference there blames no driver.
+/// Tells whether there were any.
+fn drop_unproved_outputs(case: &mut Case) -> bool {
+    let mut has_dropped = false;
+    for argument in &mut case.arguments {
+        if let Binding::Buffer(buffer) = &mut argument.binding
+            && buffer.expect.is_none()
+        {
+            has_dropped |= std::mem::take(&mut buffer.output);
+        }
+    }
+    has_dropped
 }
 
 /// Whether Oclgrind ran out of time, though a driver finished and something is amiss.

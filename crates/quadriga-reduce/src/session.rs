@@ -77,6 +77,8 @@ impl Step {
 pub struct Session<'a> {
     lab: &'a Lab,
     original: &'a Case,
+    /// Whether the original's verdict blames a driver.
+    is_proved: bool,
     trial: Trial,
     guard: Guard,
     best: Step,
@@ -95,6 +97,7 @@ impl<'a> Session<'a> {
         original: &'a Case,
         written: Specimen,
         diagnosis: &Diagnosis,
+        is_proved: bool,
         folder: Folder,
         progress: &'a (dyn Fn(&Progress<'_>) + Sync),
     ) -> std::result::Result<Session<'a>, Error> {
@@ -115,6 +118,7 @@ impl<'a> Session<'a> {
                 candidates: AtomicUsize::new(0),
                 lab,
                 original,
+                is_proved,
                 trial,
                 folder,
                 progress,
@@ -192,16 +196,12 @@ impl<'a> Session<'a> {
         case
     }
 
-    /// Without an `expect` of the user's, Oclgrind's results prove nothing, and none is written.
+    /// Unless the user's `expect` convicted the driver, Oclgrind's results prove nothing.
     fn written_case(&self, best: &Specimen) -> Case {
-        if self.original.has_expect() { self.expecting(best) } else { best.to_case() }
+        if self.is_proved { self.expecting(best) } else { best.to_case() }
     }
 
-    fn save(
-        &mut self,
-        best: &Specimen,
-        report: Option<&Report>,
-    ) -> Result<(Vec<String>, Vec<String>)> {
+    fn save(&self, best: &Specimen, report: Option<&Report>) -> Result<(Vec<String>, Vec<String>)> {
         let (case, expecting) = (self.written_case(best), self.expecting(best));
         let caveats = self.guard.caveats(best);
         let account = Account {

@@ -43,7 +43,7 @@ pub struct Case {
     pub kernel: String,
     /// The work-items along each of 1 to 3 dimensions.
     pub global: Vec<usize>,
-    /// The size of a work-group. Without one, each driver chooses.
+    /// The size of a work-group. Without one, it is the kernel's required size or a chosen [`Group`](crate::Group).
     pub local: Option<Vec<usize>>,
     /// The first global id along each dimension.
     pub offset: Option<Vec<usize>>,

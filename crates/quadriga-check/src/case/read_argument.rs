@@ -31,10 +31,13 @@ pub(super) fn read(item: Item<'_>, index: usize, source: &str) -> Result<(Argume
     let table = item.table(KEYS)?;
     let name = table.read("name", Item::string)?.map_or_else(|| format!("arg{index}"), Into::into);
     let telling = ["same_as", "type", "local_bytes"].into_iter().find_map(|key| table.get(key));
-    Ok((Argument { name, binding: binding(&table, source)? }, telling.unwrap_or(item).place()))
+    Ok((
+        Argument { name, binding: binding(&table, index, source)? },
+        telling.unwrap_or(item).place(),
+    ))
 }
 
-fn binding(table: &Table<'_>, source: &str) -> Result<Binding> {
+fn binding(table: &Table<'_>, position: usize, source: &str) -> Result<Binding> {
     let is_set = |key| table.read(key, Item::flag).map(|flag| flag == Some(true));
     let element = || {
         let item = table.need("type", "\"float\"")?;
@@ -57,9 +60,9 @@ fn binding(table: &Table<'_>, source: &str) -> Result<Binding> {
         table
             .only(&["name", "type", "value"], "an argument with a value, unlike one with init,")?;
         let element = element()?;
-        Ok(Binding::Value { bytes: values::read(value, &element, Some(1))?, element })
+        Ok(Binding::Value { bytes: values::read(value, &element, Some(1), position)?, element })
     } else {
-        buffer(table, element()?).map(Binding::Buffer)
+        buffer(table, position, element()?).map(Binding::Buffer)
     }
 }
 
@@ -67,16 +70,16 @@ fn offset(table: &Table<'_>) -> Result<usize> {
     Ok(table.read("offset", |item| item.size(0))?.unwrap_or(0))
 }
 
-fn buffer(table: &Table<'_>, element: Type) -> Result<Buffer> {
+fn buffer(table: &Table<'_>, position: usize, element: Type) -> Result<Buffer> {
     let count = table.read("len", |item| {
         let count = item.size(1)?;
         values::check_size(&element, count).map_err(|message| item.error(message))?;
         Ok(count)
     })?;
     let count_of = |bytes: &Vec<u8>| bytes.len() / element.size();
-    let init = table.read("init", |item| values::read(item, &element, count))?;
+    let init = table.read("init", |item| values::read(item, &element, count, position))?;
     let count = count.or(init.as_ref().map(count_of));
-    let expect = table.read("expect", |item| values::read(item, &element, count))?;
+    let expect = table.read("expect", |item| values::read(item, &element, count, position))?;
     let count = count.or(expect.as_ref().map(count_of)).ok_or_else(|| {
         table.whole.error("the argument needs a value, or else len for a buffer, or local_bytes")
     })?;

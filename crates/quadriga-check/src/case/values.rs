@@ -44,8 +44,13 @@ pub(super) fn elements_in(
     }
 }
 
-/// The bytes of `count` elements, or of as many as `item` lists.
-pub(super) fn read(item: Item<'_>, element: &Type, count: Option<usize>) -> Result<Vec<u8>> {
+/// The bytes of `count` elements, or of as many as `item` lists, for the argument at `position`.
+pub(super) fn read(
+    item: Item<'_>,
+    element: &Type,
+    count: Option<usize>,
+    position: usize,
+) -> Result<Vec<u8>> {
     let pattern = |number: &dyn Fn(usize) -> Number| {
         let count = count.ok_or_else(|| item.error(format!("this {} needs a len", item.key)))?;
         let mut bytes = zeros(element, count).map_err(|message| item.error(message))?;
@@ -65,10 +70,12 @@ pub(super) fn read(item: Item<'_>, element: &Type, count: Option<usize>) -> Resu
                 // Narrow integers wrap round.
                 false => scalar(index).read(&(index as u64).to_le_bytes()),
             }),
-            "random" => pattern(&|index| match (scalar(index).is_float(), noise(index)) {
-                (true, bits) => Number::Float((bits >> 11) as f64 / (1u64 << 52) as f64 - 1.0),
-                (false, bits) => Number::Integer((bits % 100).into()),
-            }),
+            "random" => {
+                pattern(&|index| match (scalar(index).is_float(), noise(position, index)) {
+                    (true, bits) => Number::Float((bits >> 11) as f64 / (1u64 << 52) as f64 - 1.0),
+                    (false, bits) => Number::Integer((bits % 100).into()),
+                })
+            }
             name if name.to_lowercase().ends_with(".npy") => {
                 npy::read(&item.path()?, element, count).map_err(|error| item.error(error))
             }
@@ -82,8 +89,10 @@ pub(super) fn read(item: Item<'_>, element: &Type, count: Option<usize>) -> Resu
 }
 
 /// SplitMix64. It is part of the format: a case's data must be the same in every release.
-fn noise(index: usize) -> u64 {
-    let mut bits = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+/// Each argument has its own stretch of the sequence, longer than any buffer.
+fn noise(position: usize, index: usize) -> u64 {
+    let mut bits =
+        (((position as u64) << 40) + index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     bits ^ (bits >> 31)

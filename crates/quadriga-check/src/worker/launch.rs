@@ -15,7 +15,7 @@ use quadriga_opencl::{DeviceInfo, Error};
 
 use super::protocol::{Answer, Failure};
 use super::signature;
-use crate::{Binding, Buffer, Case, Scalar, Stage};
+use crate::{Binding, Buffer, Case, Group, Scalar, Stage};
 
 const GUARD_BYTES: usize = 64 << 10;
 const INVALID_ARG_SIZE: i32 = -51;
@@ -31,6 +31,16 @@ pub(super) fn signature(
     Ok(Answer::Signature(entry(&build(session, info, case)?, case)?.parameters()?))
 }
 
+pub(super) fn group(
+    session: &Session,
+    info: &DeviceInfo,
+    case: &Case,
+    began: &dyn Fn(Stage),
+) -> Result<Answer, Failure> {
+    began(Stage::Building);
+    Ok(Answer::Group(group_of(&entry(&build(session, info, case)?, case)?, info, case)?))
+}
+
 pub(super) fn run(
     session: &Session,
     info: &DeviceInfo,
@@ -41,12 +51,13 @@ pub(super) fn run(
     let program = build(session, info, case)?;
     let mut entry = entry(&program, case)?;
     signature::check(case, &entry.parameters()?)?;
+    check_local_memory(info, case)?;
 
     began(Stage::Running);
     let place = |(index, name, buffer)| Placed::new(session, info, index, name, buffer);
     let placed: Vec<_> = case.buffers().map(place).collect::<Result<_, _>>()?;
     let _parts = bind(session, &mut entry, case, &placed)?;
-    start(session, &entry, case)?;
+    start(session, &entry, info, case)?;
 
     let fault = |error: Error| Failure::Fault(error.to_string());
     session.finish().map_err(fault)?;
@@ -141,15 +152,40 @@ fn bind(
     Ok(parts.into_iter().flatten().collect())
 }
 
-fn start(session: &Session, entry: &Entry, case: &Case) -> Result<(), Failure> {
+fn is_simulated(info: &DeviceInfo) -> bool {
+    info.platform == "Oclgrind"
+}
+
+/// Some drivers crash rather than refuse too much.
+fn check_local_memory(info: &DeviceInfo, case: &Case) -> Result<(), Failure> {
+    let needed = case.arguments.iter().fold(0u64, |sum, argument| match argument.binding {
+        Binding::Local { bytes } => sum.saturating_add(bytes as u64),
+        _ => sum,
+    });
+    if needed > info.local_memory {
+        let (needed, most) = (Bytes(needed), Bytes(info.local_memory));
+        return Err(Failure::Launch(format!(
+            "the arguments need {needed} of local memory, and the device has {most}"
+        )));
+    }
+    Ok(())
+}
+
+fn group_of(entry: &Entry, info: &DeviceInfo, case: &Case) -> Result<Group, Failure> {
     let required = entry.required_group()?.map(|sizes| sizes[..case.global.len()].to_vec());
-    let group = match (&case.local, &required) {
+    match (case.local.clone(), required) {
         (Some(local), Some(required)) if local != required => {
             let message = format!("the kernel requires groups of {required:?}, not {local:?}");
-            return Err(Failure::Mismatch(None, message));
+            Err(Failure::Mismatch(None, message))
         }
-        (local, required) => local.as_deref().or(required.as_deref()),
-    };
+        (Some(sizes), _) | (_, Some(sizes)) => Ok(Group { sizes, is_open: false }),
+        (None, None) => Ok(Group::choose(case, entry.max_group()?, info.max_work_items)),
+    }
+}
+
+fn start(session: &Session, entry: &Entry, info: &DeviceInfo, case: &Case) -> Result<(), Failure> {
+    let Group { sizes, is_open } = group_of(entry, info, case)?;
+    let group = (!is_open || is_simulated(info)).then_some(&sizes[..]);
     // SAFETY: the arguments are set and alive, and this process is there to see what happens.
     let started = unsafe { session.start(entry, case.offset.as_deref(), &case.global, group) };
     started.map_err(|error| match (&error, entry.max_group()) {
@@ -186,7 +222,7 @@ impl<'a> Placed<'a> {
         name: &'a str,
         buffer: &'a Buffer,
     ) -> Result<Placed<'a>, Failure> {
-        let is_simulated = info.platform == "Oclgrind";
+        let is_simulated = is_simulated(info);
         let (guard, alignment) =
             if is_simulated { (0, 1) } else { (GUARD_BYTES, session.alignment()?) };
         let skipped = buffer.offset * buffer.element.size();

@@ -21,7 +21,7 @@ use serde_bytes::ByteBuf;
 pub use serve::{Job, serve_if_asked, serve_with};
 
 use crate::oclgrind::{self, Messages};
-use crate::{Case, Description, Error, Finding, FindingKind, Outcome, Result, Run, Target};
+use crate::{Case, Description, Error, Finding, FindingKind, Group, Outcome, Result, Run, Target};
 
 /// A program whose `main` starts with [`serve_if_asked`].
 #[derive(Clone, Debug)]
@@ -47,13 +47,14 @@ impl WorkerProgram {
 pub struct Worker {
     target: Target,
     variables: Vec<(OsString, OsString)>,
+    is_uncached: bool,
     process: Option<Process>,
 }
 
 impl Worker {
     /// Starts nothing yet.
     pub fn new(target: &Target) -> Worker {
-        Worker { target: target.clone(), variables: Vec::new(), process: None }
+        Worker { target: target.clone(), variables: Vec::new(), is_uncached: false, process: None }
     }
 
     /// Sets a variable in the process's environment.
@@ -65,7 +66,8 @@ impl Worker {
 
     /// Keeps the programs out of the drivers' caches.
     #[must_use]
-    pub fn uncached(self) -> Worker {
+    pub fn uncached(mut self) -> Worker {
+        self.is_uncached = true;
         self.env("POCL_KERNEL_CACHE", "0")
             .env("CUDA_CACHE_DISABLE", "1")
             .env("MESA_SHADER_CACHE_DISABLE", "true")
@@ -133,6 +135,15 @@ impl Worker {
         })
     }
 
+    /// The groups that a case would be launched in.
+    pub(crate) fn group(&mut self, case: &Case, limit: Duration) -> Result<Run<Group>> {
+        let request = Request::Group(Cow::Borrowed(case));
+        self.ask(&request, limit, &AtomicBool::new(false), |answer| match answer {
+            Answer::Group(group) => Some(group),
+            _ => None,
+        })
+    }
+
     /// All the devices of the target's driver.
     pub(crate) fn describe(&mut self, limit: Duration) -> Result<Run<Vec<Description>>> {
         self.ask(&Request::Describe, limit, &AtomicBool::new(false), |answer| match answer {
@@ -153,7 +164,7 @@ impl Worker {
             oclgrind::configure(&mut command);
         }
         command.envs(self.variables.iter().cloned());
-        Process::start(command).map_err(|error| {
+        Process::start(command, self.is_uncached).map_err(|error| {
             Error::new(format!("cannot start {} as a worker: {error}", program.display()))
         })
     }

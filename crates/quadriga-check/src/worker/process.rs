@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tempfile::TempDir;
 
 use super::protocol::{Answer, Failure, LENGTH_BYTES, Reply};
 use crate::Stage;
@@ -22,14 +23,20 @@ const TICK_MILLISECONDS: i32 = 10;
 const LEAST_TIME_TO_LOAD: Duration = Duration::from_secs(10);
 const LONGEST_LINE: usize = 4096;
 
+struct Living {
+    child: Child,
+    /// Removed when this is dropped, which is after the child has been waited for.
+    _scratch: Option<TempDir>,
+}
+
 /// The workers that have not been waited for, or `None` once the program is ending.
-static CHILDREN: Mutex<Option<Vec<Child>>> = Mutex::new(Some(Vec::new()));
+static CHILDREN: Mutex<Option<Vec<Living>>> = Mutex::new(Some(Vec::new()));
 
 /// Kills every worker, waits until they are gone, and lets no more start. For a program's end.
 pub fn stop_workers() {
     let mut children = CHILDREN.lock().take().unwrap_or_default();
-    children.iter().for_each(kill);
-    children.iter_mut().for_each(|child| drop(child.wait()));
+    children.iter().for_each(|one| kill(&one.child));
+    children.iter_mut().for_each(|one| drop(one.child.wait()));
 }
 
 fn kill(child: &Child) {
@@ -54,7 +61,9 @@ pub(super) struct Process {
 }
 
 impl Process {
-    pub fn start(mut command: Command) -> io::Result<Process> {
+    /// Even with its cache off, PoCL builds in its cache folder, and a killed worker leaves files
+    /// there. With `has_scratch` it gets a folder that goes with the process.
+    pub fn start(mut command: Command, has_scratch: bool) -> io::Result<Process> {
         let ((socket, input), (errors, output)) = (UnixStream::pair()?, UnixStream::pair()?);
         socket.set_nonblocking(true)?;
         errors.set_nonblocking(true)?;
@@ -63,9 +72,11 @@ impl Process {
         let mut children = CHILDREN.lock();
         let children =
             children.as_mut().ok_or_else(|| io::Error::other("the program is ending"))?;
+        let scratch = has_scratch.then(|| TempDir::with_prefix("quadriga-")).transpose()?;
+        command.envs(scratch.iter().map(|folder| ("POCL_CACHE_DIR", folder.path())));
         let child = command.process_group(0).spawn()?;
         let id = child.id();
-        children.push(child);
+        children.push(Living { child, _scratch: scratch });
         Ok(Process { id, socket, errors, line: Vec::new(), errors_are_open: true })
     }
 
@@ -128,12 +139,14 @@ impl Process {
 
     /// Kills the process if it is alive, and says how it ended.
     fn end(&mut self) -> String {
-        let child = CHILDREN.lock().as_mut().and_then(|children| {
-            let child = children.swap_remove(children.iter().position(|c| c.id() == self.id)?);
-            kill(&child);
-            Some(child)
+        // Under the lock throughout, so that the program cannot end before the folder has gone.
+        let status = CHILDREN.lock().as_mut().and_then(|children| {
+            let at = children.iter().position(|one| one.child.id() == self.id)?;
+            let mut one = children.swap_remove(at);
+            kill(&one.child);
+            one.child.wait().ok()
         });
-        let Some(Ok(status)) = child.map(|mut child| child.wait()) else {
+        let Some(status) = status else {
             return "it was stopped".into();
         };
         match (status.signal(), status.code()) {

@@ -6,7 +6,7 @@ use quadriga_opencl::bare::Parameter;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::{Case, Description, Stage};
+use crate::{Case, Description, Group, Stage};
 
 /// A worker's first argument. The driver's library and the device's index follow.
 pub(super) const SERVE: &str = concat!("--quadriga-worker-", env!("CARGO_PKG_VERSION"));
@@ -17,6 +17,8 @@ pub(super) enum Request<'a> {
     Describe,
     /// Builds the case's program, and runs nothing.
     Signature(Cow<'a, Case>),
+    /// Likewise.
+    Group(Cow<'a, Case>),
     Run(Cow<'a, Case>),
     /// For the program's own [`Job`](super::Job).
     Job(String),
@@ -34,6 +36,7 @@ pub(super) enum Reply {
 pub(super) enum Answer {
     Devices(Vec<Description>),
     Signature(Vec<Parameter>),
+    Group(Group),
     Outputs { buffers: Vec<Option<ByteBuf>>, stray_writes: Vec<String> },
     Job(ByteBuf),
 }

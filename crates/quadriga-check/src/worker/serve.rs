@@ -78,6 +78,8 @@ fn serve(library: &OsStr, device: usize, job: Job) -> io::Result<()> {
             )),
             (Request::Signature(case), Some(device)) => open(&mut session, device)
                 .and_then(|session| launch::signature(session, device.info(), &case, &began)),
+            (Request::Group(case), Some(device)) => open(&mut session, device)
+                .and_then(|session| launch::group(session, device.info(), &case, &began)),
             (Request::Run(case), Some(device)) => open(&mut session, device)
                 .and_then(|session| launch::run(session, device.info(), &case, &began)),
             (Request::Job(text), Some(device)) => {

@@ -106,3 +106,39 @@ fn a_race_in_a_header_is_found_even_where_oclgrind_dies_at_first() {
     assert_eq!([&finding["kind"], &finding["file"]], ["race", "put.h"]);
     assert_eq!(finding["line"], 2);
 }
+
+/// A sandbox whose `k.toml` launches `source` on 64 work-items, with no `local`.
+fn without_group(source: &str, arguments: &str) -> Sandbox {
+    let case = format!("source = 'k.cl'\nkernel = 'k'\nglobal = 64\narg = [{arguments}]");
+    let sandbox = Sandbox::new();
+    sandbox.put_text("k.cl", source).put_text("k.toml", &case);
+    sandbox
+}
+
+const COUNTING: &str = "{ type = 'int', len = 64, expect = 'iota' }";
+
+#[test]
+fn a_case_without_a_group_size_still_shows_a_race_within_a_group() {
+    let source = "kernel void k(global int *o) { local int t; int g = get_global_id(0);
+        t = g; barrier(CLK_LOCAL_MEM_FENCE); o[g] = t; }";
+    let object = check(&without_group(source, COUNTING), "k.toml", "kernel-bug");
+    assert_eq!(object["findings"][0]["kind"], "race");
+}
+
+#[test]
+fn a_kernel_that_only_oclgrind_lacks_is_compared_unjudged() {
+    let source = "#if __OPENCL_VERSION__ >= 200
+        kernel void k(global int *o) { o[get_global_id(0)] = get_global_id(0); }\n#endif\n";
+    assert_eq!(check(&without_group(source, COUNTING), "k.toml", "agree")["judged"], false);
+}
+
+#[test]
+fn too_much_local_memory_is_refused_with_both_sizes() {
+    let source = "kernel void k(global int *o, local int *t) { t[0] = 1; o[0] = t[0]; }";
+    let sandbox = without_group(source, &format!("{COUNTING}, {{ local_bytes = 104857600 }}"));
+    let object = sandbox.run(&format!("check k.toml --json {POCL}")).expect(2, &[]).json();
+    let driver = &object["drivers"][1];
+    assert_eq!(driver["status"], "launch-error");
+    let message = driver["message"].as_str().unwrap();
+    assert!(message.contains("need 100") && message.contains("the device has"), "{message}");
+}

@@ -35,8 +35,6 @@ type Files = BTreeMap<String, Vec<u8>>;
 
 pub struct Folder {
     path: PathBuf,
-    /// The files there that are an earlier result.
-    own: Vec<String>,
 }
 
 fn is_result(name: &str) -> bool {
@@ -63,21 +61,13 @@ fn is_untouched(mut files: Files) -> bool {
 impl Folder {
     /// Checks that a result can be saved there. It makes and changes nothing.
     pub fn check(path: &Path) -> Result<Folder> {
-        let mut folder = Folder { path: path.into(), own: Vec::new() };
-        let files = folder.read().map_err(|error| folder.failure(error))?;
-        folder.own = files.keys().cloned().collect();
-        if !is_untouched(files) {
-            return Err(folder.failure(format!(
-                "it holds {}, which would be lost; choose another folder",
-                folder.own.join(", ")
-            )));
-        }
+        let folder = Folder { path: path.into() };
+        let earlier = folder.earlier_result().map_err(|error| folder.failure(error))?;
         let absolute = std::path::absolute(path).map_err(|error| folder.failure(error))?;
         let first_new = absolute.ancestors().take_while(|it| !it.exists()).last();
         let probes = match first_new {
             Some(new) => vec![new.components().collect()],
-            None => folder
-                .own
+            None => earlier
                 .iter()
                 .map(String::as_str)
                 .chain([REPORT])
@@ -88,6 +78,19 @@ impl Folder {
             Replacement::check(&probe).map_err(|error| folder.failure(error))?;
         }
         Ok(folder)
+    }
+
+    /// The names of the files that may be replaced. It is an error if any is the user's work.
+    fn earlier_result(&self) -> io::Result<Vec<String>> {
+        let files = self.read()?;
+        let names: Vec<_> = files.keys().cloned().collect();
+        if !is_untouched(files) {
+            return Err(io::Error::other(format!(
+                "it holds {}, which would be lost; choose another folder",
+                names.join(", ")
+            )));
+        }
+        Ok(names)
     }
 
     /// The files that have the names of a result's.
@@ -112,8 +115,8 @@ impl Folder {
         Error::new(format!("cannot write into the folder {}: {cause}", self.path.display()))
     }
 
-    /// Replaces the result, and gives its files' names.
-    pub fn save(&mut self, account: &Account<'_>) -> Result<Vec<String>> {
+    /// Replaces the result unless it has been edited, and gives its files' names.
+    pub fn save(&self, account: &Account<'_>) -> Result<Vec<String>> {
         let mut files: Files = account.case.files()?.into_iter().collect();
         let texts = [
             ("repro.c", c::program(account.expecting, account.seconds)),
@@ -124,18 +127,18 @@ impl Folder {
         let seal = seal(&files);
         files.entry(REPORT.into()).or_default().extend(seal.as_bytes());
         self.write(&files).map_err(|error| self.failure(error))?;
-        self.own = files.into_keys().collect();
-        Ok(self.own.clone())
+        Ok(files.into_keys().collect())
     }
 
     fn write(&self, files: &Files) -> io::Result<()> {
         let _saving = SAVING.lock();
+        let earlier = self.earlier_result()?;
         fs::create_dir_all(&self.path)?;
         let checked = files
             .iter()
             .map(|(name, content)| Ok((Replacement::check(&self.path.join(name))?, &content[..])));
         Replacement::write_together(&checked.collect::<io::Result<Vec<_>>>()?)?;
-        let mut stale = self.own.iter().filter(|name| !files.contains_key(*name));
+        let mut stale = earlier.iter().filter(|name| !files.contains_key(*name));
         stale.try_for_each(|name| fs::remove_file(self.path.join(name)))
     }
 }

@@ -1,11 +1,12 @@
-//! The stand-alone programs, on every kind of argument and on text that needs escaping.
+//! The stand-alone programs, on every kind of argument and on text that needs escaping, and
+//! the folder that they go into.
 
 use std::fs;
 use std::process::Command;
 
 use quadriga_check::{Binding, Case};
 
-use super::{c, python};
+use super::{Files, Folder, REPORT, c, python, seal};
 
 const SOURCE: &str = r#"
 typedef struct { char tag; float2 at; long id; } item;
@@ -65,4 +66,18 @@ fn both_programs_pass_every_kind_of_argument_and_tell_right_from_wrong() {
             halves.expect.as_mut().unwrap()[3] &= 0x7f;
         }
     }
+}
+
+#[test]
+fn an_edit_between_two_saves_is_not_overwritten() {
+    let place = tempfile::tempdir().unwrap();
+    let (folder, kernel) = (Folder::check(place.path()).unwrap(), place.path().join("kernel.cl"));
+    let mut files =
+        Files::from([("kernel.cl".into(), b"small".into()), (REPORT.into(), Vec::new())]);
+    files.insert(REPORT.into(), seal(&files).into());
+    folder.write(&files).unwrap();
+    folder.write(&files).unwrap();
+    fs::write(&kernel, "mine").unwrap();
+    assert!(folder.write(&files).unwrap_err().to_string().contains("would be lost"));
+    assert_eq!(fs::read_to_string(kernel).unwrap(), "mine");
 }

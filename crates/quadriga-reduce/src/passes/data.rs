@@ -67,12 +67,23 @@ pub fn lengths(specimen: &Specimen) -> Vec<Edit> {
     for (index, argument) in case.arguments.iter().enumerate() {
         match &argument.binding {
             Binding::Buffer(buffer) => {
-                if buffer.offset > 0 && !specimen.is_aliased(index) {
+                // With no range left, the whole buffer would be compared.
+                let keeps_a_range = |start: usize, end: usize| {
+                    let mut ranges = buffer.compare.iter();
+                    !buffer.output
+                        || buffer.compare.is_empty()
+                        || ranges.any(|range| range.start < end && start < range.end)
+                };
+                if buffer.offset > 0
+                    && !specimen.is_aliased(index)
+                    && keeps_a_range(buffer.offset, buffer.count())
+                {
                     edits.push(change_buffer(case, index, "offset", |it| {
                         keep(it, it.offset, it.count())
                     }));
                 }
                 let ends = shorter(buffer.count() - buffer.offset, 1).into_iter();
+                let ends = ends.filter(|len| keeps_a_range(0, buffer.offset + len));
                 edits.extend(ends.map(|len| {
                     change_buffer(case, index, len, move |it| keep(it, 0, it.offset + len))
                 }));
@@ -154,4 +165,33 @@ pub fn sizes(specimen: &Specimen) -> Vec<Edit> {
         }
     }
     edits
+}
+
+#[cfg(test)]
+mod tests {
+    use quadriga_check::{Argument, Scalar};
+
+    use super::*;
+    use crate::passes::Batch;
+    use crate::syntax::tokenize;
+
+    #[test]
+    fn no_length_cuts_off_every_compared_range() {
+        for (offset, compare) in [(0, vec![20..22, 24..28]), (8, vec![0..2, 4..6])] {
+            let plain = Buffer::new(Scalar::Int.into(), vec![0; 256]);
+            let binding = Binding::Buffer(Buffer { output: true, offset, compare, ..plain });
+            let arguments = vec![Argument { name: "o".into(), binding }];
+            let case = Case { kernel: "k".into(), global: vec![4], arguments, ..Case::default() };
+            let specimen = Specimen::new(tokenize("kernel void k(global int *o) {}"), &case);
+            let edits = lengths(&specimen);
+            assert!(!edits.is_empty());
+            for edit in edits {
+                let mut batch = Batch::default();
+                batch.add(&edit);
+                assert!(
+                    batch.apply(&specimen).case.buffers().all(|(.., it)| !it.compare.is_empty())
+                );
+            }
+        }
+    }
 }

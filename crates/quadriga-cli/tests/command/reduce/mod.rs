@@ -87,6 +87,7 @@ fn an_interrupted_reduction_keeps_its_best_and_leaves_nothing_running() {
     let sandbox = with_kernel("int", 0.0, body, "expect = 1");
     fs::create_dir(sandbox.path("tmp")).unwrap();
     let mut command = sandbox.command("reduce k.toml -o small");
+    command.env("POCL_CACHE_DIR", sandbox.path("pocl"));
     let mut child =
         command.env("TMPDIR", sandbox.path("tmp")).stderr(Stdio::null()).spawn().unwrap();
     wait_until(&mut child, |_| {
@@ -102,6 +103,7 @@ fn an_interrupted_reduction_keeps_its_best_and_leaves_nothing_running() {
         (names(&sandbox, "small"), names(&sandbox, "tmp")),
         (FILES.map(String::from).into(), vec![])
     );
+    assert!(!names(&sandbox, "pocl").iter().any(|name| name.starts_with("_UNCACHED")));
 
     assert!(text(&sandbox, "small/report.md").contains("had not finished"));
     let checked = sandbox.run("check small/case.toml --json").expect(1, &[]).json();
@@ -144,12 +146,20 @@ fn no_step_adds_undefined_arithmetic_though_the_finding_would_stay() {
 #[test]
 fn a_difference_that_is_the_kernels_own_doing_is_not_laid_on_the_driver() {
     let overflow = with_kernel("int", f64::from(i32::MAX - 15), "out[i] = in[i] + 4 > in[i];", "");
+    // Neither an `expect` that all meet nor a group size from the kernel changes that.
+    let case = text(&overflow, "k.toml").replace("local = [16]\n", "");
+    let met =
+        format!("expect = {:?}\n[[arg]]\nname = 'out'", Vec::from_iter(i32::MAX - 15..=i32::MAX));
+    overflow.put_text("k.toml", &case.replace("[[arg]]\nname = 'out'", &met));
+    let source = text(&overflow, "k.cl");
+    overflow.put_text("k.cl", &format!("__attribute__((reqd_work_group_size(8, 1, 1))) {source}"));
     let rounding = "out[i] = tan(in[i]);";
     let rounding = with_kernel("float", 1000.1, rounding, "rtol = 0\natol = 0");
     for (sandbox, caveat) in [(overflow, "the + on line"), (rounding, "differences in rounding")] {
         let result = sandbox.run("reduce k.toml -o small --json").expect(0, &[caveat]).json();
         assert_eq!(result["verdict"], "disagree");
         assert!(!text(&sandbox, "small/case.toml").contains("expect"));
+        assert!(!text(&sandbox, "small/repro.py").contains("local_size=None"));
         assert!(text(&sandbox, "small/report.md").contains(caveat));
     }
 }
