@@ -128,6 +128,34 @@ fn sampled_tensor_variants_pass_their_self_check() {
     run::<C64>(5, Op::Adjoint, Op::Adjoint);
 }
 
+/// A race between a group's pieces would show in only some runs. `QUADRIGA_TEST_VARIANT` names a
+/// variant to try in place of the first choices.
+#[test]
+fn the_first_choices_pass_their_self_check_every_time() {
+    let first = |&class| Lookup::default().choices(&target(), Number::F64, class)[0].variant;
+    let variants = match std::env::var("QUADRIGA_TEST_VARIANT") {
+        Ok(text) => BTreeSet::from([text.parse().unwrap()]),
+        Err(_) => Class::all_on(&target()).iter().map(first).collect(),
+    };
+    let context = Context::new(&test_device(), None).unwrap();
+    let mut failures = Vec::new();
+    for variant in variants {
+        for (op_a, op_b) in
+            [(Op::None, Op::None), (Op::None, Op::Transpose), (Op::Transpose, Op::None)]
+        {
+            for _ in 0..if target().is_serial { 1 } else { 40 } {
+                let checked = Candidate::<f64>::new(variant, Number::F64)
+                    .unwrap()
+                    .check(&context, op_a, op_b);
+                failures.extend(
+                    checked.err().map(|error| format!("{variant} {op_a:?} {op_b:?}: {error}")),
+                );
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
 /// On NVIDIA, these are the tensor cores' variants.
 fn first_choices_are_right<T: Dense>() {
     let first = |&class| Lookup::default().choices(&target(), Number::of::<T>(), class)[0].variant;

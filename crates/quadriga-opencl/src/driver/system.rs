@@ -14,7 +14,7 @@ use cl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_KERNEL_
 use cl3::types::{CL_FALSE, CL_TRUE};
 use cl3::{OpenClRuntime, command_queue, context, device, event, memory, program};
 
-use super::rectangles::{Part, parts, rectangle};
+use super::rectangles::{Part, paired_parts, parts, rectangle};
 use super::*;
 use crate::launch::Space;
 
@@ -179,17 +179,27 @@ impl Driver for System {
 
     #[rustfmt::skip]
     fn copy(&self, queue: QueueId, from: (MemoryId, Region), to: (MemoryId, Region)) -> Result<()> {
+        let buffers = [from.0, to.0];
         let ((source, from), (target, to)) = ((raw(from.0.0), from.1), (raw(to.0.0), to.1));
-        if from.is_contiguous() && to.is_contiguous() {
-            return enqueue!(self.clEnqueueCopyBuffer(
-                queue, source, target, from.offset, to.offset, from.bytes()
-            ));
+        let copy = |[from, to]: [Region; 2]| {
+            if from.is_contiguous() && to.is_contiguous() {
+                return enqueue!(self.clEnqueueCopyBuffer(
+                    queue, source, target, from.offset, to.offset, from.bytes()
+                ));
+            }
+            let ((from_origin, extent), (to_origin, _)) = (rectangle(from), rectangle(to));
+            enqueue!(self.clEnqueueCopyBufferRect(
+                queue, source, target, from_origin.as_ptr(), to_origin.as_ptr(), extent.as_ptr(),
+                from.stride, 0, to.stride, 0
+            ))
+        };
+        match from.is_contiguous() && to.is_contiguous() {
+            true => copy([from, to]),
+            false => {
+                let sizes = [size(buffers[0])?, size(buffers[1])?];
+                paired_parts([from, to], sizes).into_iter().try_for_each(copy)
+            }
         }
-        let ((from_origin, extent), (to_origin, _)) = (rectangle(from), rectangle(to));
-        enqueue!(self.clEnqueueCopyBufferRect(
-            queue, source, target, from_origin.as_ptr(), to_origin.as_ptr(), extent.as_ptr(),
-            from.stride, 0, to.stride, 0
-        ))
     }
 
     fn fill_zero(&self, queue: QueueId, memory: MemoryId, at: usize, bytes: usize) -> Result<()> {

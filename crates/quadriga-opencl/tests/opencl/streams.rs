@@ -119,3 +119,14 @@ fn a_transfer_is_awaited_by_its_own_event_and_not_by_a_marker() {
     stream.flush().unwrap();
     assert_eq!(simulator.counts().markers, 1);
 }
+
+#[test]
+fn a_diagonal_can_be_copied_although_its_last_stride_leaves_the_buffer() {
+    let context = Context::new(&test_device(), None).unwrap();
+    let mut stream = context.stream().unwrap();
+    let matrix = stream.upload(&Vec::from_iter(0..25u64)).unwrap();
+    let packed = context.buffer(40).unwrap();
+    let diagonal = Region { offset: 0, column_bytes: 8, columns: 5, stride: 48 };
+    stream.copy(&matrix, diagonal, &packed, Region::contiguous(0, 40)).unwrap();
+    assert_eq!(stream.download::<u64>(&packed, 5).unwrap(), [0, 6, 12, 18, 24]);
+}
