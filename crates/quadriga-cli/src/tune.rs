@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use console::style;
-use quadriga::tune::{self, Database, Error, Number, Options, Report, Store, Trial};
+use quadriga::tune::{self, Database, Error, Fault, Number, Options, Report, Store, Trial};
 use quadriga_core::files::Replacement;
 use serde_json::{Value, json};
 
@@ -32,8 +32,8 @@ pub struct Arguments {
     #[arg(long = "type", value_name = "LIST", value_delimiter = ',', value_parser = number())]
     numbers: Vec<Number>,
 
-    /// How long a candidate may take before it counts as hung [default: half the budget, from 10
-    /// to 60]
+    /// How long a candidate may take before it counts as hung [default: half a device's share of the
+    /// budget, from 10 to 60]
     #[arg(long, value_name = "SECONDS", value_parser = patience, allow_negative_numbers = true)]
     timeout: Option<Duration>,
 
@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complai
             .filter(|n| numbers.is_empty() || numbers.contains(n))
             .collect(),
         deadline: Instant::now() + budget,
-        timeout: timeout.unwrap_or(Duration::from_secs((budget.as_secs() / 2).clamp(10, 60))),
+        timeout: *timeout,
         restarts: *restart,
     };
     let builder = settings.builder();
@@ -141,7 +141,7 @@ fn entries(count: usize) -> String {
 }
 
 fn failures(trials: &[Trial]) -> impl Iterator<Item = (&Trial, &String)> {
-    trials.iter().filter_map(|trial| Some((trial, trial.outcome.as_ref().err()?)))
+    trials.iter().filter_map(|trial| Some((trial, &trial.outcome.as_ref().err()?.reason)))
 }
 
 fn tally(trials: &[Trial]) -> String {
@@ -164,6 +164,11 @@ fn summary(Report { device, trials, resumed }: &Report) -> String {
         failures(&trials[*resumed..]).take(LISTED_FAILURES)
     {
         text += &format!("\n  {number} {variant}: {}", reason.lines().next().unwrap_or_default());
+    }
+    let is_starved = |trial: &Trial| matches!(&trial.outcome, Err(f) if f.fault == Fault::Starved);
+    if trials.iter().any(is_starved) {
+        text += "\n  A class is left as it was if a present choice ran out of time or resources; \
+                 --restart and a longer --timeout try it again";
     }
     text + "\n"
 }

@@ -28,6 +28,7 @@ pub mod simulated;
 mod staging;
 mod stream;
 mod view;
+mod warning;
 
 pub use buffer::Buffer;
 pub use context::Context;
@@ -44,3 +45,4 @@ pub use region::Region;
 pub use staging::{Downloader, Uploader};
 pub use stream::Stream;
 pub use view::{DeviceMatrix, DeviceVector};
+pub use warning::warn;

@@ -5,12 +5,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use quadriga_opencl::DeviceKind;
+use quadriga_opencl::{DeviceKind, warn};
 
 use crate::device::Device;
 use crate::engine::Engine;
 use crate::task::{Task, TaskRef};
-use crate::warning::warn;
 
 /// How long a wait for GPUs alone goes without sleeping. Waking the device's thread and then the
 /// waiter takes about 0.1 ms, which is a small share of anything longer.

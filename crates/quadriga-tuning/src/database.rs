@@ -31,7 +31,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn key(&self) -> (&Identity, Number, Class, Family) {
+    pub(crate) fn key(&self) -> (&Identity, Number, Class, Family) {
         (&self.identity, self.number, self.class, self.kernel.family())
     }
 
@@ -163,9 +163,8 @@ impl Database {
         taken
     }
 
-    /// Removes the entries of one device, driver, type and class.
-    pub(crate) fn forget(&mut self, identity: &Identity, number: Number, class: Class) {
-        self.entries.retain(|e| (&e.identity, e.number, e.class) != (identity, number, class));
+    pub(crate) fn forget(&mut self, is_unwanted: impl Fn(&Entry) -> bool) {
+        self.entries.retain(|entry| !is_unwanted(entry));
     }
 
     /// Adds a fresh measurement, in place of any entry with its key.

@@ -17,7 +17,7 @@ pub use class::{Class, Sizes};
 pub use database::{Database, Entry, Error};
 pub use lookup::{Choice, Lookup, Origin};
 pub use number::Number;
-pub use search::{Search, Trial};
+pub use search::{Failure, Fault, Search, Trial};
 pub use space::{Family, Parameter};
 pub use target::{Identity, Target};
 pub use variant::Variant;

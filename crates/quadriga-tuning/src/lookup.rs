@@ -53,7 +53,9 @@ impl Lookup {
     /// Looks in the user's database first. If that cannot be used, a warning says so.
     pub fn in_cache(cache_dir: Option<&Path>) -> Lookup {
         let user = cache_dir.map(Database::of_user).transpose().unwrap_or_else(|error| {
-            tracing::warn!("{error}; the shipped tuning is used until it is mended or removed");
+            quadriga_opencl::warn(format_args!(
+                "{error}; the shipped tuning is used until it is mended or removed"
+            ));
             None
         });
         Lookup::new(user.unwrap_or_default())

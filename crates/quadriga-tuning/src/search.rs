@@ -4,7 +4,7 @@
 //! the untried variant that is nearest to its leader. A trial times its variant in every class,
 //! since the build is what takes long.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,27 @@ pub struct Trial {
     /// The variant.
     pub variant: Variant,
     /// Its GFLOP/s in each class, or why it has none.
-    pub outcome: Result<Vec<(Class, f64)>, String>,
+    pub outcome: Result<Vec<(Class, f64)>, Failure>,
+}
+
+/// Why a trial gave no speed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    /// What it says of the variant.
+    pub fault: Fault,
+    /// What happened.
+    pub reason: String,
+}
+
+/// What a failure says of its variant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Fault {
+    /// It gave a wrong result.
+    Wrong,
+    /// It does not build or launch, or it crashed.
+    Broken,
+    /// It ran out of time or resources, and may yet be the best.
+    Starved,
 }
 
 /// The search on one device.
@@ -101,20 +121,41 @@ impl Search {
         self.trials.push(trial);
     }
 
-    /// Puts each family's leaders in the place of the device's entries. A class waits until its
-    /// incumbents have been tried, so that a search cut short never makes things worse.
+    /// Puts each family's leaders in the place of the device's entries. A class waits until each of
+    /// its incumbents has had a verdict, so that a search cut short or starved never makes things
+    /// worse. An entry goes only for a wrong result, or for a measured replacement.
     pub fn record_in(&self, database: &mut Database) {
-        let tried: HashSet<_> = self.trials.iter().map(|t| (t.number, t.variant)).collect();
+        let fault = |trial: &Trial| trial.outcome.as_ref().err().map(|failure| failure.fault);
+        let verdicts: HashMap<_, _> = (self.trials.iter())
+            .map(|trial| ((trial.number, trial.variant), fault(trial)))
+            .filter(|&(_, fault)| fault != Some(Fault::Starved))
+            .collect();
+        let identity = &self.target.identity;
+        database.forget(|entry| {
+            entry.identity == *identity
+                && verdicts.get(&(entry.number, entry.kernel)) == Some(&Some(Fault::Wrong))
+        });
         for rivals in self.incumbents.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let (number, class, identity) = (rivals[0].0, rivals[0].1, &self.target.identity);
-            if !rivals.iter().all(|&(_, _, variant)| tried.contains(&(number, variant))) {
+            let (number, class) = (rivals[0].0, rivals[0].1);
+            let is_judged = |variant| verdicts.contains_key(&(number, variant));
+            if !rivals.iter().all(|&(_, _, variant)| is_judged(variant)) {
                 continue;
             }
-            database.forget(identity, number, class);
             for family in Family::ALL {
-                if let Some((kernel, gflops)) = self.leader(number, class, Some(family)) {
-                    let (identity, gflops) = (identity.clone(), significant(gflops));
-                    database.record(Entry { identity, number, class, gflops, kernel });
+                let Some((kernel, gflops)) = self.leader(number, class, Some(family)) else {
+                    continue;
+                };
+                let (identity, gflops) = (identity.clone(), significant(gflops));
+                let entry = Entry { identity, number, class, gflops, kernel };
+                // One that was imported meanwhile stays if it is faster, as in any merge.
+                let is_beaten = database.entries().iter().any(|known| {
+                    known.key() == entry.key()
+                        && known.gflops >= gflops
+                        && !is_judged(known.kernel)
+                        && known.kernel.suits(&self.target, number)
+                });
+                if !is_beaten {
+                    database.record(entry);
                 }
             }
         }

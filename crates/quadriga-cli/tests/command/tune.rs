@@ -43,13 +43,16 @@ fn entries(number: Number, columns: &[u16]) -> String {
 #[test]
 fn a_search_survives_faulty_candidates_and_being_killed_and_its_result_is_used() {
     let sandbox = Sandbox::new();
-    sandbox.put_text("faulty.toml", &entries(Number::F32, &[48, 64, 96, 128]));
+    sandbox.put_text("faulty.toml", &entries(Number::F32, &[48, 64, 128]));
+    // An entry that times out holds its class back, so the hang is in another type.
+    sandbox.put_text("hung.toml", &entries(Number::F64, &[96]));
     let sabotaged = |line: &str| {
         let mut command = command(&sandbox, line);
         command.env("POCL_EXTRA_BUILD_FLAGS", SABOTAGE);
         command
     };
-    let line = "tune --import faulty.toml --type f32 --budget 600 --timeout 12";
+    let line =
+        "tune --import faulty.toml --import hung.toml --type f64,f32 --budget 600 --timeout 12";
     let mut search = sabotaged(line).stdout(Stdio::null()).spawn().unwrap();
     let measured = || {
         let database = Database::of_user(&sandbox.path("cache")).unwrap();
@@ -61,7 +64,7 @@ fn a_search_survives_faulty_candidates_and_being_killed_and_its_result_is_used()
     }
     search.kill().unwrap();
     search.wait().unwrap();
-    assert!(measured().is_some(), "no entry was measured");
+    assert_eq!(measured().map(|entry| entry.number), Some(Number::F32));
 
     let object =
         Ran::of(&mut sabotaged("tune --type f32 --budget 1.5 --json")).expect(0, &[]).json();

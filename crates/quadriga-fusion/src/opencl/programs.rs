@@ -51,11 +51,11 @@ impl Programs {
             if !super::rounds_as_the_cores(space.pass, device)
                 && !std::mem::replace(has_warned, true)
             {
-                tracing::warn!(
+                quadriga_opencl::warn(format_args!(
                     "{} flushes subnormal f32 numbers to zero, or divides them less exactly than \
                      IEEE 754 asks, so its f32 results may differ from the CPU's",
                     device.name
-                );
+                ));
             }
             generate(space, tuning, device)
         };

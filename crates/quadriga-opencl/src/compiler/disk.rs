@@ -75,11 +75,11 @@ impl DiskCache {
 
     pub fn warn_once(&self, error: &dyn Display) {
         self.warning.call_once(|| {
-            tracing::warn!(
+            crate::warn(format_args!(
                 "cannot keep OpenCL programs in {}: {error}; they will be built again next time \
                  (QUADRIGA_CACHE_DIR chooses the folder)",
                 self.folder.display()
-            );
+            ));
         });
     }
 

@@ -27,7 +27,7 @@ pub(super) fn measure(
     let (types, unnamed): (Vec<_>, Vec<_>) =
         types.into_iter().partition(|name| name.split(' ').all(lexer::is_identifier));
     if !unnamed.is_empty() {
-        tracing::warn!("{}: the sizes of {unnamed:?} will not be checked", source.name);
+        crate::warn(format_args!("{}: the sizes of {unnamed:?} will not be checked", source.name));
     }
     if types.is_empty() {
         return Ok(());
@@ -45,14 +45,20 @@ pub(super) fn measure(
     }
     let probes = match compile(&text) {
         Err(Error::Build { log, .. }) => {
-            tracing::warn!("{}: the sizes of {types:?} will not be checked: {log}", source.name);
+            crate::warn(format_args!(
+                "{}: the sizes of {types:?} will not be checked: {log}",
+                source.name
+            ));
             return Ok(());
         }
         compiled => compiled?,
     };
     for (index, name) in types.iter().enumerate() {
         let Some(size) = read_size(&probes, index)? else {
-            tracing::warn!("{}: the driver does not tell the size of {name}", source.name);
+            crate::warn(format_args!(
+                "{}: the driver does not tell the size of {name}",
+                source.name
+            ));
             continue;
         };
         let parameters = kernels.iter_mut().flat_map(|kernel| &mut kernel.parameters);

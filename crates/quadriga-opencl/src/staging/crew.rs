@@ -40,7 +40,11 @@ impl Crew {
         let spawn = |index| {
             let (orders, name) = (orders.clone(), format!("quadriga-copy-{index}"));
             let spawned = thread::Builder::new().name(name).spawn(move || help(&orders));
-            spawned.inspect_err(|error| tracing::warn!("transfers get fewer threads: {error}")).ok()
+            spawned
+                .inspect_err(|error| {
+                    crate::warn(format_args!("transfers get fewer threads: {error}"))
+                })
+                .ok()
         };
         Crew { helpers: (0..helpers).map_while(spawn).collect(), orders }
     }

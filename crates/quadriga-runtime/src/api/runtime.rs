@@ -3,6 +3,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use quadriga_core::{Element, extent};
+use quadriga_opencl::warn;
 
 use super::access::Access;
 use super::builder::Builder;
@@ -16,7 +17,6 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::task::is_inside_task;
 use crate::verify::{Verification, Verifier};
-use crate::warning::warn;
 
 /// The workers, and the tasks that they are to run.
 ///

@@ -9,7 +9,7 @@ use std::{mem, thread};
 
 use crossbeam_channel::Receiver;
 use quadriga_core::Bytes;
-use quadriga_opencl::{Buffer, Context, Result};
+use quadriga_opencl::{Buffer, Context, Result, warn};
 use smallvec::SmallVec;
 
 use super::flight::{Flight, Flights, predicted};
@@ -26,7 +26,6 @@ use crate::task::{
     Body, DeviceViews, Mode, Next, Operands, Place, Ranked, Task, TaskRef, Work, guarded,
 };
 use crate::verify::Subject;
-use crate::warning::warn;
 
 /// A batch is flushed when nothing more is ready, or when it holds this much, since a driver may
 /// start nothing before the flush and the host learns of ends only batch by batch.

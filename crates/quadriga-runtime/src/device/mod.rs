@@ -17,7 +17,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use crossbeam_channel::{Receiver, Sender};
-use quadriga_opencl::DeviceInfo;
+use quadriga_opencl::{DeviceInfo, warn};
 
 use self::issuer::Issuer;
 pub(crate) use self::timeline::{COMPUTE_LANES, LANES};
@@ -29,7 +29,6 @@ use crate::grid::Rect;
 use crate::model::{Speed, TransferRate};
 use crate::placement::Backlog;
 use crate::task::{Next, Operand, TaskRef, mark_as_worker};
-use crate::warning::warn;
 use crate::watchdog::Current;
 
 pub(crate) enum Message {

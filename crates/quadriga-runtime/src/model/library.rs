@@ -12,12 +12,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{fs, iter};
 
 use quadriga_core::{files, host};
+use quadriga_opencl::warn;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{BUCKETS, MOST_VARIANTS, Model, RULED_OUT};
 use crate::device::Device;
-use crate::warning::warn;
 
 const VERSION: u32 = 1;
 const LARGEST_FILE: u64 = 4 << 20;

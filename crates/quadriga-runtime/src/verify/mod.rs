@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use quadriga_core::files::Replacement;
-use quadriga_opencl::{Buffer, Context, Stream};
+use quadriga_opencl::{Buffer, Context, Stream, warn};
 
 use self::copies::Copies;
 pub use self::copies::leave_unverified;
@@ -24,7 +24,6 @@ use self::judge::Judgement;
 pub use self::report::{Difference, Uncompared, Verification};
 use crate::data::Layout;
 use crate::task::{Body, Task, Work};
-use crate::warning::warn;
 
 /// Tasks of more names and places than this are counted with the last.
 const MOST_LISTED: usize = 256;

@@ -162,6 +162,10 @@ fn every_choice_suits_its_device_and_every_sample_is_of_its_class() {
     }
 }
 
+fn failure(fault: Fault) -> Failure {
+    Failure { fault, reason: "no".into() }
+}
+
 /// Fastest at 384 × 96, and broken at 512 rows.
 fn trial((number, variant): (Number, Variant)) -> Trial {
     let off = variant.get(Rows).abs_diff(384) + 3 * variant.get(Cols).abs_diff(96);
@@ -169,7 +173,7 @@ fn trial((number, variant): (Number, Variant)) -> Trial {
     Trial {
         number,
         variant,
-        outcome: (variant.get(Rows) < 512).then_some(speeds).ok_or("no".into()),
+        outcome: (variant.get(Rows) < 512).then_some(speeds).ok_or(failure(Fault::Broken)),
     }
 }
 
@@ -207,4 +211,55 @@ fn a_search_cut_short_records_no_class_whose_incumbent_is_untried() {
     let mut database = Database::default();
     search.record_in(&mut database);
     assert_eq!(database.entries(), []);
+}
+
+/// The shipped tensor variant, as the user's own entry.
+fn tuned() -> Database {
+    let kernel = Lookup::default().choices(&h100(), Number::F64, Class::Large)[0].variant;
+    let (identity, mut database) = (h100().identity, Database::default());
+    database.record(Entry {
+        identity,
+        number: Number::F64,
+        class: Class::Large,
+        gflops: 9.0,
+        kernel,
+    });
+    database
+}
+
+#[test]
+fn a_failure_removes_an_entry_only_if_the_result_was_wrong() {
+    let families_after = |fault| {
+        let mut database = tuned();
+        let mut search = Search::new(h100(), &Lookup::new(tuned()), &[Number::F64], Vec::new());
+        for Choice { variant, .. } in Lookup::default().choices(&h100(), Number::F64, Class::Large)
+        {
+            let speeds = (variant.family() == Family::Tiled).then(|| vec![(Class::Large, 1.0)]);
+            let outcome = speeds.ok_or(failure(fault));
+            search.learn(Trial { number: Number::F64, variant, outcome });
+        }
+        search.record_in(&mut database);
+        [Family::Tensor, Family::Tiled]
+            .map(|family| database.entries().iter().any(|e| e.kernel.family() == family))
+    };
+    assert_eq!(families_after(Fault::Starved), [true, false]);
+    assert_eq!(families_after(Fault::Broken), [true, true]);
+    assert_eq!(families_after(Fault::Wrong), [false, true]);
+}
+
+#[test]
+fn an_entry_imported_during_a_search_stays_unless_a_faster_one_is_measured() {
+    let (target, number, class) = (pocl("aarch64", (32, 16)), Number::F32, Class::Large);
+    let mut search = Search::new(target.clone(), &Lookup::default(), &[number], Vec::new());
+    for _ in 0..40 {
+        let offer = search.offer().unwrap();
+        search.learn(trial(offer));
+    }
+    let (_, kernel) = search.offer().unwrap();
+    for (gflops, stays) in [(2000.0, true), (1.0, false)] {
+        let mut database = Database::default();
+        database.record(Entry { identity: target.identity.clone(), number, class, gflops, kernel });
+        search.record_in(&mut database);
+        assert_eq!(database.entries()[0].kernel == kernel, stays);
+    }
 }

@@ -20,7 +20,7 @@ fn checked_lu<T: Dense + Inexact>(a: &Array<T>) -> Result<Lu<T>> {
     let lu = Lu::new(a)?;
     let condition = glance(&lu)?;
     if condition * T::EPSILON > DOUBTFUL {
-        quadriga_runtime::warn(format_args!(
+        quadriga_opencl::warn(format_args!(
             "the matrix is ill-conditioned: its condition number is {condition:.1e} or more, so in \
              {} the result may have no correct digit",
             T::NAME

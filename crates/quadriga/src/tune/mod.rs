@@ -16,8 +16,8 @@ use std::{io, thread};
 use quadriga_check::{Lab, Outcome, Worker, WorkerProgram};
 use quadriga_core::host;
 use quadriga_opencl::{Device, DeviceInfo, DeviceKind};
-pub use quadriga_tuning::{Class, Database, Entry, Number, Trial};
-use quadriga_tuning::{Lookup, Search, Target, Variant};
+pub use quadriga_tuning::{Class, Database, Entry, Fault, Number, Trial};
+use quadriga_tuning::{Failure, Lookup, Search, Target, Variant};
 
 pub use self::store::Store;
 pub(crate) use self::worker::work_if_asked;
@@ -61,9 +61,10 @@ pub struct Options {
     pub numbers: Vec<Number>,
     /// When to stop.
     pub deadline: Instant,
-    /// How long a candidate may take to build and be checked, and again to be timed.
-    pub timeout: Duration,
-    /// Whether to forget the trials of earlier runs.
+    /// How long a candidate may take to build and be checked, and again to be timed. The default
+    /// is half a device's share of the time, from 10 to 60 seconds.
+    pub timeout: Option<Duration>,
+    /// Whether to forget the trials of earlier runs in these types.
     pub restarts: bool,
 }
 
@@ -91,12 +92,11 @@ pub fn run(
     let lab = Lab::new(&WorkerProgram::this_program()?, &[], None)?;
     let tune = |(index, device): (usize, &Device)| {
         let left = options.deadline.saturating_duration_since(Instant::now());
-        let deadline = Instant::now() + left / (devices.len() - index) as u32;
-        Tuner { store, options: Options { deadline, ..options.clone() } }.tune(
-            device.info(),
-            &lab,
-            on_trial,
-        )
+        let share = left / (devices.len() - index) as u32;
+        let usual = (share / 2).clamp(Duration::from_secs(10), Duration::from_secs(60));
+        let (deadline, timeout) = (Instant::now() + share, options.timeout.unwrap_or(usual));
+        let target = Target::of(device.info());
+        Tuner { store, options, target, deadline, timeout }.tune(device.info(), &lab, on_trial)
     };
     devices.iter().enumerate().map(tune).collect()
 }
@@ -121,7 +121,11 @@ fn devices(builder: &Builder) -> Result<Vec<Device>, Error> {
 
 struct Tuner<'a> {
     store: &'a Store,
-    options: Options,
+    options: &'a Options,
+    target: Target,
+    /// The end of this device's share of the time.
+    deadline: Instant,
+    timeout: Duration,
 }
 
 impl Tuner<'_> {
@@ -131,16 +135,19 @@ impl Tuner<'_> {
         lab: &Lab,
         on_trial: &dyn Fn(&str, &[Trial]),
     ) -> Result<Report, Error> {
-        let (target, Options { numbers, restarts, .. }) = (Target::of(device), &self.options);
+        let (target, Options { numbers, restarts, .. }) = (&self.target, self.options);
         if !numbers.iter().any(|&number| target.supports(number)) {
-            tracing::warn!("{} has none of the types that are to be tuned", device.name);
+            quadriga_opencl::warn(format_args!(
+                "{} has none of the types that are to be tuned",
+                device.name
+            ));
         }
-        let earlier = if *restarts { Vec::new() } else { self.store.trials(&target) };
+        let earlier = self.store.resume(target, if *restarts { numbers } else { &[] })?;
         let (resumed, lookup) = (earlier.len(), Lookup::new(self.store.database()?));
         let mut search = Search::new(target.clone(), &lookup, numbers, earlier);
         let mut workers = workers(device, lab)?;
 
-        'rounds: loop {
+        while Instant::now() < self.deadline {
             let round: Vec<_> = workers.iter().map_while(|_| search.offer()).collect();
             if round.is_empty() {
                 break;
@@ -156,7 +163,7 @@ impl Tuner<'_> {
             for (&(number, variant), check) in round.iter().zip(checks) {
                 let reply = match check? {
                     Some(Ok(_)) => {
-                        let classes = Class::all_on(&target).iter().copied();
+                        let classes = Class::all_on(target).iter().copied();
                         let classes = classes.filter(|class| class.admits(&variant, number));
                         let lead = |class| search.leader(number, class, None).map_or(0.0, |l| l.1);
                         let leads = Vec::from_iter(classes.map(|class| (class, lead(class))));
@@ -164,9 +171,8 @@ impl Tuner<'_> {
                     }
                     other => other,
                 };
-                let Some(outcome) = reply else { break 'rounds };
-                search.learn(Trial { number, variant, outcome });
-                self.store.save(&target, &search)?;
+                let Some(outcome) = reply else { continue };
+                self.store.save(target, &mut search, Trial { number, variant, outcome })?;
                 on_trial(&device.name, search.trials());
             }
         }
@@ -180,18 +186,32 @@ impl Tuner<'_> {
         (number, variant): (Number, Variant),
         leads: &[(Class, f64)],
     ) -> Result<Option<Reply>, Error> {
-        let left = self.options.deadline.saturating_duration_since(Instant::now());
+        let left = self.deadline.saturating_duration_since(Instant::now());
         if left.is_zero() {
             return Ok(None);
         }
         let request =
             Request { cache_dir: self.store.folder().into(), number, variant, leads: leads.into() };
-        let reply = match worker.job(&request.to_job(), left.min(self.options.timeout))?.outcome {
+        let outcome = worker.job(&request.to_job(), left.min(self.timeout))?.outcome;
+        // Attempts that are cut off add up, or a hang would use up every short run.
+        if matches!(outcome, Outcome::TimedOut(_))
+            && left < self.timeout
+            && self.store.note_cut_off(&self.target, (number, variant), left)? < self.timeout
+        {
+            return Ok(None);
+        }
+        let failed = |fault, reason| Err(Failure { fault, reason });
+        let reply = match outcome {
             Outcome::Finished(bytes) => worker::read_reply(&bytes),
-            Outcome::TimedOut(_) if left < self.options.timeout => return Ok(None),
-            Outcome::Crashed(how) => Err(format!("it crashed: {how}")),
+            Outcome::Crashed(how) => {
+                // This signal is how the system takes memory back.
+                let fault = if how.contains("SIGKILL") { Fault::Starved } else { Fault::Broken };
+                failed(fault, format!("it crashed: {how}"))
+            }
             Outcome::Skipped(reason) => return Err(Error::Impossible(reason)),
-            outcome => Err(format!("it {}", outcome.trouble().unwrap_or_default())),
+            outcome => {
+                failed(Fault::Starved, format!("it {}", outcome.trouble().unwrap_or_default()))
+            }
         };
         if reply.is_err() {
             // A fault may have left its context dead.

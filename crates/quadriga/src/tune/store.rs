@@ -5,12 +5,22 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use quadriga_core::files::{Replacement, store_disposable};
-use quadriga_tuning::{Database, Search, Target, Trial};
+use quadriga_tuning::{Database, Number, Search, Target, Trial, Variant};
+use serde::{Deserialize, Serialize};
 
 use super::Error;
 use crate::Builder;
+
+/// What earlier runs learned of one device.
+#[derive(Default, Serialize, Deserialize)]
+struct Journal {
+    trials: Vec<Trial>,
+    /// The attempts that the end of a budget cut off, each with the time that it had.
+    cut_off: Vec<((Number, Variant), Duration)>,
+}
 
 /// The tuning in a cache folder. Any number of processes may share it.
 #[derive(Clone, Debug)]
@@ -81,21 +91,68 @@ impl Store {
         self.journals().join(format!("{:016x}.json", hasher.finish()))
     }
 
-    /// A journal that is missing or damaged has no trials.
-    pub(super) fn trials(&self, target: &Target) -> Vec<Trial> {
-        let bytes = fs::read(self.journal(target)).unwrap_or_default();
-        let is_sound = |trial: &Trial| {
-            let speeds = trial.outcome.iter().flatten();
-            trial.variant.suits(target, trial.number) && speeds.clone().all(|&(_, s)| s > 0.0)
-        };
-        let trials: Vec<Trial> = serde_json::from_slice(&bytes).unwrap_or_default();
-        trials.into_iter().filter(is_sound).collect()
+    /// A journal that is missing or damaged is empty. Other runs' additions are kept.
+    fn edit_journal<R>(
+        &self,
+        target: &Target,
+        change: impl FnOnce(&mut Journal) -> R,
+    ) -> Result<R, Error> {
+        let path = self.journal(target);
+        let unwritable = |cause| Error::Unwritable { path: path.clone(), cause };
+        let _lock = self.lock().map_err(unwritable)?;
+        let bytes = fs::read(&path).unwrap_or_default();
+        let mut journal: Journal = serde_json::from_slice(&bytes).unwrap_or_default();
+        journal.trials.retain(|trial| {
+            let mut speeds = trial.outcome.iter().flatten();
+            trial.variant.suits(target, trial.number) && speeds.all(|&(_, speed)| speed > 0.0)
+        });
+        let result = change(&mut journal);
+        let content = serde_json::to_vec(&journal).expect("a journal is plain data");
+        store_disposable(&path, &content).map_err(unwritable)?;
+        Ok(result)
     }
 
-    pub(super) fn save(&self, target: &Target, search: &Search) -> Result<(), Error> {
+    /// The trials of earlier runs, once those in the `forgotten` types have been removed.
+    pub(super) fn resume(
+        &self,
+        target: &Target,
+        forgotten: &[Number],
+    ) -> Result<Vec<Trial>, Error> {
+        self.edit_journal(target, |journal| {
+            journal.trials.retain(|trial| !forgotten.contains(&trial.number));
+            journal.cut_off.retain(|((number, _), _)| !forgotten.contains(number));
+            journal.trials.clone()
+        })
+    }
+
+    /// Notes an attempt that was cut off, and gives the time of all such attempts at the candidate.
+    pub(super) fn note_cut_off(
+        &self,
+        target: &Target,
+        candidate: (Number, Variant),
+        time: Duration,
+    ) -> Result<Duration, Error> {
+        self.edit_journal(target, |journal| {
+            journal.cut_off.push((candidate, time));
+            let own = journal.cut_off.iter().filter(|(other, _)| *other == candidate);
+            own.fold(Duration::ZERO, |sum, &(_, time)| sum.saturating_add(time))
+        })
+    }
+
+    /// Has the search learn a trial, and stores what follows from it.
+    pub(super) fn save(
+        &self,
+        target: &Target,
+        search: &mut Search,
+        trial: Trial,
+    ) -> Result<(), Error> {
+        search.learn(trial.clone());
         self.edit(|database| search.record_in(database))?;
-        let (path, trials) = (self.journal(target), search.trials());
-        let content = serde_json::to_vec(trials).expect("trials are plain data");
-        store_disposable(&path, &content).map_err(|cause| Error::Unwritable { path, cause })
+        let candidate = (trial.number, trial.variant);
+        self.edit_journal(target, |journal| {
+            journal.cut_off.retain(|(other, _)| *other != candidate);
+            journal.trials.retain(|other| (other.number, other.variant) != candidate);
+            journal.trials.push(trial);
+        })
     }
 }

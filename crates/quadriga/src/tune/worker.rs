@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 
 use quadriga_kernels::Dense;
 use quadriga_kernels::opencl::Candidate;
-use quadriga_opencl::{Context, Device, Result};
-use quadriga_tuning::{Class, Number, Target, Variant};
+use quadriga_opencl::{Context, Device, Error, Result};
+use quadriga_tuning::{Class, Failure, Fault, Number, Target, Variant};
 use serde::{Deserialize, Serialize};
 
 use super::timing::{self, OPS};
@@ -28,7 +28,7 @@ pub(super) struct Request {
 }
 
 /// The GFLOP/s in each class, or what is wrong with the candidate.
-pub(super) type Reply = std::result::Result<Vec<(Class, f64)>, String>;
+pub(super) type Reply = std::result::Result<Vec<(Class, f64)>, Failure>;
 
 impl Request {
     pub fn to_job(&self) -> String {
@@ -37,7 +37,9 @@ impl Request {
 }
 
 pub(super) fn read_reply(bytes: &[u8]) -> Reply {
-    serde_json::from_slice(bytes).unwrap_or_else(|_| Err("it corrupted its worker's memory".into()))
+    serde_json::from_slice(bytes).unwrap_or_else(|_| {
+        Err(Failure { fault: Fault::Broken, reason: "it corrupted its worker's memory".into() })
+    })
 }
 
 /// Does a worker's job, if it is one of the tuner's.
@@ -51,8 +53,14 @@ pub fn work_if_asked(device: &Device, job: &str) -> Option<Vec<u8>> {
         Number::C64 => try_out::<C64>(&context, &request),
         Number::C32 => try_out::<C32>(&context, &request),
     });
-    let reply: Reply =
-        speeds.map_err(|error| error.to_string().chars().take(LONGEST_REASON).collect());
+    let reply: Reply = speeds.map_err(|error| Failure {
+        fault: match error {
+            Error::Refused { .. } if context.is_ok() => Fault::Wrong,
+            Error::Build { .. } | Error::Launch { .. } => Fault::Broken,
+            _ => Fault::Starved,
+        },
+        reason: error.to_string().chars().take(LONGEST_REASON).collect(),
+    });
     Some(serde_json::to_vec(&reply).expect("a reply is plain data"))
 }
 

@@ -69,13 +69,13 @@ impl<T: Scalar> Chooser<T> {
             match candidate.kernels(context, job) {
                 Ok(_) => return candidate,
                 Err(_) if has_failed.swap(true, Ordering::Relaxed) => {}
-                Err(error) => tracing::warn!(
+                Err(error) => quadriga_opencl::warn(format_args!(
                     "the {} product `{}` failed its check on {}, so a slower one is used; \
                      `quadriga tune` finds the best that works: {error}",
                     candidate.number,
                     candidate.variant,
                     context.info().name
-                ),
+                )),
             }
         }
         &last.candidate
