@@ -24,11 +24,13 @@ struct ProductTrial<T: Dense> {
     b: Matrix<T>,
     c: Matrix<T>,
     x: Matrix<T>,
-    /// op(A) op(B) x.
+    /// C before each run.
+    start: Random,
+    /// (op(A) op(B) + β C) x.
     expected: Vec<f64>,
 }
 
-/// C ← op(A) op(B) + β C, from a C of zeros. The sizes are C's rows and columns, and the inner one.
+/// C ← op(A) op(B) + β C, from a random C. The sizes are C's rows and columns, and the inner one.
 pub(super) fn product<T: Dense>(
     runtime: &Runtime,
     ops: (Op, Op),
@@ -56,10 +58,15 @@ impl<T: Dense> ProductTrial<T> {
             }
         };
         let inner = apply_rows(k, entries(right, ops.1), &x);
-        let expected = apply_rows(m, entries(left, ops.0), &inner);
+        let mut expected = apply_rows(m, entries(left, ops.0), &inner);
+        let start = Random::general(4);
+        if beta != 0.0 {
+            let kept = apply_rows(m, entries(start, Op::None), &x);
+            expected.iter_mut().zip(kept).for_each(|(sum, kept)| *sum += beta * kept);
+        }
         let x = runtime.register_matrix(x.into_iter().map(T::from_f64).collect(), n, 1)?;
         let product = Product { beta: T::from_f64(beta), ..plain(ops) };
-        Ok(ProductTrial { runtime: runtime.clone(), product, a, b, c, x, expected })
+        Ok(ProductTrial { runtime: runtime.clone(), product, a, b, c, x, start, expected })
     }
 }
 
@@ -73,7 +80,7 @@ impl<T: Dense> Trial for ProductTrial<T> {
     }
 
     fn reset(&mut self) -> Result<(), Error> {
-        Ok(Random::ZERO.fill(&self.runtime, &self.c)?)
+        Ok(self.start.fill(&self.runtime, &self.c)?)
     }
 
     fn run(&mut self) -> Result<(), Error> {
@@ -151,4 +158,21 @@ pub(super) fn probe(len: usize) -> Vec<f64> {
 pub(super) fn relative_error(found: &[f64], expected: &[f64]) -> f64 {
     let error: f64 = found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
     (error / expected.iter().map(|value| value * value).sum::<f64>()).sqrt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_update_that_overwrites_c_fails_its_check() {
+        let runtime = Runtime::builder().devices("cpu:1").build().unwrap();
+        let mut trial = ProductTrial::<f64>::new(&runtime, NT, [20, 30, 8], 1.0).unwrap();
+        for (beta, is_right) in [(1.0, true), (0.0, false)] {
+            trial.product.beta = beta;
+            trial.reset().unwrap();
+            trial.run().unwrap();
+            assert_eq!(trial.check().unwrap() <= trial.tolerance(), is_right);
+        }
+    }
 }

@@ -31,7 +31,7 @@ pub(crate) struct Random {
 }
 
 impl Random {
-    pub const ZERO: Random = Random { seed: 0, is_symmetric: false, scale: 0.0, shift: 0.0 };
+    const ZERO: Random = Random { seed: 0, is_symmetric: false, scale: 0.0, shift: 0.0 };
 
     pub fn general(seed: u64) -> Random {
         Random { seed, scale: 1.0, ..Random::ZERO }
