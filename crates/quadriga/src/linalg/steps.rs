@@ -61,7 +61,7 @@ impl Manner {
 }
 
 /// The flops of so many multiplications, each with its addition.
-fn flops<T: Dense>(multiplications: f64) -> f64 {
+pub(crate) fn flops<T: Dense>(multiplications: f64) -> f64 {
     multiplications * if T::IS_COMPLEX { 8.0 } else { 2.0 }
 }
 

@@ -6,15 +6,17 @@ use quadriga_fusion::{Binary, Layout, Literal, Type, Unary};
 use quadriga_kernels::{Dense, Op, Part, Product};
 use quadriga_runtime::erased::Area;
 
+use super::batch;
 use super::evaluate::job_for;
 use super::expression::{Edge, Expression, Input, Kind};
 use super::node::{Node, Origin};
 use super::write::deliver;
+use crate::array::context::Context;
 use crate::array::launch::{Job, Placed, favours_devices};
 use crate::array::store::{Store, enclosing, overlap};
 use crate::array::view::View;
 use crate::linalg::product::multiply;
-use crate::{C32, C64, Result, Runtime};
+use crate::{C32, C64, Result};
 
 const ONE: C64 = C64::ONE;
 
@@ -233,10 +235,7 @@ impl Gemm {
             Type::C32 => multiply_each::<C32>,
             _ => multiply_each::<C64>,
         };
-        multiply(&node.context.runtime, [alpha, beta], [&a, &b, &c])?;
-        let bytes = [&a, &b, &c].iter().map(|m| m.store.bytes_in(&m.areas[0])).sum();
-        let is_resident = [&a, &b, &c].iter().any(|m| m.store.lives_on_device());
-        store.expect_on_device(favours_devices(&node.context, node.ty, bytes, is_resident));
+        multiply(&node.context, [alpha, beta], [&a, &b, &c])?;
         Ok(true)
     }
 
@@ -334,14 +333,21 @@ impl Matrices {
 }
 
 fn multiply_each<T: Dense>(
-    runtime: &Runtime,
+    context: &Context,
     scales: [C64; 2],
     [a, b, c]: [&Matrices; 3],
 ) -> Result<()> {
     let [alpha, beta] = scales.map(T::from_c64);
     let product = Product { alpha, op_a: a.op, op_b: b.op, beta, part: Part::Full };
+    if batch::submit(context, product, [a, b, c].map(|m| (&*m.store, &m.areas[..])))? {
+        return Ok(());
+    }
     (0..c.areas.len()).try_for_each(|at| {
         let [a, b, c] = [a, b, c].map(|m| m.store.matrix::<T>(m.areas[at].clone()));
-        multiply(runtime, product, &a, &b, &c)
-    })
+        multiply(&context.runtime, product, &a, &b, &c)
+    })?;
+    let bytes = [a, b, c].iter().map(|m| m.store.bytes_in(&m.areas[0])).sum();
+    let is_resident = [a, b, c].iter().any(|m| m.store.lives_on_device());
+    c.store.expect_on_device(favours_devices(context, c.store.ty, bytes, is_resident));
+    Ok(())
 }

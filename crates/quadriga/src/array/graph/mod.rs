@@ -7,6 +7,7 @@
 //! No pending graph outweighs [`weight::HEAVIEST`]. That bounds each kernel, the memory that a
 //! chain keeps alive, and the depth of every recursion here, dropping included.
 
+mod batch;
 mod evaluate;
 mod expression;
 mod gemm;

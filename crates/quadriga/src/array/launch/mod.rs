@@ -7,4 +7,4 @@ mod runs;
 mod site;
 
 pub(super) use job::{Job, Placed};
-pub(super) use site::favours_devices;
+pub(super) use site::{favours_devices, share_stack};

@@ -60,6 +60,26 @@ pub fn favours_devices(context: &Context, ty: Type, bytes: u64, is_resident: boo
         && !devices_for(context, ty.part() == Type::F64, bytes, is_resident).0.is_empty()
 }
 
+/// The workers for a stack of products whose operands have these sizes, and how many tasks they want.
+/// `None` if it belongs on devices that cannot hold it.
+pub fn share_stack(
+    context: &Context,
+    needs_f64: bool,
+    bytes: [u64; 3],
+    is_resident: bool,
+) -> Option<(WorkerClass, usize)> {
+    let total = bytes.iter().sum();
+    let (devices, _) = devices_for(context, needs_f64, total, is_resident);
+    if devices.is_empty() {
+        let Site { class, pieces, .. } = Site::cores(context);
+        return Some((class?, pieces));
+    }
+    let holds = |device: &DeviceCapacity| {
+        total <= device.memory / 4 * 3 && bytes.iter().all(|&size| size <= device.max_buffer)
+    };
+    devices.iter().all(holds).then_some((WorkerClass::Devices, devices.len()))
+}
+
 impl Site {
     pub fn cores(context: &Context) -> Site {
         let pieces = if context.cores > 1 { PIECES_PER_CORE * context.cores } else { 1 };

@@ -8,6 +8,7 @@ mod exchange;
 mod functions;
 mod fusion;
 mod programs;
+mod stacks;
 
 use std::sync::mpsc;
 
