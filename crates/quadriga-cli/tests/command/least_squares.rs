@@ -23,6 +23,24 @@ fn a_line_is_fitted_and_its_residual_is_no_cause_for_a_warning() {
 }
 
 #[test]
+fn a_residual_that_costs_the_digits_gets_a_warning() {
+    let (sandbox, close) = (Sandbox::new(), 2f64.powi(-30));
+    for (d, b, warnings) in [
+        (close, [4.0, 1.0 + close, 1.0 - close], 1),
+        (close, [2.0, 2.0 + close, 2.0 - close], 0),
+        // The answer is zero.
+        (1.0, [2.0, -1.0, -1.0], 0),
+    ] {
+        sandbox.put("a.npy", &by_rows(&[[1.0, 1.0], [1.0, 1.0 + d], [1.0, 1.0 - d]]));
+        sandbox.put("b.npy", &vector(&b));
+        let object = sandbox.solve("a.npy b.npy --devices cpu");
+        let found = object["warnings"].as_array().unwrap();
+        assert_eq!(found.len(), warnings, "{object}");
+        assert!(found.iter().all(|text| text.as_str().unwrap().contains("residual raises")));
+    }
+}
+
+#[test]
 fn a_wide_system_gets_its_shortest_solution() {
     let sandbox = Sandbox::new();
     sandbox.put("a.mtx", &by_rows(&[[1.0, 1.0, 1.0], [0.0, 1e30, 2e30]]));

@@ -39,6 +39,31 @@ pub(super) fn glance<T: Dense>(factors: &dyn Factored<T>) -> Result<f64> {
     iterate(factors, 1)
 }
 
+/// The 2-norm, from below, in two products.
+pub(super) fn glance_at_norm<T: Dense>(factors: &dyn Factored<T>) -> Result<f64> {
+    let start = unit(&random_start::<C64>(factors.shape().1).collect::<Vec<_>>());
+    greatest_gain(1, start, |op, x| factors.pass(Action::Multiply, op, x))
+}
+
+/// The condition number of a least-squares problem, κ + κ² ‖r‖ / (‖A‖ ‖x‖), for its worst column.
+/// `residuals` and `x` lie column after column, and A is not empty.
+///
+/// An x shorter than ‖r‖ / ‖A‖ is judged against that length, since zero has no digits to lose.
+pub(crate) fn of_least_squares<W: Scalar>(
+    condition: f64,
+    norm_of_a: f64,
+    (rows, cols): (usize, usize),
+    residuals: &[W],
+    x: &[W],
+) -> f64 {
+    let length = |column: &[W]| norm(column.iter().copied());
+    let shares = residuals.chunks(rows).zip(x.chunks(cols)).map(|(r, x)| match length(r) {
+        0.0 => 0.0,
+        r => (r / norm_of_a / length(x)).min(1.0),
+    });
+    condition * (1.0 + condition * shares.fold(0.0, f64::max))
+}
+
 fn iterate<T: Dense>(factors: &dyn Factored<T>, rounds: usize) -> Result<f64> {
     let (rows, cols) = factors.shape();
     if rows.min(cols) == 0 {

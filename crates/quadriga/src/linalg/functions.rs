@@ -3,7 +3,7 @@
 use quadriga_kernels::Triangle;
 
 use super::arrays::{matrix_shape, triangle_of};
-use super::condition::{first_dependent, glance};
+use super::condition::{first_dependent, glance, glance_at_norm, of_least_squares};
 use super::factored::Factored;
 use super::stack::Stack;
 use super::{Cholesky, Dense, Determinant, Error, Lu, Qr, Triangular};
@@ -18,15 +18,18 @@ const DOUBTFUL: f64 = 0.01;
 /// The LU factors of `a`, with a warning if it is nearly singular.
 fn checked_lu<T: Dense + Inexact>(a: &Array<T>) -> Result<Lu<T>> {
     let lu = Lu::new(a)?;
-    let condition = glance(&lu)?;
+    warn_if_doubtful::<T>("matrix", glance(&lu)?);
+    Ok(lu)
+}
+
+fn warn_if_doubtful<T: Dense>(subject: &str, condition: f64) {
     if condition * T::EPSILON > DOUBTFUL {
         quadriga_opencl::warn(format_args!(
-            "the matrix is ill-conditioned: its condition number is {condition:.1e} or more, so in \
-             {} the result may have no correct digit",
+            "the {subject} is ill-conditioned: its condition number is {condition:.1e} or more, so \
+             in {} the result may have no correct digit",
             T::NAME
         ));
     }
-    Ok(lu)
 }
 
 /// The X for which A X = B, by LU. B is one vector, or matrices.
@@ -60,7 +63,8 @@ pub fn solve_triangular<T: Dense + Inexact>(
 /// The X that minimises ‖B − A X‖, by QR. If A is wide, it is the solution of least norm.
 ///
 /// A is one matrix, and must have full rank: otherwise the error names a column, or a row, that
-/// depends on the others.
+/// depends on the others. It warns as [`solve`] does, and allows for the residual, which can square
+/// the condition number.
 pub fn lstsq<T: Dense + Inexact>(a: &Array<T>, b: &Array<T>) -> Result<Array<T>> {
     let (rows, cols) = matrix_shape(a)?;
     let is_wide = rows < cols;
@@ -72,16 +76,33 @@ pub fn lstsq<T: Dense + Inexact>(a: &Array<T>, b: &Array<T>) -> Result<Array<T>>
         _ => largest.eq(T::zero()).select(T::one(), &largest),
     };
     let qr = Qr::new(&(&tall / scales.eval()?))?;
-    if glance(&qr)? * T::EPSILON * (rows.max(cols) as f64).sqrt() > 0.25 {
+    let condition = glance(&qr)?;
+    if condition * T::EPSILON * (rows.max(cols) as f64).sqrt() > 0.25 {
         let line = first_dependent::<T>(&qr.pivot_sizes()?);
         return Err(Error::RankDeficient { line, is_wide });
     }
     let scales = if b.ndim() == 2 { scales.insert_axis(1) } else { scales };
-    Ok(match is_wide {
-        true if b.shape().first() == Some(&rows) => qr.solve_adjoint(&(b / scales))?,
-        true => qr.solve_adjoint(b)?,
-        false => qr.solve(b)? / scales,
-    })
+    if is_wide {
+        let x = match b.shape().first() == Some(&rows) {
+            true => qr.solve_adjoint(&(b / scales))?,
+            false => qr.solve_adjoint(b)?,
+        };
+        warn_if_doubtful::<T>("matrix", condition);
+        return Ok(x);
+    }
+    let y = qr.solve(b)?;
+    let x = &y / scales;
+    // Only then could a residual matter.
+    if rows > cols && condition * (1.0 + condition) * T::EPSILON > DOUBTFUL {
+        let columns = |m: &Array<T>| if m.ndim() == 2 { m.t().to_vec() } else { m.to_vec() };
+        let (residuals, y) = (columns(&(b - a.matmul(&x)))?, columns(&y)?);
+        let of_fit =
+            of_least_squares(condition, glance_at_norm(&qr)?, (rows, cols), &residuals, &y);
+        warn_if_doubtful::<T>("least-squares problem", of_fit);
+    } else {
+        warn_if_doubtful::<T>("matrix", condition);
+    }
+    Ok(x)
 }
 
 /// The inverse, by LU. It warns as [`solve`] does.

@@ -49,7 +49,8 @@ impl<'a, T: Dense> Product<'a, T> {
         Product { form: kernels::Product { beta, ..self.form }, ..self }
     }
 
-    /// Lets tensor cores round the factors of an `f32` or `C32` product to 11 bits, for speed.
+    /// Lets tensor cores round the factors of an `f32` product to 11 bits, for speed. Other types,
+    /// `C32` among them, are not affected.
     pub fn allow_tf32(self) -> Self {
         Product { allows_tf32: true, ..self }
     }

@@ -18,7 +18,7 @@ use super::scaling::Scaling;
 use super::sides::{self, Sides};
 use super::survey::{self, Row};
 use super::{Error, Failure, Method, Report, Solution, Solver, Source, Stage, threads};
-use crate::linalg::condition::{Weakest, first_dependent, random_start};
+use crate::linalg::condition::{Weakest, first_dependent, of_least_squares, random_start};
 use crate::linalg::factored::{Adjoint, Factored};
 use crate::linalg::magnitude::{is_finite, larger, largest};
 use crate::linalg::steps::Action;
@@ -236,7 +236,10 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
             let is_single = !T::NEEDS_F64;
             return Err(self.unsolved(Failure::Inaccurate { backward_error, limit, is_single }));
         }
-        self.warn_of_doubts();
+        let of_fit = self.report.condition.filter(|_| rows > cols).map(|condition| {
+            of_least_squares(condition, norm, (rows, cols), &b[..len], &y[..x.len()])
+        });
+        self.warn_of_doubts(of_fit);
         Ok(x)
     }
 
@@ -270,15 +273,21 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
         Ok((errors.collect(), norm))
     }
 
-    fn warn_of_doubts(&mut self) {
+    /// `of_fit` is the condition number of the least-squares problem, if A is tall.
+    fn warn_of_doubts(&mut self, of_fit: Option<f64>) {
         let few_digits = if T::NEEDS_F64 { 4.0 } else { 2.0 };
         let Report { condition, residual, warnings, .. } = &mut self.report;
-        match condition.map(|condition| (condition, -(condition * T::EPSILON).log10())) {
+        let sure_digits = |condition: f64| -(condition * T::EPSILON).log10();
+        match condition.map(|condition| (condition, sure_digits(of_fit.unwrap_or(condition)))) {
             Some((condition, digits)) if digits < few_digits => warnings.push(format!(
                 "the matrix is ill-conditioned: with rows and columns scaled, its condition \
-                 number is {condition:.1e} or more, so in {} even digit {:.0} of X may be wrong",
+                 number is {condition:.1e} or more{}, so in {} even digit {:.0} of X may be wrong",
+                match of_fit.filter(|&of_fit| of_fit > 2.0 * condition) {
+                    Some(of_fit) => format!(", which the fit's residual raises to {of_fit:.1e}"),
+                    None => String::new(),
+                },
                 T::NAME,
-                digits.ceil()
+                digits.ceil().max(1.0)
             )),
             Some(_) => {}
             None => warnings.push(

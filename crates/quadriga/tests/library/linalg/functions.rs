@@ -1,7 +1,11 @@
 //! NumPy's functions, on arrays.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use quadriga::linalg::{self, Cholesky, Error, Lu, Qr, Triangle, Triangular};
 use quadriga::{Array, C64, Runtime, s};
+use tracing::{Event, Level, Metadata, Subscriber, span};
 
 use super::runtime;
 
@@ -92,6 +96,44 @@ fn least_squares_fits_a_line_and_a_wide_system_gets_its_shortest_solution() {
     let wide = Array::from_rows(&runtime, &[[i, C64::from(1.0)]]);
     let x = linalg::lstsq(&wide, &Array::from_rows(&runtime, &[[C64::from(2.0)]])).unwrap();
     assert!((x.get((0, 0)).unwrap() + i).norm() + (x.get((1, 0)).unwrap() - 1.0).norm() < 1e-14);
+}
+
+#[derive(Default)]
+struct WarningCount(AtomicUsize);
+
+impl Subscriber for WarningCount {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        *metadata.level() == Level::WARN
+    }
+    fn event(&self, _: &Event<'_>) {
+        self.0.fetch_add(1, Relaxed);
+    }
+    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
+        span::Id::from_u64(1)
+    }
+    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+    fn enter(&self, _: &span::Id) {}
+    fn exit(&self, _: &span::Id) {}
+}
+
+#[test]
+fn least_squares_warns_when_its_residual_costs_the_digits() {
+    let (runtime, close) = (cores(), 2f64.powi(-30));
+    for (d, b, warnings) in [
+        (close, [4.0, 1.0 + close, 1.0 - close], 1),
+        (close, [2.0, 2.0 + close, 2.0 - close], 0),
+        (close, [0.0; 3], 0),
+        // The answer is zero.
+        (1.0, [2.0, -1.0, -1.0], 0),
+    ] {
+        let a = Array::from_rows(&runtime, &[[1.0, 1.0], [1.0, 1.0 + d], [1.0, 1.0 - d]]);
+        let (sides, count) =
+            (Array::from_vec(&runtime, b.to_vec()), Arc::<WarningCount>::default());
+        let x = tracing::subscriber::with_default(count.clone(), || linalg::lstsq(&a, &sides));
+        assert_eq!(x.unwrap().shape(), [2]);
+        assert_eq!(count.0.load(Relaxed), warnings, "{b:?}");
+    }
 }
 
 #[test]
