@@ -128,13 +128,16 @@ fn sampled_tensor_variants_pass_their_self_check() {
     run::<C64>(5, Op::Adjoint, Op::Adjoint);
 }
 
-/// A race between a group's pieces would show in only some runs. `QUADRIGA_TEST_VARIANT` names a
-/// variant to try in place of the first choices.
+/// A race between a group's pieces would show in only some runs. `QUADRIGA_TEST_VARIANT` may hold
+/// the parameters of another tensor variant to try, in their order and with commas between.
 #[test]
 fn the_first_choices_pass_their_self_check_every_time() {
     let first = |&class| Lookup::default().choices(&target(), Number::F64, class)[0].variant;
     let variants = match std::env::var("QUADRIGA_TEST_VARIANT") {
-        Ok(text) => BTreeSet::from([text.parse().unwrap()]),
+        Ok(text) => {
+            let values = Vec::from_iter(text.split(',').map(|value| value.parse::<u16>().unwrap()));
+            BTreeSet::from([Variant::new(Family::Tensor, &values).unwrap()])
+        }
         Err(_) => Class::all_on(&target()).iter().map(first).collect(),
     };
     let context = Context::new(&test_device(), None).unwrap();
