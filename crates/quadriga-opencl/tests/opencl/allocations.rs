@@ -27,11 +27,12 @@ unsafe impl GlobalAlloc for Counting {
 }
 
 #[test]
-fn launches_after_the_first_allocate_nothing() {
+fn launches_after_the_first_few_allocate_nothing() {
     let ((_, mut stream), add) = (real(), add());
     let buffer = stream.upload(&[0u32]).unwrap();
     let x = buffer.vector::<u32>(0, 1, true).unwrap();
-    stream.queue().launch(&add, 1, (0u32, x)).unwrap();
+    // Enough for a long run to have started its thread, where it gets one.
+    (0..100).for_each(|_| stream.queue().launch(&add, 1, (0u32, x)).unwrap());
     let before = ALLOCATIONS.get();
     (1..=100u32).for_each(|amount| stream.queue().launch(&add, 1, (amount, x)).unwrap());
     assert_eq!(ALLOCATIONS.get(), before);
