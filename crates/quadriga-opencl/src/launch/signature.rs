@@ -198,7 +198,10 @@ impl Signature {
                 local_arguments = local_arguments.saturating_add(local.bytes() as u64);
             }
         }
-        let (declared, device) = (self.limits.local_bytes, context.info());
+        let device = context.info();
+        // rusticl 22 reports twice the local memory that a kernel declares.
+        let is_doubled = device.platform == "rusticl" && device.driver_version.starts_with("22.");
+        let declared = self.limits.local_bytes / if is_doubled { 2 } else { 1 };
         let needed = declared.saturating_add(local_arguments);
         if needed > device.local_memory {
             return Err(format!(
