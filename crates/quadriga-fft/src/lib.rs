@@ -1,0 +1,1 @@
+//! Internal to Quadriga: Fourier transforms on one device.

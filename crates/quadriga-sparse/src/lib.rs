@@ -1,0 +1,1 @@
+//! Internal to Quadriga: sparse matrices and their preconditioners on one device.
