@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{Combine, Formula, Literal, Node, Op, Reducer, Type};
 
 /// The type's name in OpenCL C.
-pub(super) fn type_name(ty: Type) -> &'static str {
+pub fn type_name(ty: Type) -> &'static str {
     match ty {
         Type::Bool | Type::U8 => "uchar",
         Type::I32 => "int",
@@ -20,7 +20,7 @@ pub(super) fn type_name(ty: Type) -> &'static str {
 }
 
 /// An expression with exactly this value.
-pub(super) fn literal(value: Literal) -> String {
+pub fn literal(value: Literal) -> String {
     match value {
         Literal::Bool(x) => u8::from(x).to_string(),
         Literal::U8(x) => x.to_string(),
@@ -41,7 +41,7 @@ pub(super) fn literal(value: Literal) -> String {
 
 /// Writes expressions, and remembers which hand-written functions they call.
 #[derive(Default)]
-pub(super) struct Emitter {
+pub struct Emitter {
     /// The files that are needed, each with the line that instantiates it for a type.
     needed: BTreeSet<(&'static str, String)>,
 }

@@ -15,13 +15,17 @@ mod tuning;
 use quadriga_opencl::{Context, DeviceInfo, ErasedVector, Error, Queue, Result};
 use smallvec::SmallVec;
 
+pub use self::expression::{Emitter, literal, type_name};
 use self::launch::Launcher;
-pub use self::parameters::operand_limit;
+pub use self::parameters::{Arguments, operand_limit};
 use self::programs::Programs;
 use self::space::Space;
 use self::tuning::Geometry;
 pub use self::tuning::{Tiling, Tuning};
 use crate::{BufferInfo, Op, Pass, Type};
+
+/// What every generated program begins with. It needs the macros `GROUP`, `Count` and `Divisor`.
+pub const PRELUDE: &str = include_str!("kernels/prelude.cl");
 
 /// Enqueues a pass, and returns without waiting. A view of `u8` also holds `Bool`s.
 ///
@@ -62,7 +66,8 @@ pub fn retune(context: &Context, tuning: Tuning) {
     Programs::retune(context, tuning);
 }
 
-fn describe(pass: &Pass, buffers: &[ErasedVector<'_>]) -> Result<SmallVec<[BufferInfo; 8]>> {
+/// What [`Pass::check`] needs to know of views on a device.
+pub fn describe(pass: &Pass, buffers: &[ErasedVector<'_>]) -> Result<SmallVec<[BufferInfo; 8]>> {
     let describe = |(index, view): (usize, &ErasedVector<'_>)| {
         let name = view.element_name();
         let ty = match Type::ALL.into_iter().rfind(|&ty| expression::type_name(ty) == name) {

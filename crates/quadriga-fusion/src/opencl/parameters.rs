@@ -65,7 +65,7 @@ pub fn operand_limit(device: &DeviceInfo, rank: usize) -> usize {
 
 /// The generated arguments of a launch.
 pub(super) fn arguments<'a>(space: &Space<'_>, buffers: &[ErasedVector<'a>]) -> Arguments<'a> {
-    let mut arguments = Arguments { list: DynamicArguments::default(), is_wide: space.is_wide };
+    let mut arguments = Arguments::new(space.is_wide);
     let view = |pointer: usize| buffers[space.pointers[pointer].buffer];
     each(space, |parameter| match parameter {
         Parameter::Pointer(pointer) => arguments.list.push_base(view(pointer)),
@@ -140,17 +140,24 @@ impl Parameter<'_> {
 }
 
 /// A launch's arguments, in the types that the skeletons name.
-pub(super) struct Arguments<'a> {
+pub struct Arguments<'a> {
+    /// Those so far.
     pub list: DynamicArguments<'a>,
     is_wide: bool,
 }
 
 impl Arguments<'_> {
+    /// None yet, for a kernel that counts in 64 bits or in 32.
+    pub fn new(is_wide: bool) -> Self {
+        Arguments { list: DynamicArguments::default(), is_wide }
+    }
+
+    /// Appends a `Count`.
     pub fn count(&mut self, count: u64) {
         if self.is_wide { self.list.push_value(count) } else { self.list.push_value(count as u32) }
     }
 
-    /// See `quotient` in `prelude.cl`.
+    /// Appends a `Divisor`. See `quotient` in `prelude.cl`.
     pub fn divisor(&mut self, divisor: u64) {
         let divisor = divisor.max(1);
         let excess = divisor.next_power_of_two() - divisor;
@@ -162,11 +169,13 @@ impl Arguments<'_> {
         }
     }
 
+    /// Appends a `uint`.
     pub fn uint(&mut self, value: impl Into<u32>) {
         self.list.push_value(value.into());
     }
 
-    fn literal(&mut self, literal: Literal) {
+    /// Appends a value of its own type.
+    pub fn literal(&mut self, literal: Literal) {
         match literal {
             Literal::Bool(x) => self.list.push_value(u8::from(x)),
             Literal::U8(x) => self.list.push_value(x),

@@ -47,7 +47,7 @@ pub(super) fn program(space: &Space<'_>, geometry: Geometry) -> String {
     let (formula, merge) = (text.formula(&mut emitter), text.merge(&mut emitter));
     let generated = [
         text.settings(),
-        include_str!("kernels/prelude.cl").to_owned() + &emitter.definitions(),
+        super::PRELUDE.to_owned() + &emitter.definitions(),
         text.parameters(),
         text.types(),
         formula,
