@@ -36,6 +36,11 @@ impl<'a> Buffer<'a> {
         Buffer { start, info, borrow: PhantomData }
     }
 
+    /// Its first element, which may be used as a pass would use it.
+    pub fn as_ptr(&self) -> *mut u8 {
+        self.start
+    }
+
     /// Its type, its length and whether it may be written.
     pub fn info(&self) -> BufferInfo {
         self.info
