@@ -1,1 +1,19 @@
 //! Internal to Quadriga: sparse matrices and their preconditioners on one device.
+//!
+//! What runs on the host takes its [`Threads`], and gives the same bits for any number of them.
+
+#![expect(dead_code, reason = "the preconditioners will use it")]
+
+mod compiled;
+mod error;
+mod host;
+mod memory;
+mod number;
+pub mod problems;
+mod threads;
+
+pub use error::Error;
+pub use host::{HostCsr, MAX_DIMENSION, Triangle, narrow_indices, widen_offsets};
+pub use threads::Threads;
+
+type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,1 @@
+//! Internal to Quadriga: faer's sparse Cholesky and LU, compiled once.
