@@ -8,8 +8,8 @@ use quadriga::solve::{Generated, Source};
 
 use crate::answer::Complaint;
 
-pub const HELP: &str = "A .mtx, .mtx.gz or .npy file, or a generated matrix: spd:N, random:N, \
-                        poisson2d:M or poisson3d:M";
+pub const HELP: &str = "A .mtx, .mtx.gz, .npy, sparse .npz or .csv file, or a generated matrix: \
+                        spd:N, random:N, poisson2d:M or poisson3d:M";
 
 pub enum Operand {
     File(HostMatrix),

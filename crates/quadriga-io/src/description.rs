@@ -14,6 +14,10 @@ pub enum Format {
     MatrixMarketCoordinate,
     /// NumPy's `.npy`.
     Npy,
+    /// SciPy's sparse `.npz`.
+    Npz,
+    /// A table with commas, semicolons or tabs between its cells.
+    Csv,
 }
 
 /// The precision in which values are held.
@@ -58,6 +62,8 @@ impl fmt::Display for Format {
             Format::MatrixMarketArray => "Matrix Market array",
             Format::MatrixMarketCoordinate => "Matrix Market coordinate",
             Format::Npy => "NumPy .npy",
+            Format::Npz => "SciPy .npz",
+            Format::Csv => "CSV",
         })
     }
 }

@@ -84,6 +84,16 @@ impl Error {
         self.0.line = Some(line);
         self
     }
+
+    pub(crate) fn or_on_line(mut self, line: u64) -> Self {
+        self.0.line.get_or_insert(line);
+        self
+    }
+
+    pub(crate) fn in_member(mut self, name: &str) -> Self {
+        self.0.cause.insert_str(0, &format!("in {name}, "));
+        self
+    }
 }
 
 impl fmt::Display for Error {

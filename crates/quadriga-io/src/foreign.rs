@@ -7,25 +7,33 @@ use memchr::memmem;
 use crate::Error;
 use crate::error::quoted;
 
-/// Explains a file that is neither Matrix Market nor `.npy`, given its first unpacked bytes.
-pub(crate) fn identify(path: &Path, start: &[u8]) -> Error {
-    if start.trim_ascii().is_empty() {
-        return Error::malformed("the file is empty");
-    }
+/// The ending of a file's name, in lower case and before any `.gz`.
+pub(crate) fn extension(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let extension = name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, end)| end);
-    if let Some((format, advice)) = by_content(start, extension).or_else(|| by_name(extension)) {
-        return Error::unsupported(format!(
-            "this is {format}, and Quadriga reads .mtx, .mtx.gz and .npy; {advice}"
-        ));
-    }
+    name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, end)| end).into()
+}
 
+/// Refuses a file that is empty or of a well-known other format, given its first unpacked bytes.
+pub(crate) fn refuse_known(extension: &str, start: &[u8]) -> Result<(), Error> {
+    if start.trim_ascii().is_empty() {
+        return Err(Error::malformed("the file is empty"));
+    }
+    match by_content(start, extension).or_else(|| by_name(extension)) {
+        None => Ok(()),
+        Some((format, advice)) => Err(Error::unsupported(format!(
+            "this is {format}, and Quadriga reads .mtx, .mtx.gz, .npy, .npz and .csv; {advice}"
+        ))),
+    }
+}
+
+/// Explains a file of no format that is known.
+pub(crate) fn unknown(extension: &str, start: &[u8]) -> Error {
     let first_line = start.trim_ascii().split(|byte| b"\r\n".contains(byte)).next();
     let first_line = quoted(first_line.unwrap_or_default());
-    if extension == "npy" || start.contains(&0) {
+    if matches!(extension, "npy" | "npz") || start.contains(&0) {
         return Error::unsupported(format!(
-            "this is neither a NumPy .npy nor a Matrix Market file: it starts with {first_line}; \
-             save the matrix with numpy.save or scipy.io.mmwrite"
+            "this is not a NumPy, SciPy, Matrix Market or CSV file: it starts with {first_line}; \
+             save the matrix with numpy.save, scipy.sparse.save_npz or scipy.io.mmwrite"
         ));
     }
     Error::unsupported(format!(
@@ -42,7 +50,7 @@ type Foreign = (&'static str, &'static str);
 const FROM_TABLE: &str = "convert it in Python: numpy.save('A.npy', numpy.loadtxt(FILE))";
 const SPREADSHEET: Foreign = (
     "a spreadsheet",
-    "convert it in Python: numpy.save('A.npy', pandas.read_excel(FILE, header=None).to_numpy())",
+    "save it as CSV, or in Python: numpy.save('A.npy', pandas.read_excel(FILE, header=None).to_numpy())",
 );
 const MATLAB: Foreign = (
     "a MATLAB .mat file",
@@ -50,11 +58,6 @@ const MATLAB: Foreign = (
 );
 const HDF5: Foreign =
     ("an HDF5 file", "convert it in Python: numpy.save('A.npy', h5py.File(FILE)[NAME][()])");
-const NPZ: Foreign = (
-    "a NumPy or SciPy .npz archive",
-    "convert it in Python: scipy.io.mmwrite('A.mtx', scipy.sparse.load_npz(FILE)) if it is \
-     sparse, or numpy.save('A.npy', numpy.load(FILE)[NAME])",
-);
 
 fn by_content(start: &[u8], extension: &str) -> Option<Foreign> {
     let holds = |text: &[u8]| memmem::find(start, text).is_some();
@@ -63,7 +66,6 @@ fn by_content(start: &[u8], extension: &str) -> Option<Foreign> {
         _ if is_tar => ("a tar archive", "unpack it with `tar -xf` and name the .mtx file inside"),
         [b'P', b'K', 3 | 5, ..] => match extension {
             "xlsx" | "xlsm" | "ods" => SPREADSHEET,
-            _ if extension == "npz" || (extension != "zip" && holds(b"\x93NUMPY")) => NPZ,
             _ => ("a zip archive", "unpack it with `unzip` and name the matrix file inside"),
         },
         [b'B', b'Z', b'h', ..] => ("a bzip2 file", "unpack it with `bunzip2`"),
@@ -90,13 +92,7 @@ fn by_name(extension: &str) -> Option<Foreign> {
          unsymmetric one in Python: scipy.io.mmwrite('A.mtx', scipy.io.hb_read(FILE))",
     );
     Some(match extension {
-        "csv" => (
-            "a CSV file",
-            "convert it in Python: numpy.save('A.npy', numpy.loadtxt(FILE, delimiter=','))",
-        ),
-        "tsv" => ("a tab-separated table", FROM_TABLE),
         "xls" | "xlsx" | "ods" => SPREADSHEET,
-        "npz" => NPZ,
         "mat" => MATLAB,
         "h5" | "hdf5" => HDF5,
         "json" => {

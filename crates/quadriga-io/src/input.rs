@@ -1,13 +1,16 @@
 //! Opens a file, unpacks it and hands it to the reader for its format.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use crate::{Error, HostMatrix, foreign, market, npy};
+use crate::{Error, HostMatrix, foreign, market, memory, npy, npz, table};
+
+/// The format is told from this many bytes.
+const START: u64 = 4096;
 
 /// The bytes of a file, read once from the start, as a pipe requires.
 pub(crate) type Stream = Box<dyn Read + Send>;
@@ -36,7 +39,7 @@ impl Length {
     }
 }
 
-/// Reads a Matrix Market or `.npy` file, gzipped or not.
+/// Reads a Matrix Market, `.npy`, sparse `.npz` or CSV file, gzipped or not.
 ///
 /// The format is told from the content, so `path` may have any name, and may be a pipe. A header
 /// that claims more than the file or the memory can hold is refused before anything is allocated.
@@ -49,35 +52,64 @@ pub fn read(path: impl AsRef<Path>) -> Result<HostMatrix, Error> {
 
 fn open_and_read(path: &Path) -> Result<HostMatrix, Error> {
     if path.is_dir() {
-        return Err(Error::unsupported("this is a folder; name a .mtx or .npy file inside it"));
+        return Err(Error::unsupported("this is a folder; name a matrix file inside it"));
     }
     let file = File::open(path).map_err(|error| Error::io("open the file", error))?;
     let metadata = file.metadata().map_err(Error::reading)?;
     let size = metadata.is_file().then_some(metadata.len());
 
-    let (mut start, mut stream) = peek(file)?;
+    let (mut start, mut stream) = peek(file.try_clone().map_err(Error::reading)?, START)?;
     let mut length = size.map_or(Length::Unknown, Length::Exactly);
     if start.starts_with(b"\x1f\x8b") {
-        (start, stream) = peek(Gunzip(MultiGzDecoder::new(stream)))?;
+        (start, stream) = peek(Gunzip(MultiGzDecoder::new(stream)), START)?;
         length = size.map_or(Length::Unknown, Length::Gzipped);
     }
     if start.starts_with(npy::MAGIC) {
         return npy::read(stream, length);
     }
+    let extension = foreign::extension(path);
+    if npz::is_archive(&extension, &start) {
+        return match length {
+            Length::Exactly(size) => npz::read(Box::new(BufReader::new(file)), size),
+            _ => hold(stream).and_then(|held| {
+                let size = held.len() as u64;
+                npz::read(Box::new(Cursor::new(held)), size)
+            }),
+        };
+    }
 
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
-    let (start, text) = peek(text)?;
+    let (start, text) = peek(text, START)?;
     if market::has_banner(&start) {
-        market::read(text, length)
-    } else {
-        Err(foreign::identify(path, &start))
+        return market::read(text, length);
+    }
+    foreign::refuse_known(&extension, &start)?;
+    match table::is_table(&extension, &start) {
+        true => table::read(path, text),
+        false => Err(foreign::unknown(&extension, &start)),
     }
 }
 
-/// The first bytes of a stream, and the whole stream again.
-fn peek(mut stream: impl Read + Send + 'static) -> Result<(Vec<u8>, Stream), Error> {
+/// All of a stream, for a format that has its index at the end.
+fn hold(mut stream: Stream) -> Result<Vec<u8>, Error> {
+    const STEP: usize = 1 << 20;
+    let mut held = Vec::new();
+    loop {
+        memory::grow(&mut held, STEP)?;
+        if stream.by_ref().take(STEP as u64).read_to_end(&mut held).map_err(Error::reading)? < STEP
+        {
+            return Ok(held);
+        }
+    }
+}
+
+/// The first `count` bytes of a stream, and the whole stream again.
+pub(crate) fn peek(
+    mut stream: impl Read + Send + 'static,
+    count: u64,
+) -> Result<(Vec<u8>, Stream), Error> {
     let mut start = Vec::new();
-    stream.by_ref().take(4096).read_to_end(&mut start).map_err(Error::reading)?;
+    stream.by_ref().take(count).read_to_end(&mut start).map_err(Error::reading)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
 }
 

@@ -1,7 +1,7 @@
 //! Internal to Quadriga: matrix files.
 //!
-//! Reads and writes Matrix Market (`.mtx`, `.mtx.gz`) and NumPy (`.npy`) files. Users reach this
-//! crate as `quadriga::io`.
+//! Reads and writes Matrix Market (`.mtx`, `.mtx.gz`), NumPy (`.npy`) and CSV files, and reads
+//! SciPy's sparse `.npz`. Users reach this crate as `quadriga::io`.
 //!
 //! ```
 //! # use quadriga_io::{HostMatrix, Output, read};
@@ -24,8 +24,11 @@ mod market;
 mod matrix;
 mod memory;
 mod npy;
+mod npz;
 mod output;
 mod sparse;
+mod table;
+mod threads;
 mod values;
 
 pub use description::{Format, Precision, Symmetry};
@@ -34,3 +37,4 @@ pub use input::read;
 pub use matrix::HostMatrix;
 pub use output::{Output, write};
 pub use quadriga_core::files::abandon_outputs;
+pub use sparse::{Rows, compress_rows};

@@ -115,11 +115,12 @@ impl HostMatrix {
     pub fn get(&self, row: usize, col: usize) -> C64 {
         assert!(row < self.rows, "no row {row} in a {} x {} matrix", self.rows, self.cols);
         let places = self.column(col);
-        let offset = match &self.pattern {
-            Some(pattern) => pattern.rows[places.clone()].binary_search(&row).ok(),
-            None => Some(row),
+        let place = match &self.pattern {
+            Some(_) if places.is_empty() => None,
+            Some(pattern) => pattern.within(places, &(row..row + 1)).next(),
+            None => Some(places.start + row),
         };
-        offset.map_or(C64::ZERO, |at| with_values!(&self.values, held => held[places][at].to_c64()))
+        place.map_or(C64::ZERO, |at| with_values!(&self.values, held => held[at].to_c64()))
     }
 
     /// The values without a copy, if the matrix is dense and holds them as `T`.
@@ -138,7 +139,7 @@ impl HostMatrix {
             let column = held[places.clone()].iter().map(|value| value.to_c64());
             match &self.pattern {
                 Some(pattern) => {
-                    pattern.rows[places].iter().zip(column).for_each(|(&row, x)| visit(row, x))
+                    places.zip(column).for_each(|(place, x)| visit(pattern.row(place), x))
                 }
                 None => column.enumerate().for_each(|(row, value)| visit(row, value)),
             }
@@ -156,10 +157,7 @@ impl HostMatrix {
         mut target: MatrixViewMut<'_, T>,
     ) -> Result<(), Error> {
         assert_eq!(target.rows(), self.rows, "the target must have the matrix's rows");
-        if self.is_complex() && !T::IS_COMPLEX {
-            let cause = format!("the matrix is complex, so it cannot be held as {}", T::NAME);
-            return Err(self.blame(Error::unsupported(cause)));
-        }
+        self.check_field::<T>()?;
         let narrows = self.precision() == Precision::Double && !T::NEEDS_F64;
         for offset in 0..target.cols() {
             let (col, column) = (first_col + offset, target.column_mut(offset));
@@ -173,7 +171,7 @@ impl HostMatrix {
                 });
             }
             if narrows && let Some(row) = values::first_not_finite(column) {
-                return Err(self.beyond_f32(row, col));
+                return Err(self.not_held(row, col));
             }
         }
         Ok(())
@@ -188,8 +186,21 @@ impl HostMatrix {
         }
     }
 
-    fn beyond_f32(&self, row: usize, col: usize) -> Error {
+    pub(crate) fn check_field<T: Scalar>(&self) -> Result<(), Error> {
+        if self.is_complex() && !T::IS_COMPLEX {
+            let cause = format!("the matrix is complex, so it cannot be held as {}", T::NAME);
+            return Err(self.blame(Error::unsupported(cause)));
+        }
+        Ok(())
+    }
+
+    /// Explains an entry whose copy is not finite.
+    pub(crate) fn not_held(&self, row: usize, col: usize) -> Error {
         let value = self.get(row, col);
+        if !value.is_finite() {
+            let cause = format!("the matrix holds NaN or infinity at {}", Position(row, col));
+            return Error::not_finite(cause);
+        }
         let value =
             if self.is_complex() { format!("{value:e}") } else { format!("{:e}", value.re) };
         self.blame(Error::not_finite(format!(
@@ -200,7 +211,7 @@ impl HostMatrix {
         )))
     }
 
-    fn blame(&self, error: Error) -> Error {
+    pub(crate) fn blame(&self, error: Error) -> Error {
         match &self.path {
             Some(path) => error.in_file(path),
             None => error,

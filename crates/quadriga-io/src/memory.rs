@@ -45,6 +45,20 @@ pub(crate) fn with_capacity<T>(count: usize) -> Result<Vec<T>, Error> {
     Ok(items)
 }
 
+/// Makes room for `more` items, where no header says how many will come.
+pub(crate) fn grow<T>(items: &mut Vec<T>, more: usize) -> Result<(), Error> {
+    /// Below this, asking the system how much is free takes longer than the reading.
+    const TRIFLE: usize = 1 << 20;
+    if items.capacity() - items.len() >= more {
+        return Ok(());
+    }
+    let more = more.max(items.len() / 2);
+    if more * size_of::<T>() > TRIFLE {
+        require(more as u128, size_of::<T>(), "the next part of the file")?;
+    }
+    items.try_reserve_exact(more).map_err(|_| refused::<T>(items.len() + more))
+}
+
 /// Filling fresh memory 4 KiB at a time spends longer in page faults than in reading the file.
 #[cfg(target_os = "linux")]
 fn prefer_huge_pages<T>(items: &mut [T]) {

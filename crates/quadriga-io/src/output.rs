@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use quadriga_core::files::Replacement;
 
-use crate::{Error, HostMatrix, market, npy};
+use crate::{Error, HostMatrix, market, npy, table};
 
 /// Writes a matrix in the format that the path's ending names. See [`Output`].
 pub fn write(path: impl AsRef<Path>, matrix: &HostMatrix) -> Result<(), Error> {
@@ -30,6 +30,7 @@ enum Encoding {
     Market,
     MarketGzip,
     Npy,
+    Csv,
 }
 
 #[derive(Debug)]
@@ -40,7 +41,7 @@ enum Destination {
 }
 
 impl Output {
-    /// Checks that `path` ends in `.mtx`, `.mtx.gz` or `.npy`, and that it can be written.
+    /// Checks that `path` ends in `.mtx`, `.mtx.gz`, `.npy` or `.csv`, and that it can be written.
     ///
     /// A pipe or device, such as `/dev/stdout`, needs no ending, and then gets Matrix Market.
     pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
@@ -52,10 +53,11 @@ impl Output {
     ///
     /// A file appears whole or not at all: after a failure, such as a full disk, an old file is
     /// as it was. It takes over the old file's permissions. A sparse matrix is written as a
-    /// coordinate file, and cannot be written as `.npy`.
+    /// coordinate file, and cannot be written as `.npy` or `.csv`.
     pub fn write(self, matrix: &HostMatrix) -> Result<(), Error> {
-        if self.encoding == Encoding::Npy && matrix.is_sparse() {
-            let cause = ".npy holds only dense arrays; write a sparse matrix as .mtx or .mtx.gz";
+        if matches!(self.encoding, Encoding::Npy | Encoding::Csv) && matrix.is_sparse() {
+            let cause =
+                "this format holds only dense arrays; write a sparse matrix as .mtx or .mtx.gz";
             return Err(Error::unsupported(cause).in_file(&self.path));
         }
         self.deliver(matrix).map_err(|error| Error::io("write the file", error).in_file(&self.path))
@@ -80,7 +82,7 @@ impl Output {
         }
 
         let encoding = encoding.ok_or_else(|| {
-            Error::unsupported("the name of an output file must end in .mtx, .mtx.gz or .npy")
+            Error::unsupported("the name of an output file must end in .mtx, .mtx.gz, .npy or .csv")
         })?;
         let file = Replacement::check(path).map_err(cannot_write)?;
         Ok(Output { path: path.into(), encoding, destination: Destination::File(file) })
@@ -99,7 +101,12 @@ impl Output {
 impl Encoding {
     fn named_by(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
-        let endings = [(".mtx", Self::Market), (".mtx.gz", Self::MarketGzip), (".npy", Self::Npy)];
+        let endings = [
+            (".mtx", Self::Market),
+            (".mtx.gz", Self::MarketGzip),
+            (".npy", Self::Npy),
+            (".csv", Self::Csv),
+        ];
         endings
             .into_iter()
             .find_map(|(ending, encoding)| name.ends_with(ending).then_some(encoding))
@@ -109,6 +116,7 @@ impl Encoding {
         match self {
             Encoding::Market => market::write(matrix, sink),
             Encoding::Npy => npy::write(matrix, sink),
+            Encoding::Csv => table::write(matrix, sink),
             Encoding::MarketGzip => {
                 // Digits have few long matches, so higher levels cost much time and save little.
                 let mut gzip = GzEncoder::new(sink, Compression::new(2));

@@ -91,7 +91,10 @@ pub mod opencl {
     };
 }
 
-/// Matrix Market and NumPy files.
+/// Matrix Market, NumPy, SciPy and CSV files.
 pub mod io {
-    pub use quadriga_io::*;
+    pub use quadriga_io::{
+        Error, ErrorKind, Format, HostMatrix, Output, Precision, Symmetry, abandon_outputs, read,
+        write,
+    };
 }

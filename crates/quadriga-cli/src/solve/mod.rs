@@ -26,7 +26,7 @@ pub struct Arguments {
     /// A file with a vector, a row or several columns [default: A times ones]
     b: Option<PathBuf>,
 
-    /// Write X to this .mtx, .mtx.gz or .npy file
+    /// Write X to this .mtx, .mtx.gz, .npy or .csv file
     #[arg(short, long, value_name = "X")]
     output: Option<PathBuf>,
 

@@ -2,34 +2,27 @@
 
 use quadriga_core::Scalar;
 
+use super::body::{self, Target};
 use super::fields::Fields;
-use super::{Header, Lines, for_each_entry};
+use super::{Header, Lines};
 use crate::error::Position;
-use crate::sparse::{self, Entry};
+use crate::sparse::{self, Index, Part, Triplets};
 use crate::{Error, Format, HostMatrix, Symmetry, memory};
 
-pub(super) fn read<T: Scalar>(header: &Header, lines: &mut Lines) -> Result<HostMatrix, Error> {
+pub(super) fn read<I: Index, T: Scalar>(
+    header: &Header,
+    lines: Lines,
+) -> Result<HostMatrix, Error> {
     let &Header { rows, cols, symmetry, entries: count, .. } = header;
-    let what = format!("a sparse matrix of {count} entries");
-    let mut entries = memory::require(count, sparse::peak_bytes_per_entry::<T>(symmetry), what)
-        .and_then(|()| memory::with_capacity(count as usize))
+    let mut entries = sparse::require_memory(count, size_of::<(I, I, T)>(), symmetry)
+        .and_then(|()| Triplets::<I, T>::zeros(count as usize))
         .map_err(|error| error.on_line(header.size_line))?;
-
-    let mut numbering = Numbering::default();
-    for_each_entry(header, lines, |text, line| {
-        let mut fields = Fields::new(text, header);
-        let row = fields.index("row", rows)?;
-        let col = if header.is_vector { 0 } else { fields.index("column", cols)? };
-        let value: T = fields.value(Position(row, col))?;
-        numbering.note(entries.len(), line);
-        entries.push(Entry { row, col, value });
-        Ok(())
-    })?;
+    let numbering = body::read(header, lines, entries.as_part())?;
 
     if symmetry != Symmetry::General
-        && let Some([first, second]) = find_mirrored_pair(&entries)?
+        && let Some([first, second]) = find_mirrored_pair(&entries.rows, &entries.cols)?
     {
-        let Entry { row, col, .. } = entries[second];
+        let (row, col) = (entries.rows[second].get(), entries.cols[second].get());
         return Err(Error::malformed(format!(
             "the banner says {symmetry}, but both triangles are stored: {} here, and {} on line \
              {}; they could be copies or terms of a sum, so keep one triangle, or change the \
@@ -49,47 +42,39 @@ pub(super) fn read<T: Scalar>(header: &Header, lines: &mut Lines) -> Result<Host
     })
 }
 
-/// The line of each entry, kept as the first entry and line of each unbroken run.
-#[derive(Default)]
-struct Numbering {
-    runs: Vec<(usize, u64)>,
-    next_line: u64,
-}
-
-impl Numbering {
-    #[inline]
-    fn note(&mut self, entry: usize, line: u64) {
-        if line != self.next_line {
-            self.runs.push((entry, line));
-        }
-        self.next_line = line + 1;
+impl<I: Index, T: Scalar> Target for Part<'_, I, T> {
+    fn front(&mut self, count: usize) -> Self {
+        Part::front(self, count)
     }
 
-    fn line_of(&self, entry: usize) -> u64 {
-        let (first, line) = self.runs[self.runs.partition_point(|run| run.0 <= entry) - 1];
-        line + (entry - first) as u64
+    #[inline]
+    fn parse(&mut self, header: &Header, text: &[u8]) -> Result<(), Error> {
+        let mut fields = Fields::new(text, header);
+        let row = fields.index("row", header.rows)?;
+        let col = if header.is_vector { 0 } else { fields.index("column", header.cols)? };
+        self.push(I::new(row), I::new(col), fields.value(Position(row, col))?);
+        Ok(())
     }
 }
 
 /// The places, in order, of two entries that face each other across the diagonal.
-fn find_mirrored_pair<T>(entries: &[Entry<T>]) -> Result<Option<[usize; 2]>, Error> {
-    let is_upper = |entry: &Entry<T>| entry.row < entry.col;
-    let upper_count = entries.iter().filter(|entry| is_upper(entry)).count();
+fn find_mirrored_pair<I: Index>(rows: &[I], cols: &[I]) -> Result<Option<[usize; 2]>, Error> {
+    let entries = || rows.iter().zip(cols).enumerate();
+    let upper_count = rows.iter().zip(cols).filter(|(row, col)| row < col).count();
     if upper_count == 0 {
         return Ok(None);
     }
-    let mut lower =
-        entries.iter().enumerate().filter(|(_, entry)| entry.row > entry.col).peekable();
+    let mut lower = entries().filter(|(_, (row, col))| row > col).peekable();
     if lower.peek().is_none() {
         return Ok(None);
     }
     let mut mirrors = memory::with_capacity(upper_count)?;
-    let upper = entries.iter().enumerate().filter(|(_, entry)| is_upper(entry));
-    mirrors.extend(upper.map(|(place, entry)| ((entry.col, entry.row), place)));
+    let upper = entries().filter(|(_, (row, col))| row < col);
+    mirrors.extend(upper.map(|(place, (&row, &col))| (col, row, place)));
     mirrors.sort_unstable();
-    Ok(lower.find_map(|(place, entry)| {
-        let found = mirrors.binary_search_by_key(&(entry.row, entry.col), |mirror| mirror.0);
-        let other = mirrors[found.ok()?].1;
+    Ok(lower.find_map(|(place, (&row, &col))| {
+        let found = mirrors.binary_search_by_key(&(row, col), |mirror| (mirror.0, mirror.1));
+        let other = mirrors[found.ok()?].2;
         Some([place.min(other), place.max(other)])
     }))
 }

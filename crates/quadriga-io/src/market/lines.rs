@@ -1,6 +1,7 @@
-//! Splits a stream into lines, in a buffer of fixed size.
+//! Splits a stream into lines, or blocks of lines, in buffers of fixed size.
 
 use std::io::{self, Read};
+use std::mem;
 use std::ops::Range;
 
 use quadriga_core::Bytes;
@@ -21,12 +22,45 @@ pub(super) struct Lines {
     count: u64,
 }
 
+/// Whole lines.
+#[derive(Default)]
+pub(super) struct Block {
+    buffer: Vec<u8>,
+    text: Range<usize>,
+}
+
+impl Block {
+    pub fn text(&self) -> &[u8] {
+        &self.buffer[self.text.clone()]
+    }
+}
+
+/// Why there is no next line.
+pub(super) enum Fault {
+    TooLong,
+    Stream(io::Error),
+}
+
+impl Fault {
+    /// The error, if this many lines came before.
+    pub fn after(self, lines: u64) -> Error {
+        let limit = Bytes(CAPACITY as u64);
+        match self {
+            Fault::Stream(error) => Error::reading(error),
+            Fault::TooLong => {
+                let cause = format!("the line is longer than {limit}; put one entry on each line");
+                Error::malformed(cause).on_line(lines + 1)
+            }
+        }
+    }
+}
+
 impl Lines {
     pub fn new(stream: Stream) -> Self {
         Lines { stream, buffer: vec![0; CAPACITY], unread: 0..0, after_cr: false, count: 0 }
     }
 
-    /// How many lines have been read.
+    /// How many lines have been read one at a time.
     pub fn count(&self) -> u64 {
         self.count
     }
@@ -37,12 +71,31 @@ impl Lines {
     }
 
     /// The next line that is neither blank nor a comment, and its number.
-    #[inline]
     pub fn next_data(&mut self) -> Result<Option<(&[u8], u64)>, Error> {
         self.next_starting(|first| first != b'%')
     }
 
-    #[inline]
+    /// Trades buffers with `block`, which gets the next lines even if a fault follows them. False
+    /// if they are the last.
+    pub fn next_block(&mut self, block: &mut Block) -> Result<bool, Fault> {
+        let mut goes_on = self.refill();
+        while matches!(goes_on, Ok(true)) && self.unread.len() < CAPACITY {
+            goes_on = self.refill();
+        }
+        let text = &self.buffer[self.unread.clone()];
+        let end = match goes_on {
+            Ok(false) => text.len(),
+            _ => memchr::memrchr2(b'\n', b'\r', text).map_or(0, |last| last + 1),
+        };
+        let start = usize::from(self.after_cr && text.starts_with(b"\n"));
+        self.after_cr = text[..end].ends_with(b"\r");
+        block.buffer.resize(CAPACITY, 0);
+        block.buffer[..text.len() - end].copy_from_slice(&text[end..]);
+        (block.text, self.unread) = (start..end, 0..text.len() - end);
+        mem::swap(&mut self.buffer, &mut block.buffer);
+        goes_on
+    }
+
     fn next_starting(&mut self, wanted: fn(u8) -> bool) -> Result<Option<(&[u8], u64)>, Error> {
         while let Some(line) = self.next_line()? {
             if self.buffer[line.clone()].trim_ascii_start().first().copied().is_some_and(wanted) {
@@ -52,7 +105,6 @@ impl Lines {
         Ok(None)
     }
 
-    #[inline]
     fn next_line(&mut self) -> Result<Option<Range<usize>>, Error> {
         loop {
             let Range { start, end } = self.unread;
@@ -65,23 +117,22 @@ impl Lines {
                     self.count += 1;
                     return Ok(Some(start..start + length));
                 }
-            } else if !self.refill()? {
-                let last = std::mem::take(&mut self.unread);
+            } else if !self.refill().map_err(|fault| fault.after(self.count))? {
+                let last = mem::take(&mut self.unread);
                 self.count += u64::from(!last.is_empty());
                 return Ok(Some(last).filter(|last| !last.is_empty()));
             }
         }
     }
 
-    /// Reads more after the unfinished line. False at the end of the stream.
-    #[cold]
-    fn refill(&mut self) -> Result<bool, Error> {
-        self.buffer.copy_within(self.unread.clone(), 0);
-        self.unread = 0..self.unread.len();
+    /// Moves what is unread to the start, and reads more after it. False at the end of the stream.
+    fn refill(&mut self) -> Result<bool, Fault> {
+        if self.unread.start > 0 {
+            self.buffer.copy_within(self.unread.clone(), 0);
+            self.unread = 0..self.unread.len();
+        }
         if self.unread.end == CAPACITY {
-            let limit = Bytes(CAPACITY as u64);
-            let cause = format!("the line is longer than {limit}; put one entry on each line");
-            return Err(Error::malformed(cause).on_line(self.count + 1));
+            return Err(Fault::TooLong);
         }
         loop {
             match self.stream.read(&mut self.buffer[self.unread.end..]) {
@@ -90,7 +141,7 @@ impl Lines {
                     return Ok(count > 0);
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(Error::reading(error)),
+                Err(error) => return Err(Fault::Stream(error)),
             }
         }
     }

@@ -1,6 +1,7 @@
 //! The Matrix Market exchange format: a banner, comments, a size line, then one entry a line.
 
 mod array;
+mod body;
 mod coordinate;
 mod fields;
 mod header;
@@ -10,7 +11,7 @@ mod write;
 use quadriga_core::{C64, Scalar};
 
 use crate::input::{Length, Stream};
-use crate::{Error, HostMatrix};
+use crate::{Error, HostMatrix, sparse};
 use header::{Field, Header, Layout};
 use lines::Lines;
 
@@ -21,40 +22,18 @@ pub(crate) fn read(text: Stream, length: Length) -> Result<HostMatrix, Error> {
     let mut lines = Lines::new(text);
     let header = Header::read(&mut lines, length)?;
     let matrix = match header.field {
-        Field::Complex => read_body::<C64>(&header, &mut lines),
-        _ => read_body::<f64>(&header, &mut lines),
+        Field::Complex => read_body::<C64>(&header, lines),
+        _ => read_body::<f64>(&header, lines),
     }?;
     Ok(HostMatrix { is_vector: header.is_vector, symmetry: header.symmetry, ..matrix })
 }
 
-fn read_body<T: Scalar>(header: &Header, lines: &mut Lines) -> Result<HostMatrix, Error> {
+fn read_body<T: Scalar>(header: &Header, lines: Lines) -> Result<HostMatrix, Error> {
     match header.layout {
         Layout::Array => array::read::<T>(header, lines),
-        Layout::Coordinate => coordinate::read::<T>(header, lines),
-    }
-}
-
-/// Calls `parse(text, line)` on each entry, and checks that there are as many as the header says.
-/// It reads to the end of the stream, which is where gzip keeps its checksum.
-fn for_each_entry(
-    header: &Header,
-    lines: &mut Lines,
-    mut parse: impl FnMut(&[u8], u64) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let mut found = 0;
-    while let Some((text, line)) = lines.next_data()? {
-        if found == header.entries {
-            let promise = header.promise();
-            let cause = format!("too many entries: {promise}, and this line holds one more");
-            return Err(Error::malformed(cause).on_line(line));
+        Layout::Coordinate if sparse::is_narrow(header.rows, header.cols) => {
+            coordinate::read::<u32, T>(header, lines)
         }
-        parse(text, line).map_err(|error| error.on_line(line))?;
-        found += 1;
+        Layout::Coordinate => coordinate::read::<u64, T>(header, lines),
     }
-    if found < header.entries {
-        let promise = header.promise();
-        let cause = format!("too few entries: {promise}, but the file ends after {found}");
-        return Err(Error::malformed(cause).on_line(lines.count()));
-    }
-    Ok(())
 }

@@ -29,7 +29,7 @@ fn write_typed<T: Scalar>(
     writeln!(sink, "%%MatrixMarket matrix coordinate {field} general\n{rows} {cols} {count}")?;
     for (col, places) in pattern.columns() {
         for place in places {
-            for index in [pattern.rows[place], col] {
+            for index in [pattern.row(place), col] {
                 sink.write_all(itoa::Buffer::new().format(index + 1).as_bytes())?;
                 sink.write_all(b" ")?;
             }

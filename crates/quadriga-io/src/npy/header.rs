@@ -9,7 +9,6 @@ use npyz::TypeStr;
 use py_literal::Value;
 
 use crate::error::quoted;
-use crate::input::Stream;
 use crate::{Error, ErrorKind};
 
 /// NumPy's own limit on the dictionary's length.
@@ -17,8 +16,20 @@ const LONGEST: usize = 10_000;
 /// The literal parser's time is exponential in the depth of brackets; a plain array has two pairs.
 const MOST_BRACKETS: usize = 4;
 
-pub(super) struct Header {
+/// What an array is read as.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reading {
+    /// A matrix of finite values.
+    Matrix,
+    /// One column of any values, in the order stored, whatever the shape.
+    Flat,
+}
+
+pub(crate) struct Header {
     pub dtype: TypeStr,
+    pub shape: Vec<usize>,
+    fortran_order: bool,
+    pub reading: Reading,
     pub is_row_major: bool,
     pub is_vector: bool,
     pub rows: usize,
@@ -28,7 +39,7 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub fn read(stream: &mut Stream) -> Result<Self, Error> {
+    pub fn read(stream: &mut dyn Read, reading: Reading) -> Result<Self, Error> {
         let mut fill = |buffer: &mut [u8]| {
             stream.read_exact(buffer).map_err(|error| match error.kind() {
                 io::ErrorKind::UnexpectedEof => {
@@ -58,10 +69,19 @@ impl Header {
         }
         let mut text = vec![0; length];
         fill(&mut text)?;
-        Self::parse(&text, start.len() + length_bytes + length)
+        Self::parse(&text, start.len() + length_bytes + length, reading)
     }
 
-    fn parse(text: &[u8], size: usize) -> Result<Self, Error> {
+    /// How many items apart the neighbours along each axis are stored.
+    pub fn strides(&self) -> Vec<usize> {
+        let stride = |axis: usize| {
+            let inner = if self.fortran_order { 0..axis } else { axis + 1..self.shape.len() };
+            self.shape[inner].iter().fold(1, |stride: usize, &size| stride.saturating_mul(size))
+        };
+        (0..self.shape.len()).map(stride).collect()
+    }
+
+    fn parse(text: &[u8], size: usize, reading: Reading) -> Result<Self, Error> {
         let damaged = |fault: &str| {
             Error::malformed(format!("the .npy header is damaged ({fault}): {}", quoted(text)))
         };
@@ -93,6 +113,9 @@ impl Header {
             .ok_or_else(|| damaged("'shape' must be a tuple of sizes"))?;
 
         let (rows, cols) = match shape[..] {
+            _ if reading == Reading::Flat => {
+                (shape.iter().fold(1, |items: u128, &size| items.saturating_mul(size)), 1)
+            }
             [] => (1, 1),
             [rows] => (rows, 1),
             [rows, cols] => (rows, cols),
@@ -110,6 +133,18 @@ impl Header {
         }
         let (rows, cols) = (rows as usize, cols as usize);
         let is_row_major = !fortran_order && rows > 1 && cols > 1;
-        Ok(Header { dtype, is_row_major, is_vector: shape.len() < 2, rows, cols, size })
+        let is_vector = shape.len() < 2;
+        let shape = shape.iter().map(|&size| size.min(isize::MAX as u128) as usize).collect();
+        Ok(Header {
+            dtype,
+            shape,
+            fortran_order,
+            reading,
+            is_row_major,
+            is_vector,
+            rows,
+            cols,
+            size,
+        })
     }
 }

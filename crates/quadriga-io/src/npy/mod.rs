@@ -4,24 +4,37 @@ mod header;
 mod payload;
 mod write;
 
+use std::io::Read;
+
 use npyz::{Endianness, TypeChar};
 use quadriga_core::{C32, C64};
 
 use crate::input::{Length, Stream};
+use crate::values::Values;
 use crate::{Error, Format, HostMatrix};
-use header::Header;
 
+pub(crate) use header::{Header, Reading};
 pub(crate) use write::write;
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
 pub(crate) fn read(mut stream: Stream, length: Length) -> Result<HostMatrix, Error> {
-    let header = Header::read(&mut stream)?;
+    let header = Header::read(&mut stream, Reading::Matrix)?;
+    let values = read_values(&header, &mut stream, length)?;
+    let matrix = HostMatrix::new(header.rows, header.cols, values);
+    Ok(HostMatrix { is_vector: header.is_vector, format: Some(Format::Npy), ..matrix })
+}
 
+/// Reads what follows the header, to the end of the stream.
+pub(crate) fn read_values(
+    header: &Header,
+    stream: &mut (dyn Read + Send),
+    length: Length,
+) -> Result<Values, Error> {
     /// Reads the payload, turning each item's little-endian bytes into a scalar with `$convert`.
     macro_rules! items {
         ($convert:expr) => {
-            payload::read(&header, stream, length, |bytes, values| {
+            payload::read(header, stream, length, |bytes, values| {
                 let items = values.iter_mut().zip(bytes.as_chunks().0);
                 items.for_each(|(value, &item)| *value = $convert(item));
             })
@@ -35,7 +48,7 @@ pub(crate) fn read(mut stream: Stream, length: Length) -> Result<HostMatrix, Err
 
     // NumPy's long double is the C compiler's, and the file does not say which that was.
     let has_x87 = cfg!(target_arch = "x86_64") && header.dtype.endianness() == Endianness::Little;
-    let values = match (header.dtype.type_char(), header.dtype.size_field()) {
+    match (header.dtype.type_char(), header.dtype.size_field()) {
         (TypeChar::Bool, 1) => items!(|[item]: [u8; 1]| f64::from(item != 0)),
         (TypeChar::Int, 1) => integers!(i8),
         (TypeChar::Int, 2) => integers!(i16),
@@ -58,10 +71,8 @@ pub(crate) fn read(mut stream: Stream, length: Length) -> Result<HostMatrix, Err
         (TypeChar::Complex, 32) if has_x87 => {
             items!(|item| complex::<32, _, _, _>(item, from_x87, C64::new))
         }
-        (kind, _) => Err(unsupported_type(kind, &header)),
-    }?;
-    let matrix = HostMatrix::new(header.rows, header.cols, values);
-    Ok(HostMatrix { is_vector: header.is_vector, format: Some(Format::Npy), ..matrix })
+        (kind, _) => Err(unsupported_type(kind, header)),
+    }
 }
 
 /// Decodes the two halves of an item as a real and an imaginary part.
@@ -97,7 +108,7 @@ fn unsupported_type(kind: TypeChar, header: &Header) -> Error {
     let (content, advice) = match kind {
         TypeChar::Object => (
             "pickled Python objects",
-            "write a SciPy sparse matrix with scipy.io.mmwrite, and anything else with \
+            "write a SciPy sparse matrix with scipy.sparse.save_npz, and anything else with \
              numpy.save(FILE, a.astype(float))",
         ),
         TypeChar::ByteStr | TypeChar::UnicodeStr => ("text", advice),

@@ -5,17 +5,17 @@
 //! transposes its piece into place while the others read.
 
 use std::io::{self, Read};
-use std::{panic, thread, vec};
+use std::vec;
 
 use npyz::Endianness;
 use parking_lot::Mutex;
-use quadriga_core::{MatrixViewMut, Scalar, host};
+use quadriga_core::{MatrixViewMut, Scalar};
 
-use super::Header;
+use super::{Header, Reading};
 use crate::error::Position;
-use crate::input::{Length, Stream};
+use crate::input::Length;
 use crate::values::{Values, first_not_finite};
-use crate::{Error, memory};
+use crate::{Error, memory, threads};
 
 const PIECE_ITEMS: usize = 1 << 19;
 /// Beyond this, threads only queue for the stream.
@@ -37,30 +37,26 @@ type Failure = (usize, Error);
 struct Job<'a, T> {
     header: &'a Header,
     decode: Decode<T>,
-    queue: Mutex<(&'a mut Stream, vec::IntoIter<Piece<'a, T>>)>,
+    queue: Mutex<(&'a mut (dyn Read + Send), vec::IntoIter<Piece<'a, T>>)>,
 }
 
 pub(super) fn read<T: Scalar>(
     header: &Header,
-    mut stream: Stream,
+    stream: &mut (dyn Read + Send),
     length: Length,
     decode: Decode<T>,
 ) -> Result<Values, Error> {
     check_length(header, length)?;
     let mut values = memory::dense::<T>(header.rows, header.cols)?;
     let pieces = cut(header, &mut values);
-    let threads = pieces.len().min(host::cores()).min(MOST_THREADS);
-    let job = Job { header, decode, queue: Mutex::new((&mut stream, pieces.into_iter())) };
-    let first_failure = thread::scope(|scope| {
-        // If the system refuses a thread, the others take its share.
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, || job.work()).ok();
-        let others: Vec<_> = (1..threads).filter_map(spawn).collect();
-        let own = job.work();
-        let others = others.into_iter().map(|other| other.join());
-        let others = others.map(|ended| ended.unwrap_or_else(|cause| panic::resume_unwind(cause)));
-        others.chain([own]).filter_map(Result::err).min_by_key(|failure| failure.0)
+    let wanted = pieces.len().min(MOST_THREADS);
+    let job = Job { header, decode, queue: Mutex::new((&mut *stream, pieces.into_iter())) };
+    let failures = Mutex::new(Vec::new());
+    threads::together(wanted, &|| {
+        job.work().unwrap_or_else(|failure| failures.lock().push(failure))
     });
     drop(job);
+    let first_failure = failures.into_inner().into_iter().min_by_key(|failure| failure.0);
     if let Some((_, error)) = first_failure {
         return Err(error);
     }
@@ -122,6 +118,9 @@ impl<'a, T: Scalar> Job<'a, T> {
 
     fn decode_run(&self, bytes: &[u8], values: &mut [T], first_item: usize) -> Result<(), Failure> {
         (self.decode)(bytes, values);
+        if self.header.reading == Reading::Flat {
+            return Ok(());
+        }
         let Some(offset) = first_not_finite(values) else { return Ok(()) };
         let (item, &Header { rows, cols, .. }) = (first_item + offset, self.header);
         let (row, col) = match self.header.is_row_major {

@@ -5,6 +5,8 @@ mod market;
 mod matrix;
 mod mutation;
 mod npy;
+mod npz;
 mod output;
 mod samples;
 mod streams;
+mod table;

@@ -23,10 +23,23 @@ fn a_hermitian_matrix_is_conjugated_from_either_triangle() {
 
 #[test]
 fn a_large_symmetric_array_is_mirrored() {
-    let lower = (0..40).flat_map(|j| (j..40).map(move |i| format!("{}\n", 100 * i + j)));
-    let text = format!("array integer symmetric\n40 40\n{}", lower.collect::<String>());
-    let expected = (0..40).flat_map(|i| (0..40).map(move |j| f64::from(100 * i.max(j) + i.min(j))));
-    assert_eq!(reals(&read_bytes(market(&text)).unwrap()), expected.collect::<Vec<_>>());
+    // The text is several blocks long.
+    let n = 800;
+    for (symmetry, gap, sign) in [("symmetric", 0, 1), ("skew-symmetric", 1, -1)] {
+        let lower = (0..n).flat_map(|j| (j + gap..n).map(move |i| format!("{}\n", n * i + j)));
+        let text = format!("array integer {symmetry}\n{n} {n}\n{}", lower.collect::<String>());
+        let entry = |i, j| {
+            if i >= j + gap {
+                n * i + j
+            } else if i == j {
+                0
+            } else {
+                sign * (n * j + i)
+            }
+        };
+        let expected = (0..n).flat_map(|i| (0..n).map(move |j| f64::from(entry(i, j))));
+        assert!(reals(&read_bytes(market(&text)).unwrap()).into_iter().eq(expected));
+    }
 }
 
 #[test]
@@ -75,6 +88,22 @@ fn shuffled_duplicates_are_summed() {
         assert_eq!(reals(&matrix), expected);
         let error = assert_refused(read_bytes(market(&(text + "1 1 1"))), "too many");
         assert_eq!(error.line(), Some(count + 3));
+    }
+}
+
+#[test]
+fn the_first_fault_of_a_long_file_is_reported_with_its_line() {
+    let count = 400_000;
+    for ending in ["\n", "\r\n", "\r"] {
+        let mut lines = vec![format!("coordinate real symmetric{ending}{count} {count} {count}")];
+        lines.extend((1..=count).map(|row| format!("{row} 1 1")));
+        lines.insert(200_000, "% a note".into());
+        let read = |lines: &[String]| read_bytes(market(&lines.join(ending)));
+        assert_eq!(read(&lines).unwrap().nonzeros(), 2 * count - 1);
+        lines[390_000] = "1 300000 1".into();
+        assert_eq!(assert_refused(read(&lines), "on line 300003").line(), Some(390_002));
+        (lines[250_000], lines[395_000]) = ("1 1 x".into(), "1 1 y".into());
+        assert_eq!(assert_refused(read(&lines), "\"x\"").line(), Some(250_002));
     }
 }
 
@@ -137,10 +166,8 @@ fn a_file_that_contradicts_its_header_is_refused() {
 fn other_formats_are_named_with_a_way_to_convert_them() {
     let tar = gzip(&[&[b'a'; 257][..], b"ustar"].concat());
     for (name, bytes, phrase) in [
-        ("A.npz", &b"PK\x03\x04"[..], "load_npz"),
-        ("A.xlsx", b"PK\x03\x04", "read_excel"),
+        ("A.xlsx", &b"PK\x03\x04"[..], "read_excel"),
         ("A.zip", b"PK\x03\x04", "unzip"),
-        ("A.csv", b"1,2\n", "CSV"),
         ("A.mat", b"MATLAB 5.0", "loadmat"),
         ("A.rua", b"title", "Harwell-Boeing"),
         ("A.h5", b"\x89HDF", "h5py"),

@@ -1,5 +1,5 @@
 use quadriga_core::{C64, MatrixViewMut};
-use quadriga_io::HostMatrix;
+use quadriga_io::{HostMatrix, compress_rows};
 
 use crate::samples::*;
 
@@ -31,6 +31,22 @@ fn filling_refuses_a_type_that_cannot_hold_the_values() {
     };
     assert_refused(fill("array real general\n2 1\n1\n1e39"), "row 2, column 1 is 1e39");
     assert_refused(fill("array complex general\n2 1\n1 1\n1 1"), "A.mtx: the matrix is complex");
+}
+
+#[test]
+fn compressed_rows_hold_the_same_entries() {
+    let sparse = read_bytes(market("coordinate real general\n3 3 3\n3 3 5\n1 2 9\n3 1 4")).unwrap();
+    let dense = HostMatrix::from_dense(3, 3, vec![0f32, 0., 4., 9., 0., 0., 0., 0., 5.]).unwrap();
+    for matrix in [sparse, dense] {
+        let rows = compress_rows::<f32>(&matrix).unwrap();
+        assert_eq!((rows.offsets, rows.columns), (vec![0, 1, 1, 3], vec![1, 0, 2]));
+        assert_eq!(rows.values, [9.0, 4.0, 5.0]);
+    }
+    let large = HostMatrix::from_dense(500, 400, (1..=200_000).map(f64::from).collect()).unwrap();
+    let expected = (1..=500).flat_map(|i| (0..400).map(move |j| f64::from(i + 500 * j)));
+    assert!(compress_rows::<f64>(&large).unwrap().values.into_iter().eq(expected));
+    let beyond = HostMatrix::from_vector(vec![0.0, 1e39]);
+    assert_refused(compress_rows::<f32>(&beyond), "row 2, column 1 is 1e39");
 }
 
 #[test]

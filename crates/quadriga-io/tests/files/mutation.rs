@@ -12,10 +12,14 @@ fn no_mutated_file_panics() {
         market("array real general\n1 2\n2\n3\n"),
         npy("'>f4'", false, "(2, 3)", &[1; 24]),
         npy("'<c32'", true, "(1,)", &[0; 32]),
+        "sep=;\nx;y\na;1,5\nb;\"(2+3j)\"\n".into(),
+        ",0,1\n0,1.5,2\n1,3,4i\n".into(),
         gzip(&market("array real general\n1 1\n2\n")),
     ];
     let insertions: Vec<_> =
-        "0|1|9|-|.| |\n|\r|%|(|,|L|e308|nan|4294967296|9223372036854775807".split('|').collect();
+        "0|1|9|-|.| |\n|\r|%|(|,|;|\"|L|e308|nan|4294967296|9223372036854775807"
+            .split('|')
+            .collect();
     let mut random = fastrand::Rng::with_seed(2);
     let (mut accepted, mut refused) = (0, 0);
     let mut on_disk = tempfile::NamedTempFile::new().unwrap();

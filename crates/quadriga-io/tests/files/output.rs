@@ -23,6 +23,8 @@ fn check_round_trips<T: Scalar>(largest_exponent: i32) {
     let values: Vec<T> = (0..600).map(|_| T::from_c64(C64::new(part(), part()))).collect();
     let matrix = HostMatrix::from_dense(20, 30, values.clone()).unwrap();
     let vector = HostMatrix::from_vector(values);
+    round_trip("x.csv", &matrix);
+    assert!(round_trip("x.csv", &vector).is_vector());
     for name in ["x.mtx", "x.MTX.gz", "x.npy"] {
         round_trip(name, &matrix);
         round_trip(name, &HostMatrix::from_dense::<T>(0, 3, vec![]).unwrap());

@@ -60,3 +60,8 @@ pub fn assert_refused<T: std::fmt::Debug>(result: Result<T, Error>, phrase: &str
 pub fn fifo(path: &std::path::Path) {
     assert!(std::process::Command::new("mkfifo").arg(path).status().unwrap().success());
 }
+
+/// A file that `scipy/make.py` wrote.
+pub fn from_scipy(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/files/scipy/{name}.npz", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}

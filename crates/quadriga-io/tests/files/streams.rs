@@ -47,9 +47,10 @@ mod pipes {
     #[test]
     fn every_format_can_come_through_a_pipe() {
         let array = npy("'<f8'", false, "(2,)", &doubles([10.0, 20.0]));
-        for file in [market(COLUMN), gzip(&market(COLUMN)), array] {
+        for file in [market(COLUMN), gzip(&market(COLUMN)), array, "10\n20".into()] {
             assert_eq!(reals(&read_piped(&file[..]).unwrap()), [10.0, 20.0]);
         }
+        assert_eq!(read_piped(&from_scipy("csr")[..]).unwrap().nonzeros(), 7);
     }
 
     #[test]
@@ -68,5 +69,6 @@ mod pipes {
     fn an_endless_line_is_refused() {
         let start = market("array real general\n1 1\n");
         assert_refused(read_piped(start.chain(io::repeat(b'1'))), "line 3: the line is longer");
+        assert_refused(read_piped(b"1,2\n".chain(io::repeat(b'1'))), "line 2: the row is longer");
     }
 }

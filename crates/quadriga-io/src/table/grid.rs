@@ -1,0 +1,201 @@
+//! Finds the block of numbers in a table: below its headers, right of its labels, and inside any
+//! empty rows and columns.
+
+use std::ops::Range;
+use std::path::Path;
+
+use csv::ByteRecord;
+use quadriga_core::{C64, Scalar};
+
+use super::cell::{self, Marks};
+use crate::{Error, Format, HostMatrix, memory};
+
+pub(super) struct Grid {
+    /// The columns that the widest header row fills.
+    names: Range<usize>,
+    block: Option<Block>,
+    marks: Marks,
+    /// Row after row. `imaginary` ends with the last complex cell.
+    real: Vec<f64>,
+    imaginary: Vec<f64>,
+    /// Whether every row so far could be one number with a decimal comma.
+    could_be_one_column: bool,
+}
+
+/// What the first row of numbers settled.
+struct Block {
+    line: u64,
+    columns: Range<usize>,
+    labels: Labels,
+    /// It is 0, 1, 2, ..., as pandas names columns.
+    counts_up: bool,
+}
+
+/// What stands left of the numbers.
+#[derive(Clone, Copy, PartialEq)]
+enum Labels {
+    None,
+    Names,
+    /// Anything, under an empty corner of the header.
+    Any,
+}
+
+impl Grid {
+    pub fn new(separator: u8, is_declared: bool) -> Self {
+        Grid {
+            names: 0..0,
+            block: None,
+            marks: Marks::new(separator),
+            real: Vec::new(),
+            imaginary: Vec::new(),
+            could_be_one_column: separator == b',' && !is_declared,
+        }
+    }
+
+    pub fn add(&mut self, record: &ByteRecord, line: u64) -> Result<(), Error> {
+        let cells: Vec<&[u8]> = record.iter().map(trimmed).collect();
+        let Some(start) = cells.iter().position(|cell| !cell.is_empty()) else { return Ok(()) };
+        let filled = start..cells.iter().rposition(|cell| !cell.is_empty()).unwrap_or(start) + 1;
+        self.add_cells(&cells, filled, line).map_err(|error| error.or_on_line(line))
+    }
+
+    fn add_cells(&mut self, cells: &[&[u8]], filled: Range<usize>, line: u64) -> Result<(), Error> {
+        match &self.block {
+            None if cells[0].starts_with(b"# ") => return Ok(()),
+            None if cells.iter().all(|cell| cell::is_name(cell)) => {
+                if filled.len() > self.names.len() {
+                    self.names = filled;
+                }
+                return Ok(());
+            }
+            None => self.block = Some(self.first_row(cells, filled.clone(), line)?),
+            // The row before was a header of pandas, and this one starts with its index.
+            Some(Block { columns, counts_up: true, labels: Labels::None, .. })
+                if self.real.len() == columns.len() && filled.start + 1 == columns.start =>
+            {
+                let columns = columns.clone();
+                self.block = Some(Block { line, columns, labels: Labels::Any, counts_up: false });
+                self.real.clear();
+            }
+            Some(_) => {}
+        }
+
+        let block = self.block.as_ref().expect("a row of numbers has come");
+        let (columns, left) = (block.columns.clone(), filled.start);
+        if left + usize::from(block.labels != Labels::None) < columns.start {
+            return Err(cell::complaint(b"", left).on_line(block.line));
+        }
+        if block.labels == Labels::Names && left < columns.start && !cell::is_name(cells[left]) {
+            return Err(Error::malformed(format!(
+                "column {} holds a number here, and a name on line {}; give every row a name, or \
+                 none",
+                left + 1,
+                block.line
+            )));
+        }
+        if filled.end != columns.end {
+            return Err(Error::malformed(format!(
+                "this row ends in column {}, and that on line {} in column {}; fill every cell, \
+                 and if commas are decimal commas, add the first line sep=;",
+                filled.end, block.line, columns.end
+            )));
+        }
+        let is_whole = |cell: &[u8]| cell.iter().all(u8::is_ascii_digit);
+        self.could_be_one_column &= self.names.len() < 2
+            && matches!(cells, [a, b] if is_whole(a.strip_prefix(b"-").unwrap_or(a)) && is_whole(b));
+        memory::grow(&mut self.real, columns.len())?;
+        columns.into_iter().try_for_each(|column| self.push(cells[column], column, line))
+    }
+
+    fn first_row(&self, cells: &[&[u8]], filled: Range<usize>, line: u64) -> Result<Block, Error> {
+        let (names, after_first) = (&self.names, filled.start + 1..filled.end);
+        let labels = match names.len() {
+            0 => Labels::None,
+            _ if *names == after_first => Labels::Any,
+            _ if *names == filled && cell::is_name(cells[filled.start]) => Labels::Names,
+            // One cell is a title.
+            count if count == 1 || *names == filled => Labels::None,
+            _ => {
+                return Err(Error::malformed(format!(
+                    "the header names columns {} to {}, and this row fills {} to {}; name every \
+                     column, or remove the header",
+                    names.start + 1,
+                    names.end,
+                    filled.start + 1,
+                    filled.end
+                )));
+            }
+        };
+        let columns = if labels == Labels::None { filled } else { after_first };
+        let is_at =
+            |(at, cell): (usize, &&[u8])| *cell == itoa::Buffer::new().format(at).as_bytes();
+        let counts_up = names.is_empty() && cells[columns.clone()].iter().enumerate().all(is_at);
+        Ok(Block { line, columns, labels, counts_up })
+    }
+
+    fn push(&mut self, cell: &[u8], column: usize, line: u64) -> Result<(), Error> {
+        let number = cell::number(cell).filter(|number| number.value.is_finite());
+        let number = number.ok_or_else(|| cell::complaint(cell, column))?;
+        self.marks.note(cell, line)?;
+        if number.is_complex {
+            let missing = self.real.len() + 1 - self.imaginary.len();
+            memory::grow(&mut self.imaginary, missing)?;
+            self.imaginary.resize(self.real.len(), 0.0);
+            self.imaginary.push(number.value.im);
+        }
+        self.real.push(number.value.re);
+        Ok(())
+    }
+
+    pub fn finish(self, path: &Path) -> Result<HostMatrix, Error> {
+        let Some(block) = &self.block else {
+            return Err(Error::malformed("the table has no row of numbers"));
+        };
+        self.marks.check()?;
+        let (cols, path) = (block.columns.len(), path.display());
+        let rows = self.real.len() / cols;
+        if block.counts_up && cols > 1 && rows > 1 && rows != cols {
+            tracing::warn!(
+                "{path}, line {}: the row 0, 1, ... is read as numbers; if it is the header that \
+                 pandas adds, save with header=False, and if not, write 0.0 to say so",
+                block.line
+            );
+        }
+        if self.could_be_one_column && cols == 2 && rows > 2 {
+            tracing::warn!(
+                "{path} is read as two columns of whole numbers; if it is one column with decimal \
+                 commas, add the first line sep=; and if not, add sep=, to say so"
+            );
+        }
+        let values = match self.imaginary.is_empty() {
+            true => self.by_columns::<f64>(rows, cols)?.into(),
+            false => self.by_columns::<C64>(rows, cols)?.into(),
+        };
+        let matrix = HostMatrix::new(rows, cols, values);
+        Ok(HostMatrix { is_vector: cols == 1, format: Some(Format::Csv), ..matrix })
+    }
+
+    /// Works on a few rows at a time, so that the writes down columns fill whole cache lines.
+    fn by_columns<T: Scalar>(&self, rows: usize, cols: usize) -> Result<Vec<T>, Error> {
+        const HEIGHT: usize = 16;
+        let mut values = memory::dense(rows, cols)?;
+        for top in (0..rows).step_by(HEIGHT) {
+            for col in 0..cols {
+                for row in top..rows.min(top + HEIGHT) {
+                    let at = row * cols + col;
+                    let im = self.imaginary.get(at).copied().unwrap_or(0.0);
+                    values[row + col * rows] = T::from_c64(C64::new(self.real[at], im));
+                }
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// Without spaces, and without the quotes that the reader leaves when a space comes before them.
+fn trimmed(cell: &[u8]) -> &[u8] {
+    match cell.trim_ascii() {
+        [b'"', inner @ .., b'"'] => inner.trim_ascii(),
+        cell => cell,
+    }
+}
