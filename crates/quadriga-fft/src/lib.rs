@@ -1,1 +1,13 @@
 //! Internal to Quadriga: Fourier transforms on one device.
+//!
+//! A [`Transform`] says what to transform, and which formulas give its input and take its output.
+//! Nothing here knows of tasks. `docs/fft-kernels.md` describes the OpenCL kernels.
+
+mod check;
+pub mod lengths;
+#[cfg(feature = "testing")]
+pub mod reference;
+mod transform;
+
+pub use check::InvalidTransform;
+pub use transform::{Direction, Form, Precision, Transform};

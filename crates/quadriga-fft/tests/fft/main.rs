@@ -1,0 +1,3 @@
+//! Transforms on the cores and on the test device, against a reference in higher precision.
+
+mod reference;
