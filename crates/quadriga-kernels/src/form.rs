@@ -214,6 +214,11 @@ impl Triangular {
         Triangular { side: Side::Left, triangle, op, diagonal }
     }
 
+    /// How many right-hand sides a B of this shape holds.
+    pub(crate) fn sides(self, rows: usize, cols: usize) -> usize {
+        if self.side == Side::Left { cols } else { rows }
+    }
+
     /// Whether each right-hand side meets A's transpose: X A = B is Aᵀ Xᵀ = Bᵀ.
     pub(crate) fn transposes(self) -> bool {
         self.op.transposes() != (self.side == Side::Right)

@@ -228,6 +228,9 @@ impl Variant {
                         rows % (down * 16 / parts) == 0 && cols % (across * 8) == 0,
                         "a warp must take whole instructions",
                     ),
+                    // With one, NVIDIA's assembler lets a turn of the loop over slabs read the
+                    // sums before the last turn has written them (docs/kernels.md).
+                    (self.area() * parts / items >= 8, "a warp must have two instructions' sums"),
                     (
                         is_regular(rows / down) && both(&spans_banks),
                         "the tile and each warp's share must line up with the memory banks",

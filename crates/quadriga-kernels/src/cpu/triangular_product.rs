@@ -44,7 +44,7 @@ fn multiply_as_square<T: Dense>(form: Triangular, a: MatrixView<T>, mut b: Matri
     };
     let square: Vec<T> = (0..len * len).map(|index| entry((index % len, index / len))).collect();
 
-    let count = if form.side == Side::Left { b.cols() } else { b.rows() };
+    let count = form.sides(b.rows(), b.cols());
     for first in (0..count).step_by(PIECE) {
         let (rows, cols) = form.lines(0..len, first..count.min(first + PIECE));
         let piece = b.reborrow().into_block(rows, cols);

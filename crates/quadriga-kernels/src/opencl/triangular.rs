@@ -21,8 +21,7 @@ impl<T: Scalar> Plan<T> {
         a: DeviceMatrix<'_, T>,
         b: DeviceMatrix<'_, T>,
     ) -> Result<()> {
-        let len = a.rows();
-        let count = if form.side == Side::Left { b.cols() } else { b.rows() };
+        let (len, count) = (a.rows(), form.sides(b.rows(), b.cols()));
         if len == 0 || count == 0 {
             return Ok(());
         }

@@ -9,7 +9,7 @@ use quadriga_opencl::{DeviceMatrix, Launch, Queue, Result};
 use super::plan::Plan;
 use crate::form::Halves;
 use crate::shape::halve;
-use crate::{Diagonal, Side, Triangle, Triangular};
+use crate::{Diagonal, Triangle, Triangular};
 
 /// The largest triangle that is multiplied as a square. On a GPU, the zeros cost less than the
 /// launches that would avoid them.
@@ -28,8 +28,7 @@ impl<T: Scalar> Plan<T> {
         a: DeviceMatrix<'_, T>,
         b: DeviceMatrix<'_, T>,
     ) -> Result<()> {
-        let len = a.rows();
-        let count = if form.side == Side::Left { b.cols() } else { b.rows() };
+        let (len, count) = (a.rows(), form.sides(b.rows(), b.cols()));
         if len == 0 || count == 0 {
             return Ok(());
         }

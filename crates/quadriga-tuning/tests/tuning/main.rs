@@ -263,3 +263,11 @@ fn an_entry_imported_during_a_search_stays_unless_a_faster_one_is_measured() {
         assert_eq!(database.entries()[0].kernel == kernel, stays);
     }
 }
+
+#[test]
+fn a_warp_with_a_single_sum_is_outside_the_space() {
+    let with_cols = |cols| Variant::new(Family::Tensor, &[32, cols, 32, 3, 2, 2, 16, 8, 16, 0]);
+    assert!(!with_cols(16).unwrap().suits(&h100(), Number::F64));
+    assert!(with_cols(16).unwrap().suits(&h100(), Number::C64));
+    assert!(with_cols(32).unwrap().suits(&h100(), Number::F64));
+}

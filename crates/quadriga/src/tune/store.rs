@@ -156,3 +156,54 @@ impl Store {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use quadriga_tuning::{Class, Lookup};
+
+    use super::*;
+
+    /// A store, the test device, and a candidate for it.
+    fn fresh(folder: &Path) -> (Store, Target, Variant) {
+        let target = Target::of(quadriga_opencl::test_device().info());
+        let variant = Lookup::default().choices(&target, Number::F32, Class::Update)[0].variant;
+        (Store { folder: folder.into() }, target, variant)
+    }
+
+    fn save(store: &Store, target: &Target, number: Number, variant: Variant) {
+        let mut search = Search::new(target.clone(), &Lookup::default(), &[number], Vec::new());
+        let outcome = Ok(Vec::from_iter(Class::all_on(target).iter().map(|&class| (class, 1.0))));
+        store.save(target, &mut search, Trial { number, variant, outcome }).unwrap();
+    }
+
+    #[test]
+    fn searches_that_know_nothing_of_each_other_share_one_journal() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, target, single) = fresh(folder.path());
+        let double = Lookup::default().choices(&target, Number::F64, Class::Update)[0].variant;
+        for (number, variant) in [(Number::F32, single), (Number::F64, double)].repeat(2) {
+            save(&store, &target, number, variant);
+        }
+        let resumed = |forgotten: &[Number]| {
+            Vec::from_iter(store.resume(&target, forgotten).unwrap().iter().map(|t| t.number))
+        };
+        assert_eq!(resumed(&[]), [Number::F32, Number::F64]);
+        assert_eq!(resumed(&[Number::F32]), [Number::F64]);
+
+        fs::write(store.journal(&target), "{\"trials\": [").unwrap();
+        assert_eq!(resumed(&[]), []);
+    }
+
+    #[test]
+    fn attempts_that_were_cut_off_add_up_until_one_finishes() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, target, variant) = fresh(folder.path());
+        let note = |number, seconds| {
+            let time = Duration::from_secs(seconds);
+            store.note_cut_off(&target, (number, variant), time).unwrap().as_secs()
+        };
+        assert_eq!([note(Number::F32, 2), note(Number::F64, 5), note(Number::F32, 3)], [2, 5, 5]);
+        save(&store, &target, Number::F32, variant);
+        assert_eq!([note(Number::F32, 1), note(Number::F64, 1)], [1, 6]);
+    }
+}

@@ -77,13 +77,26 @@ pub(super) fn gflops<T: Dense>(
         }
     };
 
-    let checked: Vec<_> = (0..side).rev().step_by(side.div_ceil(CHECKED_ENTRIES)).collect();
-    let places = checked.iter().map(|index| index * (side + 1));
-    let diagonal = entries::<T>(context, &mut stream, &result, places)?;
+    let step = side.div_ceil(CHECKED_ENTRIES);
+    let checked = ((side - 1) % step..side).step_by(step);
+    let places = Region {
+        offset: (side - 1) % step * (side + 1) * size_of::<T>(),
+        column_bytes: size_of::<T>(),
+        columns: checked.len(),
+        stride: step * (side + 1) * size_of::<T>(),
+    };
+    let packed = context.buffer(places.bytes())?;
+    stream.copy(
+        &result,
+        places,
+        &packed,
+        Region { offset: 0, stride: size_of::<T>(), ..places },
+    )?;
+    let diagonal = stream.download::<T>(&packed, checked.len())?;
     let times = if adds { f64::from(products) } else { 1.0 };
     let rounding = if number == Number::Tf32 { 2f64.powi(-10) } else { T::EPSILON };
     let tolerance = (8.0 + 2.0 * (times * depth as f64).sqrt()) * rounding;
-    for (index, found) in checked.into_iter().zip(diagonal) {
+    for (index, found) in checked.zip(diagonal) {
         let value = |at: usize| values[at % values.len()].to_c64();
         let term = |step| times * value(index + step * side) * value((side + index) * depth + step);
         let expected: C64 = (0..depth).map(term).sum();
@@ -116,19 +129,4 @@ fn repeated<T: Dense>(
         )?;
     }
     Ok(whole)
-}
-
-/// Copied one by one: NVIDIA's driver refuses a rectangular copy of a diagonal.
-fn entries<T: Dense>(
-    context: &Context,
-    stream: &mut Stream,
-    buffer: &Buffer,
-    places: impl ExactSizeIterator<Item = usize>,
-) -> Result<Vec<T>> {
-    let (count, packed) = (places.len(), context.buffer(places.len() * size_of::<T>())?);
-    let entry = |index| Region::contiguous(index * size_of::<T>(), size_of::<T>());
-    for (index, place) in places.enumerate() {
-        stream.copy(buffer, entry(place), &packed, entry(index))?;
-    }
-    stream.download(&packed, count)
 }
