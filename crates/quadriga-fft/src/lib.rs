@@ -5,6 +5,7 @@
 
 mod check;
 pub mod lengths;
+pub mod opencl;
 #[cfg(feature = "testing")]
 pub mod reference;
 mod transform;

@@ -1,0 +1,85 @@
+//! Transforms between real lines and their half spectra.
+//!
+//! An even number of reals is transformed as half as many pairs. The spectra of the even and the odd
+//! points are then the symmetric and the antisymmetric part of the result.
+//!
+//! An odd line is transformed as a complex one, from which folding the zeros and dropping the unused
+//! half remove the needless arithmetic of the first and the last stage. Two lines never share a
+//! transform, since one's rounding errors and NaNs would show in the other.
+
+use super::{Group, Held, Place, Supply};
+use crate::Direction;
+use crate::opencl::code::Complex;
+use crate::opencl::tables::Table;
+
+impl<'c> Group<'c> {
+    pub(super) fn real_to_complex(
+        &self,
+        len: usize,
+        direction: Direction,
+        supply: Supply<'_, 'c>,
+    ) -> Held<'c> {
+        let (code, half) = (self.code, len / 2);
+        if len % 2 == 1 {
+            let spectrum = self.cut(self.complex(len, direction, supply), half + 1);
+            return spectrum.map_each(|at, value| value.real_if(at.index.equals(0)));
+        }
+        let packed = self.complex(half, direction, supply);
+        let opposite =
+            |at: Place<'c>| Place { index: (code.int(half) - at.index).div_rem(half).1, ..at };
+        let opposites = Vec::from_iter(packed.places().into_iter().map(opposite));
+        let pairs = packed.points.iter().zip(self.take(&packed, &opposites, None));
+        let mut points = Vec::new();
+        for (&(at, value), opposite) in pairs {
+            let (even, odd) = self.untangle(at, value, opposite, direction);
+            points.push((at, (even - odd).scale(code.real(0.5))));
+        }
+        let (at, value) = packed.points[0];
+        let last = Place { index: code.int(half), is_busy: at.is_busy & at.index.equals(0), ..at };
+        points.push((last, (value.re - value.im).into()));
+        Held { points, len: half + 1 }
+    }
+
+    pub(super) fn complex_to_real(
+        &self,
+        len: usize,
+        direction: Direction,
+        supply: Supply<'_, 'c>,
+    ) -> Held<'c> {
+        let (code, half) = (self.code, len / 2);
+        if len % 2 == 1 {
+            return self.complex(len, direction, &|places| {
+                let folded =
+                    |at: &Place<'c>| Place { index: at.index.min(code.int(len) - at.index), ..*at };
+                let values = supply(&Vec::from_iter(places.iter().map(folded)));
+                let unfold = |(at, value): (&Place<'c>, Complex<'c>)| {
+                    value.conj_if(code.int(half).is_below(at.index)).real_if(at.index.equals(0))
+                };
+                places.iter().zip(values).map(unfold).collect()
+            });
+        }
+        self.complex(half, direction, &|places| {
+            let both = |at: &Place<'c>| [*at, Place { index: code.int(half) - at.index, ..*at }];
+            let values = supply(&Vec::from_iter(places.iter().flat_map(both)));
+            let pack = |(&at, pair): (&Place<'c>, &[Complex<'c>])| {
+                let [value, opposite] = [pair[0], pair[1]].map(|it| it.real_if(at.index.equals(0)));
+                let (even, odd) = self.untangle(at, value, opposite, direction);
+                even + odd
+            };
+            places.iter().zip(values.chunks(2)).map(pack).collect()
+        })
+    }
+
+    /// Twice the symmetric part at a place, and twice the antisymmetric part times `i` and the root.
+    fn untangle(
+        &self,
+        at: Place<'c>,
+        value: Complex<'c>,
+        opposite: Complex<'c>,
+        direction: Direction,
+    ) -> (Complex<'c>, Complex<'c>) {
+        let roots = Table::Stage { done: self.recipe.sweep.len() / 2, radix: 2 };
+        let root = self.factor(roots, at.index, direction);
+        (value + opposite.conj(), ((value - opposite.conj()) * root).times_i())
+    }
+}

@@ -1,0 +1,110 @@
+//! The generated kernels, on the test device and under Oclgrind.
+
+mod case;
+mod lengths;
+mod limits;
+mod oclgrind;
+mod paths;
+mod random;
+
+use std::ops::Range;
+
+use quadriga_core::{C32, C64};
+use quadriga_fft::opencl::{self, Tuning};
+use quadriga_fusion::Type;
+use quadriga_fusion::testing::Data;
+use quadriga_opencl::{Buffer, Context, Device, ErasedVector, Result, Stream, test_device};
+
+use self::case::Case;
+
+/// Limits so small that short lines take several sweeps, and exchanges several rounds.
+const CRAMPED: Tuning = Tuning {
+    item_points: 4,
+    group: 4,
+    max_group: 16,
+    group_bytes: 1024,
+    tile_bytes: 256,
+    sector_bytes: 16,
+    across_bytes: 32,
+    scratch_bytes: 4096,
+    ..Tuning::PORTABLE
+};
+
+/// A device that runs cases.
+struct Bench {
+    context: Context,
+    stream: Stream,
+    /// Never freed: Oclgrind would give a new buffer a freed one's address and its record of what
+    /// is initialised, and then raise false alarms.
+    used: Vec<Buffer>,
+}
+
+impl Bench {
+    fn on(device: &Device) -> Bench {
+        let context = Context::new(device, None).unwrap();
+        Bench { stream: context.stream().unwrap(), context, used: Vec::new() }
+    }
+
+    fn new() -> Bench {
+        Bench::on(&test_device())
+    }
+
+    fn tuned(tuning: Tuning) -> Bench {
+        let bench = Bench::new();
+        opencl::retune(&bench.context, tuning);
+        bench
+    }
+
+    /// What the transform leaves in its buffers, given the scratch that it asks for, full of NaNs.
+    fn run(&mut self, case: &Case) -> Result<Vec<Data>> {
+        let ty = case.transform.precision.complex();
+        let mut scratch = Data::zeros(ty, opencl::scratch_len(&case.transform));
+        scratch.bytes_mut().fill(0xFF);
+        let all = || case.buffers.iter().chain([&scratch]);
+        let buffers =
+            all().map(|data| self.stream.upload(data.bytes())).collect::<Result<Vec<_>>>()?;
+        let mut views: Vec<_> = buffers.iter().zip(all()).map(view).collect();
+        let scratch = views.pop();
+        opencl::run(self.stream.queue(), &case.transform, &views, scratch)?;
+        let download = |(buffer, data): (&Buffer, &Data)| {
+            let mut data = data.clone();
+            data.bytes_mut().copy_from_slice(&self.stream.download(buffer, buffer.bytes())?);
+            Ok(data)
+        };
+        let results = buffers.iter().zip(&case.buffers).map(download).collect();
+        self.used.extend(buffers);
+        results
+    }
+
+    #[track_caller]
+    fn check(&mut self, case: &Case) {
+        let found = self.run(case).unwrap_or_else(|error| panic!("{error}: {:?}", case.transform));
+        case.assert_matches(&found);
+    }
+
+    /// Checks a case, and says how many kernels it launched.
+    #[track_caller]
+    fn launches(&mut self, case: &Case) -> u64 {
+        let before = self.stream.issued();
+        self.check(case);
+        let scratch = opencl::scratch_len(&case.transform).min(1);
+        self.stream.issued() - before - (2 * case.buffers.len() + scratch) as u64
+    }
+}
+
+fn view<'a>((buffer, data): (&'a Buffer, &Data)) -> ErasedVector<'a> {
+    match data.ty() {
+        Type::F32 => buffer.vector::<f32>(0, data.len(), true).unwrap().into(),
+        Type::F64 => buffer.vector::<f64>(0, data.len(), true).unwrap().into(),
+        Type::C32 => buffer.vector::<C32>(0, data.len(), true).unwrap().into(),
+        Type::C64 => buffer.vector::<C64>(0, data.len(), true).unwrap().into(),
+        _ => buffer.vector::<u8>(0, data.len(), true).unwrap().into(),
+    }
+}
+
+/// A range such as `1..513` from the environment.
+fn range_from(variable: &str) -> Option<Range<usize>> {
+    let text = std::env::var(variable).ok()?;
+    let (start, end) = text.split_once("..").expect("a range looks like 1..513");
+    Some(start.parse().unwrap()..end.parse().unwrap())
+}
