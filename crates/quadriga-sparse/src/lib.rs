@@ -2,14 +2,15 @@
 //!
 //! What runs on the host takes its [`Threads`], and gives the same bits for any number of them.
 
-#![expect(dead_code, reason = "the preconditioners will use it")]
-
 mod compiled;
+pub mod direct;
 mod error;
 mod host;
 mod memory;
 mod number;
 pub mod problems;
+pub mod setup;
+pub mod sweep;
 mod threads;
 
 pub use error::Error;

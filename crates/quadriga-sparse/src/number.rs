@@ -22,6 +22,12 @@ pub(crate) trait Number: Scalar {
         Self::from_c64(self.to_c64() * factor)
     }
 
+    /// The number of modulus 1 in its direction, or 1 for zero.
+    #[inline]
+    fn sign(self) -> Self {
+        if self.is_zero() { Self::one() } else { Self::from_c64(self.to_c64() / self.modulus()) }
+    }
+
     /// The reciprocal, if both it and the number are finite.
     #[inline]
     fn inverse(self) -> Option<Self> {

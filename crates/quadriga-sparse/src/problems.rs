@@ -52,11 +52,12 @@ pub(crate) fn build_poisson<T: Scalar>(sides: &[usize], threads: &Threads) -> Re
     require_room::<T>(order, entries)?;
     rows::build((order, order), entries, threads, &|index, row| {
         let index = index as u32;
-        for (step, _) in axes.iter().rev().filter(|(step, side)| index / step % side > 0) {
+        let position = |(step, side): &(u32, u32)| index / step % side;
+        for (step, _) in axes.iter().rev().filter(|axis| position(axis) > 0) {
             row.push(index - step, -T::one());
         }
         row.push(index, T::from_f64(2.0 * axes.len() as f64));
-        for (step, _) in axes.iter().filter(|(step, side)| index / step % side + 1 < *side) {
+        for (step, _) in axes.iter().filter(|axis| position(axis) + 1 < axis.1) {
             row.push(index + step, -T::one());
         }
     })

@@ -18,6 +18,14 @@ impl<T: Scalar> Accumulator<T> {
         Accumulator { slots: vec![(NONE, T::zero()); FIRST_SLOTS], used: Vec::new() }
     }
 
+    pub fn len(&self) -> usize {
+        self.used.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.used.is_empty()
+    }
+
     #[inline(always)]
     pub fn add(&mut self, col: u32, value: T) {
         let mask = self.slots.len() - 1;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use super::rows::front;
-use super::{HostCsr, NONE, Pattern};
+use super::{HostCsr, NONE};
 use crate::threads::PIECE;
 use crate::{Result, Threads, memory};
 
@@ -52,12 +52,12 @@ pub(crate) fn members(groups: usize, keys: &[u32], threads: &Threads) -> Result<
 }
 
 /// The row of each entry.
-pub(crate) fn rows_of_entries(pattern: Pattern, threads: &Threads) -> Result<Vec<u32>> {
-    let mut rows = memory::zeros(pattern.columns.len())?;
+pub(crate) fn rows_of_entries(offsets: &[usize], threads: &Threads) -> Result<Vec<u32>> {
+    let mut rows = memory::zeros(offsets[offsets.len() - 1])?;
     threads.for_each_chunk(&mut rows, PIECE, &|first, chunk| {
-        let mut row = pattern.offsets.partition_point(|&offset| offset <= first) - 1;
+        let mut row = offsets.partition_point(|&offset| offset <= first) - 1;
         for (place, at) in chunk.iter_mut().zip(first..) {
-            while pattern.offsets[row + 1] <= at {
+            while offsets[row + 1] <= at {
                 row += 1;
             }
             *place = row as u32;

@@ -303,4 +303,19 @@ impl<T: Scalar> HostCsr<T> {
             )))
         })
     }
+
+    /// What a positive definite matrix shows at a glance.
+    pub(crate) fn require_hermitian_with_positive_diagonal(
+        &self,
+        method: &'static str,
+        threads: &Threads,
+    ) -> Result<()> {
+        if let Some((row, col)) = self.asymmetry(true, threads) {
+            return Err(Error::NotHermitian { method, row, col });
+        }
+        let diagonal = self.diagonal(threads);
+        diagonal.iter().position(|entry| entry.real() <= 0.0).map_or(Ok(()), |row| {
+            Err(Error::NotPositiveDefinite { method, row, pivot: Some(diagonal[row].real()) })
+        })
+    }
 }

@@ -10,7 +10,7 @@ pub(crate) fn transpose<T: Scalar>(
     conjugate: bool,
     threads: &Threads,
 ) -> Result<HostCsr<T>> {
-    let rows = grouping::rows_of_entries(a.pattern(), threads)?;
+    let rows = grouping::rows_of_entries(&a.offsets, threads)?;
     let mut result = grouping::by_key((a.cols, a.rows()), &a.columns, (&rows, &a.values), threads)?;
     if conjugate {
         threads.update(&mut result.values, |_, value| *value = value.conjugate());
@@ -20,7 +20,7 @@ pub(crate) fn transpose<T: Scalar>(
 
 /// Where the transpose of a square matrix has entries.
 pub(crate) fn transpose_pattern(pattern: Pattern, threads: &Threads) -> Result<HostCsr<()>> {
-    let rows = grouping::rows_of_entries(pattern, threads)?;
+    let rows = grouping::rows_of_entries(pattern.offsets, threads)?;
     let shape = (pattern.rows(), pattern.rows());
     grouping::by_key(shape, pattern.columns, (&rows, &vec![(); rows.len()]), threads)
 }

@@ -2,4 +2,9 @@
 
 mod algebra;
 mod assembly;
+mod direct;
+mod incomplete;
+mod multigrid;
 mod samples;
+mod sweep;
+mod textbook;
