@@ -10,6 +10,7 @@ mod memory;
 mod number;
 pub mod problems;
 pub mod setup;
+pub mod steps;
 pub mod sweep;
 mod threads;
 

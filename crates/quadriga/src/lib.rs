@@ -42,6 +42,7 @@ mod misuse;
 #[doc(hidden)]
 pub mod selftest;
 pub mod solve;
+pub mod sparse;
 #[doc(hidden)]
 pub mod tune;
 mod uniform;

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod linalg;
+mod sparse;
 
 use quadriga::{Runtime, WorkerKind};
 use quadriga_opencl::test_device;

@@ -1,0 +1,147 @@
+//! Steps on an OpenCL device: one launch each, and a second for rows of several pieces.
+//!
+//! No kernel uses an atomic or waits for another group.
+
+mod program;
+
+use quadriga_opencl::{DynamicArguments, ErasedVector, Launch, Queue, Result};
+
+use self::program::Programs;
+use super::layout::{LANES, Outline};
+use super::state::Decision;
+use super::{Action, BLOCK, Factors, Step};
+use crate::with_kind;
+
+/// An operand in a device's memory.
+pub type Operand<'a> = super::Operand<ErasedVector<'a>>;
+
+/// Launches a step.
+///
+/// # Safety
+/// The operands are as large as the step needs, and those that it writes overlap no other. A layout
+/// or list of indices is a whole buffer, and names only elements that `x` has.
+pub unsafe fn run(queue: &mut Queue, step: &Step, operands: &[Option<Operand<'_>>]) -> Result<()> {
+    let programs = queue.context().state::<Programs>();
+    let kernels = programs.find(queue.context(), step.kind)?;
+    let launch = |queue: &mut Queue, name: &str, groups: usize, slots: Option<ErasedVector<'_>>| {
+        let mut arguments = Arguments { list: DynamicArguments::default(), step };
+        arguments.scalars(operands);
+        arguments.operands(operands);
+        if let Some(slots) = slots {
+            arguments.vector(slots, slots.offset() as u64);
+        }
+        queue.launch(kernels.named(name), Launch::groups(groups, kernels.group), &arguments.list)
+    };
+    let (name, blocks) = (step.action.name(), step.len.div_ceil(BLOCK));
+    match step.action {
+        Action::Product(Outline::Sliced, _) => {
+            launch(queue, name, blocks * cols(operands[1]), None)
+        }
+        Action::Product(Outline::Balanced { bundles, pieces, joins }, _) => {
+            let (teams, sides) = (kernels.group.div_ceil(LANES), cols(operands[1]));
+            let both = |queue: &mut Queue, slots: ErasedVector<'_>| {
+                launch(queue, name, (pieces.div_ceil(teams) + bundles) * sides, Some(slots))?;
+                launch(queue, "join_pieces", joins.div_ceil(teams) * sides, Some(slots))
+            };
+            let slots = (pieces * sides).max(1);
+            with_kind!(step.kind, T => queue.with_temporary::<T, _>(slots, |queue, slots| both(queue, slots.into())))
+        }
+        Action::Fold(width) => launch(queue, name, blocks * width, None),
+        _ => launch(queue, name, blocks, None),
+    }
+}
+
+fn cols(operand: Option<Operand<'_>>) -> usize {
+    operand.map_or(0, |operand| operand.cols)
+}
+
+/// A kernel's arguments: the length, the action's scalars, and the operands.
+struct Arguments<'a> {
+    list: DynamicArguments<'a>,
+    step: &'a Step,
+}
+
+impl<'a> Arguments<'a> {
+    fn counts<const N: usize>(&mut self, counts: [usize; N]) {
+        counts.into_iter().for_each(|count| self.list.push_value(count as u32));
+    }
+
+    fn reals<const N: usize>(&mut self, values: [f64; N]) {
+        for value in values {
+            match self.step.kind.is_double() {
+                true => self.list.push_value(value),
+                false => self.list.push_value(value as f32),
+            }
+        }
+    }
+
+    fn stride(&mut self, operand: Option<Operand<'_>>) {
+        self.list.push_value(operand.map_or(0, |operand| operand.stride as u64));
+    }
+
+    fn factors(&mut self, Factors { alpha, beta, gamma, squares }: Factors) {
+        self.counts([squares.into()]);
+        self.reals([alpha, beta, gamma]);
+    }
+
+    fn decision(&mut self, decision: Decision, partials: Option<Operand<'_>>) {
+        self.counts([decision.rules as usize, partials.map_or(0, |partials| partials.rows / 2)]);
+        self.reals([decision.target]);
+    }
+
+    fn scalars(&mut self, operands: &[Option<Operand<'_>>]) {
+        self.counts([self.step.len]);
+        match self.step.action {
+            Action::Product(outline, factors) => {
+                self.counts([cols(operands[1])]);
+                self.stride(operands[0]);
+                self.stride(operands[1]);
+                self.factors(factors);
+                if let Outline::Balanced { bundles, pieces, joins } = outline {
+                    self.counts([bundles, pieces, joins]);
+                }
+            }
+            Action::Combine(factors) => self.factors(factors),
+            Action::Decide(decision) => self.decision(decision, operands[2]),
+            Action::Advance { decision, by_omega, factor } => {
+                self.decision(decision, operands[2]);
+                self.counts([by_omega.into()]);
+                self.reals([factor]);
+            }
+            Action::Turn { decision, is_first } => {
+                self.decision(decision, operands[2]);
+                self.counts([is_first.into()]);
+            }
+            Action::Orthogonalise { is_fresh, normalises } => {
+                self.counts([cols(operands[0])]);
+                self.stride(operands[0]);
+                self.counts([is_fresh.into(), normalises.into()]);
+            }
+            Action::Rotate { column, target } => {
+                self.counts([column]);
+                self.reals([target]);
+            }
+            Action::Measure => self.reals(self.step.kind.ranges()),
+            Action::Fold(width) => self.counts([width]),
+            Action::Weigh(factor) => self.reals([factor]),
+            Action::Gather => {}
+        }
+    }
+
+    fn vector(&mut self, vector: ErasedVector<'a>, offset: u64) {
+        self.list.push_base(vector);
+        self.list.push_value(offset);
+    }
+
+    fn operands(&mut self, operands: &[Option<Operand<'a>>]) {
+        // An absent operand still needs a pointer, which the kernel does not follow.
+        let mut present = operands.iter().flatten().map(|operand| operand.start);
+        let stand_in = present.find(ErasedVector::is_writable).expect("every step writes");
+        for operand in operands {
+            match operand {
+                Some(Operand { start, .. }) => self.vector(*start, start.offset() as u64),
+                None => self.vector(stand_in, u64::MAX),
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Conjugate gradients. An iteration is three passes: the product, the residual and the direction.
+
+use quadriga_sparse::steps::state::{BEGIN, CG_ALPHA, CG_BETA, CHECK, Decision};
+
+use super::cycle::{Recurrence, Start};
+use super::system::System;
+use crate::Result;
+use crate::sparse::columns::Columns;
+use crate::sparse::passes::{Advance, Along, Dots, Turn};
+
+/// What CG and BiCGStab both carry from one iteration to the next.
+pub struct Descent {
+    /// What the true residual was multiplied by.
+    pub factor: f64,
+    target: f64,
+    pub r: Columns,
+    pub p: Columns,
+    /// The correction, and the one of least residual if that is another.
+    d: Columns,
+    best: Columns,
+}
+
+impl Descent {
+    pub fn new(system: &mut System<'_>, start: &Start<'_>) -> Descent {
+        // Halfway between the two norms, so that the squares of neither overflow.
+        let factor = system.normaliser(start.norms[0].sqrt() * start.norms[1].sqrt());
+        let [r, p, d, best] = [(); 4].map(|()| system.vector());
+        Descent { factor, target: (start.aim * factor).powi(2), r, p, d, best }
+    }
+
+    pub fn decision(&self, rules: u32) -> Decision {
+        Decision { rules, target: self.target }
+    }
+
+    /// The first turn, towards `z`.
+    pub fn turn<'a>(&'a self, z: &'a Columns) -> Turn<'a> {
+        Turn {
+            p: &self.p,
+            z,
+            scale: None,
+            d: &self.d,
+            best: &self.best,
+            first: None,
+            second_and_v: None,
+        }
+    }
+
+    pub fn correction(&self, system: &System<'_>, is_last: bool) -> (f64, Columns) {
+        (system.gain / self.factor, if is_last { &self.d } else { &self.best }.clone())
+    }
+}
+
+pub struct Cg(Descent);
+
+impl Cg {
+    pub fn begin(system: &mut System<'_>, start: &Start<'_>) -> Result<Cg> {
+        let cg = Cg(Descent::new(system, start));
+        cg.descend(system, start.residual, Along::Factor(cg.0.factor), None)?;
+        Ok(cg)
+    }
+
+    /// Renews the residual, and then the correction and the direction. Only the start has no log.
+    fn descend(
+        &self,
+        system: &mut System<'_>,
+        from: &Columns,
+        along: Along<'_>,
+        log: Option<&Columns>,
+    ) -> Result<()> {
+        let Descent { r, p, .. } = &self.0;
+        let (sums, scale) = (system.batch.sums(system.order, 2), system.diagonal());
+        let weights = system.weights.as_ref();
+        system.batch.advance(Advance {
+            to: r,
+            from,
+            along,
+            left: None,
+            scale,
+            weights,
+            sums: Some(&sums),
+        })?;
+        let judge = if log.is_some() { CHECK } else { BEGIN };
+        let z = if system.is_lightly_preconditioned() {
+            system.batch.decide(self.0.decision(judge | CG_BETA), &sums, log)?;
+            r.clone()
+        } else {
+            // Judging first spares the last iteration its preconditioner.
+            system.batch.decide(self.0.decision(judge), &sums, log)?;
+            let sums = &system.batch.sums(system.order, 2);
+            let z = system.precondition(r, Some(Dots { left: r, squares: false, sums }))?;
+            system.batch.decide(self.0.decision(CG_BETA), sums, None)?;
+            z
+        };
+        system.batch.turn(Turn { scale, first: log.map(|_| p), ..self.0.turn(&z) })
+    }
+}
+
+impl Recurrence for Cg {
+    fn unit(&self) -> f64 {
+        1.0 / self.0.factor
+    }
+
+    fn iterate(&mut self, system: &mut System<'_>, _: usize, log: &Columns) -> Result<()> {
+        let Descent { r, p, .. } = &self.0;
+        let (q, sums) = (system.vector(), &system.batch.sums(system.order, 2));
+        system.multiply(p, &q, Some(Dots { left: p, squares: false, sums }))?;
+        system.batch.decide(self.0.decision(CG_ALPHA), sums, None)?;
+        self.descend(system, r, Along::Alpha(&q), Some(log))
+    }
+
+    fn correction(
+        &self,
+        system: &mut System<'_>,
+        _: usize,
+        is_last: bool,
+    ) -> Result<(f64, Columns)> {
+        Ok(self.0.correction(system, is_last))
+    }
+}

@@ -1,0 +1,180 @@
+//! Runs one cycle of a recurrence, and reads its log some iterations behind.
+//!
+//! What is submitted depends on the logged residuals, and never on timing.
+
+use std::collections::VecDeque;
+
+use quadriga_sparse::steps::state::{BREAKDOWN, INDEFINITE, LOGGED, NOT_FINITE, REACHED};
+
+use super::system::System;
+use crate::Result;
+use crate::sparse::columns::Columns;
+
+/// An iteration over more bytes takes long enough to hide the host's turn.
+const LARGE_BYTES: u64 = 256 << 20;
+/// The iterations whose rate of convergence predicts the rest.
+const TREND: usize = 8;
+/// The least patience with a residual that does not fall.
+const PATIENCE: usize = 200;
+
+/// The true residual that a cycle starts from.
+pub struct Start<'a> {
+    pub residual: &'a Columns,
+    /// Its plain norm, and that under the system's weights.
+    pub norms: [f64; 2],
+    /// The weighted norm that is enough.
+    pub aim: f64,
+}
+
+/// One cycle of a method. It solves for a correction, with a residual that is scaled to about 1.
+pub trait Recurrence {
+    /// What the root of a logged residual is multiplied by to give its norm.
+    fn unit(&self) -> f64;
+    /// Adds the steps of an iteration, which is counted from the cycle's start.
+    fn iterate(&mut self, system: &mut System<'_>, index: usize, log: &Columns) -> Result<()>;
+    /// The last correction or the best after so many iterations, and a factor for it.
+    fn correction(
+        &self,
+        system: &mut System<'_>,
+        done: usize,
+        is_last: bool,
+    ) -> Result<(f64, Columns)>;
+}
+
+/// Why a cycle ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    Reached,
+    Exhausted,
+    Stagnated,
+    Breakdown,
+    Indefinite,
+    NotFinite,
+    Stopped,
+}
+
+/// How far the host runs ahead.
+#[derive(Clone, Copy)]
+pub struct Pace {
+    /// The iterations of one log.
+    chunk: usize,
+    /// The logs that are not read yet.
+    ahead: usize,
+}
+
+impl Pace {
+    pub const IN_STEP: Pace = Pace { chunk: 1, ahead: 1 };
+
+    pub fn of(system: &System<'_>) -> Pace {
+        // Other operators may not see that the solver has stopped, so their iterations are not free.
+        match system.matrix().filter(|_| system.is_lightly_preconditioned()) {
+            Some(matrix) if matrix.bytes() < LARGE_BYTES => Pace { chunk: 8, ahead: 2 },
+            Some(_) => Pace { chunk: 2, ahead: 2 },
+            None => Pace { chunk: 1, ahead: 3 },
+        }
+    }
+}
+
+/// What the host knows of a cycle.
+pub struct Progress {
+    /// The norm at the start, and after each iteration.
+    norms: Vec<f64>,
+    /// The iteration of the least.
+    best: usize,
+}
+
+impl Progress {
+    pub fn done(&self) -> usize {
+        self.norms.len() - 1
+    }
+
+    pub fn latest(&self) -> f64 {
+        self.norms[self.done()]
+    }
+
+    pub fn is_at_best(&self) -> bool {
+        self.best == self.done()
+    }
+
+    /// The iterations that should reach `aim`, if the latest go on as they were.
+    fn foreseen(&self, aim: f64) -> usize {
+        let span = self.done().min(TREND);
+        let rate = libm::log(self.latest() / self.norms[self.done() - span]) / span as f64;
+        let remaining = libm::log(aim / self.latest()) / rate;
+        if rate < 0.0 {
+            self.done().saturating_add((remaining.ceil() as usize).max(1))
+        } else {
+            usize::MAX
+        }
+    }
+
+    fn trouble(&self, system: &System<'_>) -> Option<End> {
+        // Rounding errors as large as the least residual are then in the iterate for good.
+        if self.latest() * system.batch.kind().epsilon() > self.norms[self.best] {
+            return Some(End::Breakdown);
+        }
+        // CG may take as many iterations as it has unknowns before its residual falls at all.
+        let patience = PATIENCE.max(2 * system.order).max(self.best);
+        (self.done() - self.best > patience).then_some(End::Stagnated)
+    }
+}
+
+/// Is told of each iteration, and whether it has asked to stop already. Says whether to stop.
+pub type Observer<'a> =
+    &'a mut dyn FnMut(&mut System<'_>, &dyn Recurrence, &Progress, bool) -> Result<bool>;
+
+/// Makes at most `most` iterations.
+pub fn run(
+    system: &mut System<'_>,
+    (recurrence, start): (&mut dyn Recurrence, &Start<'_>),
+    (pace, most): (Pace, usize),
+    observe: Observer<'_>,
+) -> Result<(End, Progress)> {
+    let mut progress = Progress { norms: vec![start.norms[1]], best: 0 };
+    // Once the host has a reason to end, it only learns what the workers have done since.
+    let (mut logs, mut submitted, mut reason) = (VecDeque::new(), 0, None);
+    loop {
+        let wanted = most.min(progress.foreseen(start.aim));
+        while reason.is_none() && logs.len() < pace.ahead && submitted < wanted {
+            let count = pace.chunk.min(wanted - submitted);
+            let log = system.batch.temporary(LOGGED * pace.chunk).rows(0..LOGGED * count);
+            for index in 0..count {
+                recurrence.iterate(
+                    system,
+                    submitted + index,
+                    &log.rows(LOGGED * index..LOGGED * (index + 1)),
+                )?;
+            }
+            system.batch.flush()?;
+            submitted += count;
+            logs.push_back(log);
+        }
+        let Some(log) = logs.pop_front() else {
+            return Ok((reason.unwrap_or(End::Exhausted), progress));
+        };
+        for &[status, square, is_best] in log.read()?.as_chunks::<LOGGED>().0 {
+            let end = match status.re as u8 {
+                BREAKDOWN => Some(End::Breakdown),
+                INDEFINITE => Some(End::Indefinite),
+                NOT_FINITE => Some(End::NotFinite),
+                REACHED => Some(End::Reached),
+                _ => None,
+            };
+            if matches!(end, None | Some(End::Reached)) {
+                progress.norms.push(square.re.sqrt() * recurrence.unit());
+                progress.best = if is_best.re == 0.0 { progress.best } else { progress.done() };
+                let has_stopped = reason == Some(End::Stopped);
+                if observe(system, recurrence, &progress, has_stopped)? {
+                    reason = Some(End::Stopped);
+                }
+                reason = reason.or(progress.trouble(system));
+            }
+            if let Some(end) = end {
+                return Ok((
+                    reason.filter(|&reason| reason == End::Stopped).unwrap_or(end),
+                    progress,
+                ));
+            }
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Sparse matrices, and iterative solvers for them and for any other [`Operator`].
+//!
+//! ```
+//! use quadriga::sparse::{Krylov, SparseMatrix};
+//! use quadriga::{Array, Runtime};
+//!
+//! let runtime = Runtime::new()?;
+//! let entries = [(0, 0, 4.0), (0, 1, 1.0), (1, 0, 1.0), (1, 1, 3.0)];
+//! let a = SparseMatrix::from_triplets(&runtime, (2, 2), entries)?;
+//! let b = a.dot(&Array::from_vec(&runtime, vec![1.0f64, 2.0]))?;
+//! assert_eq!(b.to_vec()?, [6.0, 7.0]);
+//!
+//! let x = Krylov::cg().tolerance(1e-12).solve(&a, &b)?.converged()?;
+//! assert!((x.get(1)? - 2.0).abs() < 1e-10);
+//! # Ok::<(), quadriga::sparse::Error>(())
+//! ```
+//!
+//! `docs/sparse.md` and `docs/solvers.md` are the guides.
+
+mod batch;
+mod columns;
+mod error;
+mod krylov;
+mod matrix;
+mod operator;
+mod passes;
+mod site;
+#[cfg(feature = "sprs")]
+mod sprs;
+mod stored;
+mod task;
+
+pub use error::Error;
+pub use krylov::{Krylov, Outcome, Solution};
+pub use matrix::SparseMatrix;
+pub use operator::{Operator, operator};
+
+use crate::Scalar;
+use crate::array::Inexact;
+
+/// What a sparse matrix can hold: `f32`, `f64`, [`C32`](crate::C32) or [`C64`](crate::C64).
+pub trait Field: Scalar + Inexact {}
+
+impl<T: Scalar + Inexact> Field for T {}
