@@ -4,6 +4,7 @@
 `factors` needs an NVIDIA GPU, CuPy and PyTorch.
 `dense` needs an NVIDIA GPU, SciPy and threadpoolctl. `tasks` needs an NVIDIA GPU and the
 programs that `make -C bench/peers` builds. `arrays` needs an NVIDIA GPU, CuPy and numexpr.
+`fft` needs an NVIDIA GPU, CuPy, PyTorch, SciPy and FFTW's shared libraries.
 """
 
 import argparse
@@ -40,9 +41,22 @@ class Programs:
     peers: Path
 
     def ours(self, benchmark: str, size: int, devices: str, *flags: str) -> Timing:
-        command = [str(self.quadriga), "bench", benchmark, f"--size={size}", f"--devices={devices}"]
-        result = json.loads(subprocess.check_output([*command, "--json", *flags]))
-        return Timing("Quadriga", result["benchmarks"][0]["seconds"])
+        return self.several([benchmark], size, devices, *flags)[0]
+
+    def several(
+        self, benchmarks: Sequence[str], size: int, devices: str, *flags: str, **variables: str
+    ) -> list[Timing]:
+        command = [
+            str(self.quadriga),
+            "bench",
+            *benchmarks,
+            f"--size={size}",
+            f"--devices={devices}",
+        ]
+        output = subprocess.check_output([*command, "--json", *flags], env=os.environ | variables)
+        return [
+            Timing("Quadriga", result["seconds"]) for result in json.loads(output)["benchmarks"]
+        ]
 
     def peer(self, name: str, *arguments: object, **variables: str) -> list[Timing]:
         is_script = name.endswith(".py")
@@ -165,6 +179,46 @@ def arrays(programs: Programs) -> Iterator[str]:
     yield row("F on 1,000 f64, evaluated and read", mine, numpy)
 
 
+def fft(programs: Programs) -> Iterator[str]:
+    def line(work: str, mine: Timing, other: Timing) -> str:
+        ours, its = (f"{timing.seconds * 1e3:.3g} ms" for timing in (mine, other))
+        return f"| {work} | {ours} | {other.name}: {its} | {other.seconds / mine.seconds:.2f}x |"
+
+    points, types = (
+        2**26,
+        [("", "c32", "c32"), ("-c64", "c64", "c64"), ("-real", "f32", "Real f32")],
+    )
+    cases = {
+        f"fft-{side}{suffix}": (f"{title}, {side}", f"{name},{side},1,{points}")
+        for suffix, name, title in types
+        for side in (1024, 4096, 1000)
+    } | {
+        "fft-1009": ("c32, 1009", f"c32,1009,1,{points}"),
+        "fft-long": ("c32, 2^20", f"c32,{2**20},1,{points}"),
+        "fft-2d": ("c32, 4096²", f"c32,4096,2,{points}"),
+        "fft-3d": ("c32, 256³", f"c32,256,3,{points}"),
+        "fft-filter": ("c32 `ifft(fft(x) * h)`, 1024", f"c32,1024,1,{points}"),
+    }
+    mine = programs.several(list(cases), points, "gpu")
+    work = [f"{'torch' if name == 'fft-filter' else 'cufft'},{cases[name][1]}" for name in cases]
+    for name, ours, peer in zip(cases, mine, programs.peer("fourier.py", *work), strict=True):
+        yield line(f"{cases[name][0]}, GPU", ours, peer)
+
+    # NVIDIA's driver has a cache of its own.
+    plans = ["fft-plan", "fft-plan-cached"]
+    timings = programs.several(plans, 1000, "gpu", CUDA_CACHE_DISABLE="1")
+    for state, timing in zip(["new", "cached on disk"], timings, strict=True):
+        yield f"| A plan for 1000, {state}, GPU | {timing.seconds * 1e3:.3g} ms | | |"
+
+    names = ["fft-1024", "fft-2d", "fft-3d"]
+    mine = programs.several(names, points, "cpu")
+    work = [f"{peer},{cases[name][1]}" for name in names for peer in ("scipy", "fftw")]
+    # The check's own threads would still be spinning during the next run.
+    peers = programs.peer("fourier.py", *work, OPENBLAS_NUM_THREADS="1")
+    for at, peer in enumerate(peers):
+        yield line(f"{cases[names[at // 2]][0]}, cores", mine[at // 2], peer)
+
+
 def smallest_task(workers: int, timings: Sequence[Timing]) -> Timing:
     """The spin at which the workers are 50% efficient, interpolated on a logarithmic scale."""
     points = [
@@ -226,6 +280,7 @@ def main() -> None:
         "factors": factors,
         "dense": dense,
         "arrays": arrays,
+        "fft": fft,
         "tasks": tasks,
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -13,7 +13,7 @@ use crate::workers;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The benchmarks to run [default: all]
+    /// The benchmarks to run, or a family such as fft [default: all]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
 
@@ -29,7 +29,9 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complaint> {
     let chosen: Vec<&Benchmark> = match arguments.names.is_empty() {
         true => bench::all().iter().collect(),
-        false => arguments.names.iter().map(|name| find(name)).collect::<Result<_, _>>()?,
+        false => {
+            arguments.names.iter().map(|name| find(name)).collect::<Result<Vec<_>, _>>()?.concat()
+        }
     };
     if arguments.list {
         return Ok(list(&chosen));
@@ -40,8 +42,8 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complai
     let outcome = Progress::during(Some(&runtime), |progress| {
         for (done, benchmark) in chosen.iter().enumerate() {
             let name = benchmark.name;
-            if let Some(workers) = benchmark.lacks(&runtime).filter(|_| arguments.names.is_empty())
-            {
+            let is_named = arguments.names.iter().any(|given| given == name);
+            if let Some(workers) = benchmark.lacks(&runtime).filter(|_| !is_named) {
                 tracing::warn!("{name} is left out: it needs {workers}");
                 continue;
             }
@@ -84,8 +86,14 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complai
     Ok(Answer { text, json, complaint: outcome.err() })
 }
 
-fn find(name: &str) -> Result<&'static Benchmark, Complaint> {
-    bench::all().iter().find(|benchmark| benchmark.name == name).ok_or_else(|| {
+/// The benchmark of that name, or else those whose names start with it and a hyphen.
+fn find(name: &str) -> Result<Vec<&'static Benchmark>, Complaint> {
+    let (all, stem) = (bench::all().iter(), format!("{name}-"));
+    let found = match all.clone().find(|benchmark| benchmark.name == name) {
+        Some(benchmark) => vec![benchmark],
+        None => all.filter(|benchmark| benchmark.name.starts_with(&stem)).collect(),
+    };
+    (!found.is_empty()).then_some(found).ok_or_else(|| {
         let names: Vec<_> = bench::all().iter().map(|benchmark| benchmark.name).collect();
         let names = names.join(", ");
         Complaint::trouble(format!("there is no benchmark {name:?}; the choices are {names}"))

@@ -4,6 +4,7 @@
 //! Nothing here knows of tasks. `docs/fft-kernels.md` describes the OpenCL kernels.
 
 mod check;
+pub mod cpu;
 pub mod lengths;
 pub mod opencl;
 #[cfg(feature = "testing")]

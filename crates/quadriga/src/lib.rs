@@ -36,6 +36,7 @@
 pub mod array;
 #[doc(hidden)]
 pub mod bench;
+pub mod fft;
 pub mod linalg;
 #[cfg(doctest)]
 mod misuse;

@@ -20,6 +20,11 @@ fn every_listed_benchmark_runs_and_checks_its_result() {
 
     assert!(number(&results[0]["gflops"]) > 0.0);
     sandbox.run("bench --size 20 --devices cpu").expect(0, &["chain is left out"]);
+    let family = sandbox
+        .run("bench fft --size 64 --devices cpu")
+        .expect(0, &["fft-plan is left out"])
+        .stdout;
+    assert!(family.contains("fft-2d") && !family.contains("gemm"), "{family}");
     sandbox.run("bench chain --devices cpu").expect(2, &["no OpenCL device"]);
     let streamed =
         format!("bench gemm-from-host --size 700 --device-memory 3MB --devices opencl:{device}");

@@ -60,13 +60,13 @@ use crate::{Result, Runtime, WorkerClass};
 ///   [`check`](Self::check) asks at once.
 #[must_use = "an array operation does nothing until its result is used"]
 pub struct Array<T> {
-    erased: AnyArray,
+    pub(crate) erased: AnyArray,
     entry: PhantomData<fn() -> T>,
 }
 
 impl<T: Entry> Array<T> {
     #[inline]
-    fn over(erased: AnyArray) -> Self {
+    pub(crate) fn over(erased: AnyArray) -> Self {
         debug_assert_eq!(erased.ty(), T::TYPE);
         Array { erased, entry: PhantomData }
     }
@@ -131,7 +131,7 @@ impl<T: Entry> Array<T> {
     }
 
     /// The OpenCL program of the last pass that evaluating the array would run on a GPU. `None` if
-    /// it is evaluated already, or would end in a matrix product.
+    /// it is evaluated already, or would end in a matrix product or a Fourier transform.
     pub fn opencl_source(&self) -> Result<Option<String>> {
         self.erased.opencl_source()
     }

@@ -73,7 +73,7 @@ fn largest_error(found: impl Iterator<Item = f64>, expected: &[f64]) -> f64 {
 }
 
 /// Refuses what the host could not hold, since any array may have to go there.
-fn admit<T>(arrays: u64, shape: &[usize]) -> Result<()> {
+pub(super) fn admit<T>(arrays: u64, shape: &[usize]) -> Result<()> {
     let needed = shape
         .iter()
         .fold(arrays * size_of::<T>() as u64, |all, &len| all.saturating_mul(len as u64));
@@ -87,7 +87,7 @@ fn admit<T>(arrays: u64, shape: &[usize]) -> Result<()> {
     Ok(())
 }
 
-fn stored<T: Number>(array: Array<T>) -> Result<Array<T>> {
+pub(super) fn stored<T: Number>(array: Array<T>) -> Result<Array<T>> {
     array.wait().map(|()| array)
 }
 

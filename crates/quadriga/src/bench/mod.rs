@@ -3,6 +3,7 @@
 mod arrays;
 mod dense;
 mod factor;
+mod fft;
 pub(crate) mod random;
 mod tasks;
 
@@ -271,6 +272,118 @@ pub fn all() -> &'static [Benchmark] {
             default_size: 16384,
             needs: None,
             prepare: arrays::sums::<0>,
+        },
+        Benchmark {
+            name: "fft-1024",
+            summary: "c32 Fourier transforms of length 1024; the size is the points in all",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::complex::<f32>(runtime, points, 1024, 1),
+        },
+        Benchmark {
+            name: "fft-1024-c64",
+            summary: "the same in c64",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::complex::<f64>(runtime, points, 1024, 1),
+        },
+        Benchmark {
+            name: "fft-1024-real",
+            summary: "the same of real f32",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::real(runtime, points, 1024),
+        },
+        Benchmark {
+            name: "fft-4096",
+            summary: "c32 transforms of length 4096, likewise",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::complex::<f32>(runtime, points, 4096, 1),
+        },
+        Benchmark {
+            name: "fft-4096-c64",
+            summary: "the same in c64",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::complex::<f64>(runtime, points, 4096, 1),
+        },
+        Benchmark {
+            name: "fft-4096-real",
+            summary: "the same of real f32",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::real(runtime, points, 4096),
+        },
+        Benchmark {
+            name: "fft-1000",
+            summary: "c32 transforms of length 1000, likewise",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::complex::<f32>(runtime, points, 1000, 1),
+        },
+        Benchmark {
+            name: "fft-1000-c64",
+            summary: "the same in c64",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::complex::<f64>(runtime, points, 1000, 1),
+        },
+        Benchmark {
+            name: "fft-1000-real",
+            summary: "the same of real f32",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::real(runtime, points, 1000),
+        },
+        Benchmark {
+            name: "fft-1009",
+            summary: "c32 transforms of the prime length 1009, likewise",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::complex::<f32>(runtime, points, 1009, 1),
+        },
+        Benchmark {
+            name: "fft-long",
+            summary: "c32 transforms of length 2^20, likewise",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::complex::<f32>(runtime, points, 1 << 20, 1),
+        },
+        Benchmark {
+            name: "fft-2d",
+            summary: "c32 transforms of 4096² points, likewise",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::complex::<f32>(runtime, points, 4096, 2),
+        },
+        Benchmark {
+            name: "fft-3d",
+            summary: "c32 transforms of 256³ points, likewise",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: |runtime, points| fft::complex::<f32>(runtime, points, 256, 3),
+        },
+        Benchmark {
+            name: "fft-filter",
+            summary: "c32 ifft(fft(x)·h) of length 1024, likewise",
+            default_size: fft::POINTS,
+            needs: None,
+            prepare: fft::filter,
+        },
+        Benchmark {
+            name: "fft-plan",
+            summary: "first c32 transform on an open device, with no kernel cached; the size is its length",
+            default_size: 1000,
+            needs: Some(Workers::Device),
+            prepare: |runtime, len| fft::plan(runtime, len, false),
+        },
+        Benchmark {
+            name: "fft-plan-cached",
+            summary: "the same with the kernels cached on disk",
+            default_size: 1000,
+            needs: Some(Workers::Device),
+            prepare: |runtime, len| fft::plan(runtime, len, true),
         },
         Benchmark {
             name: "empty-task",

@@ -31,7 +31,7 @@ fn verb_of(op: Binary) -> &'static str {
 }
 
 /// Checks that `values` have one type, which `is_accepted`.
-pub(super) fn check_types(
+pub(crate) fn check_types(
     verb: &str,
     values: &[Argument<'_>],
     is_accepted: impl Fn(Type) -> bool,

@@ -5,7 +5,7 @@ use quadriga_fusion::{Binary, Builder, Combine, Literal, PerAxis, Type, Value};
 use super::create::whole;
 use super::{AnyArray, Argument, Attempt, OwnedArgument, check_shape};
 use crate::array::entry::name_of;
-use crate::array::graph::{Expression, Fold, Input, Kind, Node};
+use crate::array::graph::{Expression, Fold, Input, Kind, Node, Origin};
 use crate::array::slice::Slice;
 use crate::array::store::Store;
 use crate::array::view::{Lengths, View};
@@ -42,6 +42,30 @@ impl AnyArray {
             }
             Ok(joined)
         })
+    }
+
+    /// A copy whose elements have moved up each axis by its distance, with the last ones coming
+    /// round to the front. The tasks are submitted at once.
+    pub(crate) fn rolled(&self, moves: &[(usize, usize)], origin: Origin) -> Attempt {
+        // Each axis doubles the number of parts.
+        const AXES_AT_ONCE: usize = 3;
+        let (now, later) = moves.split_at(moves.len().min(AXES_AT_ONCE));
+        let store = Store::for_shape(self.context(), self.ty(), self.shape());
+        let rolled = AnyArray::of(Node::stored(self.context(), store, self.shape().into(), origin));
+        for corner in 0..1 << now.len() {
+            let (mut from, mut to) = (self.clone(), rolled.clone());
+            for (bit, &(axis, by)) in now.iter().enumerate() {
+                let len = self.shape()[axis];
+                let (source, target) = match corner >> bit & 1 {
+                    0 => (0..len - by, by..len),
+                    _ => (len - by..len, 0..by),
+                };
+                from = from.slice_axis(axis as isize, source.into());
+                to = to.slice_axis(axis as isize, target.into());
+            }
+            to.assign_at(OwnedArgument::Array(from), origin)?;
+        }
+        if later.is_empty() { Ok(rolled) } else { rolled.rolled(later, origin) }
     }
 
     /// Waits for the lowest and the highest of `indices`, and checks that they lie along `axis`.

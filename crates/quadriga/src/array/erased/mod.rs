@@ -6,6 +6,7 @@
 mod create;
 mod elementwise;
 mod exchange;
+mod fourier;
 mod join;
 mod product;
 mod reduce;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 pub use quadriga_fusion::{Binary, Combine, Function, Literal, Type, Unary};
 
 pub use super::graph::Fold;
+pub(crate) use elementwise::check_types;
 
 use super::context::Context;
 use super::entry::name_of;
@@ -66,13 +68,13 @@ impl OwnedArgument {
 }
 
 /// Why an operation gave no array.
-enum Fault {
+pub(crate) enum Fault {
     /// What is wrong with this operation.
     Here(String),
     Earlier(Box<Error>),
 }
 
-type Attempt<T = AnyArray> = std::result::Result<T, Fault>;
+pub(crate) type Attempt<T = AnyArray> = std::result::Result<T, Fault>;
 
 impl From<String> for Fault {
     fn from(problem: String) -> Self {
@@ -163,14 +165,14 @@ impl AnyArray {
 
     /// Like [`attempt`], for an operation on this array.
     #[track_caller]
-    fn derive(&self, ty: Type, make: impl FnOnce(Origin) -> Attempt) -> AnyArray {
+    pub(crate) fn derive(&self, ty: Type, make: impl FnOnce(Origin) -> Attempt) -> AnyArray {
         attempt(self.context(), ty, |origin| {
             self.check().map_err(Fault::from).and_then(|()| make(origin))
         })
     }
 
     /// Checks that `other` holds no error, and can be used with this array to `verb`.
-    fn admit(&self, other: &AnyArray, verb: &str) -> Attempt<()> {
+    pub(crate) fn admit(&self, other: &AnyArray, verb: &str) -> Attempt<()> {
         other.check()?;
         match Arc::ptr_eq(self.context(), other.context()) {
             true => Ok(()),

@@ -24,7 +24,7 @@ impl AnyArray {
     }
 
     /// `axes`, which must differ, counted from the first.
-    pub(super) fn axes(&self, axes: &[isize]) -> Attempt<PerAxis<usize>> {
+    pub(crate) fn axes(&self, axes: &[isize]) -> Attempt<PerAxis<usize>> {
         let mut resolved = PerAxis::new();
         for &axis in axes {
             match self.axis(axis)? {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use quadriga_fusion::{Ending, Pass};
 
 use super::expression::{Edge, Expression, Input, Kind};
+use super::fourier::{self, Follows};
 use super::gemm::Gemm;
 use super::lower::Plan;
 use super::node::{Content, Node, Origin};
@@ -52,27 +53,58 @@ impl Node {
         let store = match Gemm::of_node(self, expression) {
             Some(gemm) => gemm.submit_or_divert(Some((&store, &whole)))?.unwrap_or(store),
             None => {
-                let job = self.job(expression, Plan::new(self, &self.shape, self.origin))?;
-                job.storing(Placed { store: store.clone(), layout: whole.layout })
-                    .run(&self.context)?;
-                store
+                let plan = Plan::new(self, &self.shape, self.origin);
+                match self.job(expression, plan, Follows::Any)? {
+                    (job, Some(transform)) => {
+                        fourier::job(&transform, job)?.fill(&self.context, store)?
+                    }
+                    (job, None) => {
+                        let output = Placed { store: store.clone(), layout: whole.layout };
+                        job.storing(output).run(&self.context).map(|()| store)?
+                    }
+                }
             }
         };
         self.settle(store);
         Ok(())
     }
 
-    fn job(self: &Arc<Self>, expression: &Expression, plan: Plan<'_>) -> Result<Job> {
+    /// Its last pass, and the transform that this is the end of.
+    fn job<'a>(
+        self: &Arc<Self>,
+        expression: &Expression,
+        plan: Plan<'a>,
+        follows: Follows<'a>,
+    ) -> Result<(Job, Option<Arc<Node>>)> {
+        if let Kind::Fourier(_) = expression.kind {
+            return Ok((
+                Job::copy(self.fresh_store(), &self.shape, self.origin),
+                Some(self.clone()),
+            ));
+        }
         let layout = View::whole(&self.shape).layout;
-        plan.job(|lowering| Ok(([lowering.expression(self, expression, &layout)?], Ending::Store)))
+        plan.job_after(follows, |lowering| {
+            Ok(([lowering.expression(self, expression, &layout)?], Ending::Store))
+        })
     }
 }
 
 /// The job, without its output, that computes `source` over `shape`.
 pub fn job_for(beside: &Node, source: &Input, shape: &[usize], origin: Origin) -> Result<Job> {
+    job_after(Follows::Nothing, beside, source, shape, origin).map(|(job, _)| job)
+}
+
+/// Like [`job_for`], with the transform that it is the end of.
+pub fn job_after(
+    follows: Follows<'_>,
+    beside: &Node,
+    source: &Input,
+    shape: &[usize],
+    origin: Origin,
+) -> Result<(Job, Option<Arc<Node>>)> {
     let layout = View::whole(shape).layout;
     let node = if let Input::Array(edge) = source { &edge.node } else { beside };
-    Plan::new(node, shape, origin).job(|lowering| {
+    Plan::new(node, shape, origin).job_after(follows, |lowering| {
         let value = lowering.input(source, &layout)?.expect("a view can follow its own axes");
         Ok(([value], Ending::Store))
     })
@@ -87,10 +119,12 @@ pub fn source(edge: &Edge) -> Result<Option<Pass>> {
     }
     let job = match expression.kind {
         Kind::Reduce(..) => reduce::shown(node, &expression)?,
+        Kind::Fourier(_) => return Ok(None),
         _ => {
             let plan = Plan::new(node, &node.shape, node.origin).only_shown();
             let layout = View::whole(&node.shape).layout;
-            node.job(&expression, plan)?.storing(Placed { store: node.fresh_store(), layout })
+            let (job, _) = node.job(&expression, plan, Follows::Nothing)?;
+            job.storing(Placed { store: node.fresh_store(), layout })
         }
     };
     Ok(Some(job.into_pass()))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use quadriga_fusion::{Binary, Builder, Combine, Literal, Type, Unary, Value};
 use smallvec::SmallVec;
 
-use super::Node;
+use super::{Fourier, Node};
 use crate::array::view::{View, count};
 
 /// A view of a node.
@@ -77,6 +77,8 @@ pub enum Kind {
     Reduce(Fold, u64),
     /// Matrix products of `[.., m, k]` and `[.., k, n]`, with the same leading axes.
     Product,
+    /// Of one input, which is padded with zeros along the transformed axes.
+    Fourier(Fourier),
 }
 
 /// How a reduction combines elements.
@@ -114,6 +116,6 @@ impl Expression {
 
     /// Whether it can be computed inside another node's pass.
     pub fn fuses(&self) -> bool {
-        !matches!(self.kind, Kind::Reduce(..) | Kind::Product)
+        !matches!(self.kind, Kind::Reduce(..) | Kind::Product | Kind::Fourier(_))
     }
 }

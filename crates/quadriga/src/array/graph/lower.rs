@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use quadriga_fusion::{Builder, Ending, Layout, Literal, Value};
+use quadriga_fusion::{Binary, Builder, Ending, Layout, Literal, Value};
 use smallvec::SmallVec;
 
 use super::expression::{Edge, Expression, Input, Kind};
+use super::fourier::{Follows, Source};
 use super::node::{Content, Node, Origin};
 use super::weight::TRIVIAL;
 use crate::array::launch::{Job, Placed};
@@ -21,6 +22,8 @@ const SMALL_PASS: usize = 1024;
 /// Why a graph is not one pass as it stands.
 pub enum Obstacle {
     MustStore(Arc<Node>),
+    /// The pass can be the end of this transform, if it starts again with that in mind.
+    MayFollow(Source),
     Failed(Error),
 }
 
@@ -54,13 +57,19 @@ pub struct Plan<'a> {
     is_repeat: bool,
     /// What a pass that is only shown takes to be stored.
     assumed: Vec<(Arc<Node>, Arc<Store>)>,
+    root: &'a Node,
+    follows: Follows<'a>,
+    /// The transform whose values are the pass's first load.
+    source: Option<Source>,
 }
 
 impl<'a> Plan<'a> {
     /// A pass over `shape`, for the sake of `node`.
-    pub fn new(node: &Node, shape: &'a [usize], origin: Origin) -> Self {
-        let number = Some(node.context.turn().next_pass());
-        Plan { shape, origin, number, is_repeat: node.has_been_computed(None), assumed: vec![] }
+    pub fn new(node: &'a Node, shape: &'a [usize], origin: Origin) -> Self {
+        let (number, is_repeat) =
+            (Some(node.context.turn().next_pass()), node.has_been_computed(None));
+        let (follows, source) = (Follows::Nothing, None);
+        Plan { shape, origin, number, is_repeat, assumed: vec![], root: node, follows, source }
     }
 
     pub fn only_shown(self) -> Self {
@@ -69,27 +78,58 @@ impl<'a> Plan<'a> {
 
     /// The job, without outputs, whose results `lower` gives. Evaluates what does not fuse.
     pub fn job<Results: AsRef<[Value]>>(
-        mut self,
+        self,
         lower: impl Fn(&mut Lowering<'_>) -> Lowered<(Results, Ending)>,
     ) -> Result<Job> {
+        self.job_after(Follows::Nothing, lower).map(|(job, _)| job)
+    }
+
+    /// Like [`job`](Self::job). If a transform is given with it, that is still to be run, and the
+    /// job's first load stands for its values.
+    pub fn job_after<Results: AsRef<[Value]>>(
+        mut self,
+        follows: Follows<'a>,
+        lower: impl Fn(&mut Lowering<'_>) -> Lowered<(Results, Ending)>,
+    ) -> Result<(Job, Option<Arc<Node>>)> {
+        self.follows = follows;
         loop {
             let mut lowering = Lowering::new(&self);
             let node = match lower(&mut lowering) {
-                Ok((results, ending)) => return Ok(lowering.finish(results.as_ref(), ending)),
+                Ok((results, ending)) => match self.source.as_ref().map(|source| &source.node) {
+                    Some(node) if !self.takes_over(node) => node.clone(),
+                    node => return Ok((lowering.finish(results.as_ref(), ending), node.cloned())),
+                },
                 Err(Obstacle::Failed(error)) => return Err(error),
                 Err(Obstacle::MustStore(node)) => node,
+                Err(Obstacle::MayFollow(source)) => {
+                    self.source = Some(source);
+                    continue;
+                }
             };
+            self.source = None;
             match self.number {
                 Some(_) => drop(node.evaluate()?),
                 None => self.assumed.push((node.clone(), node.fresh_store())),
             }
         }
     }
+
+    /// Whether the pass computes all that reads `transform`, which is then noted as a part of it.
+    fn takes_over(&self, transform: &Node) -> bool {
+        let number = self.number.expect("a pass that is only shown follows nothing");
+        let user = if let Follows::OppositeOf(_, back) = self.follows { back } else { self.root };
+        let is_ours = |node: &Arc<Node>| std::ptr::eq(&**node, user) || node.is_fused_in(number);
+        let is_so = transform.readers().iter().all(is_ours);
+        if is_so {
+            transform.note_fusion(number, count(&transform.shape));
+        }
+        is_so
+    }
 }
 
 impl<'a> Lowering<'a> {
     fn new(plan: &'a Plan<'a>) -> Self {
-        Lowering {
+        let mut lowering = Lowering {
             builder: Builder::new(),
             plan,
             loads: Vec::new(),
@@ -97,7 +137,26 @@ impl<'a> Lowering<'a> {
             gathers: Vec::new(),
             scalars: Vec::new(),
             known: Vec::with_capacity(16),
+        };
+        if let Some(source) = &plan.source {
+            lowering.start_from(source);
         }
+        lowering
+    }
+
+    fn start_from(&mut self, Source { node, layout, scale }: &Source) {
+        self.loads.push(Placed { store: node.fresh_store(), layout: layout.clone() });
+        let mut value = self.builder.load(0, node.ty);
+        if *scale != 1.0 {
+            let scale = self.scalar(Literal::number(node.ty, *scale));
+            value = self.builder.binary(Binary::Mul, value, scale);
+        }
+        self.known.push((Arc::as_ptr(node), layout.clone(), value));
+    }
+
+    fn scalar(&mut self, literal: Literal) -> Value {
+        self.scalars.push(literal);
+        self.builder.scalar(self.scalars.len() - 1, literal.ty())
     }
 
     fn finish(self, results: &[Value], ending: Ending) -> Job {
@@ -111,10 +170,7 @@ impl<'a> Lowering<'a> {
     pub fn input(&mut self, input: &Input, layout: &Layout) -> Lowered<Option<Value>> {
         Ok(match input {
             Input::Constant(literal) => Some(self.builder.constant(*literal)),
-            Input::Scalar(literal) => {
-                self.scalars.push(*literal);
-                Some(self.builder.scalar(self.scalars.len() - 1, literal.ty()))
-            }
+            Input::Scalar(literal) => Some(self.scalar(*literal)),
             Input::Array(Edge { node, view: None }) => self.node(node, layout)?,
             Input::Array(Edge { node, view: Some(view) }) => {
                 match view.seen_through(self.plan.shape, layout) {
@@ -149,6 +205,13 @@ impl<'a> Lowering<'a> {
                 self.builder.load(self.loads.len() - 1, node.ty)
             }
             Content::Pending(expression) => {
+                if let (Kind::Fourier(fourier), None) = (expression.kind, &self.plan.source)
+                    && let Some(source) =
+                        self.plan.follows.source(node, fourier, self.plan.shape, layout)
+                    && !self.repeats(node, layout)
+                {
+                    return Err(Obstacle::MayFollow(source));
+                }
                 let is_costly = node.weight() > TRIVIAL;
                 if !expression.fuses()
                     || (is_costly && (is_known_elsewhere || self.repeats(node, layout)))
@@ -202,7 +265,9 @@ impl<'a> Lowering<'a> {
                 let slot = slot_of(&mut self.gathers, store, Arc::ptr_eq);
                 self.builder.gather(slot, node.ty, values[0])
             }
-            Kind::Reduce(..) | Kind::Product => unreachable!("these do not fuse"),
+            Kind::Reduce(..) | Kind::Product | Kind::Fourier(_) => {
+                unreachable!("these do not fuse")
+            }
         })
     }
 

@@ -10,6 +10,7 @@
 mod batch;
 mod evaluate;
 mod expression;
+mod fourier;
 mod gemm;
 mod lower;
 mod node;
@@ -20,5 +21,6 @@ mod write;
 pub(super) use evaluate::{job_for, source};
 pub use expression::Fold;
 pub(super) use expression::{Edge, Expression, Input, Kind, Recipe};
+pub(super) use fourier::Fourier;
 pub(super) use node::{Node, Origin};
 pub(super) use write::assign;

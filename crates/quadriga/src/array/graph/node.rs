@@ -269,6 +269,10 @@ impl Node {
         }
     }
 
+    pub fn is_fused_in(&self, pass: u64) -> bool {
+        self.fused_in.load(Relaxed) == pass
+    }
+
     /// Whether passes other than `pass` have spent as much on it as storing it would cost.
     pub fn has_been_computed(&self, pass: Option<u64>) -> bool {
         let points = self.fused_points.load(Relaxed);

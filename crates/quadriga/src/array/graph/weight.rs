@@ -21,7 +21,7 @@ fn own(expression: &Expression) -> u32 {
         Kind::Unary(Unary::Function(_) | Unary::Angle) => FUNCTION,
         Kind::Binary(Binary::Pow | Binary::Atan2 | Binary::Hypot) => FUNCTION,
         Kind::Recipe(_, weight) => weight,
-        Kind::Position | Kind::Reduce(..) | Kind::Product => FUNCTION,
+        Kind::Position | Kind::Reduce(..) | Kind::Product | Kind::Fourier(_) => FUNCTION,
         Kind::Copy | Kind::Unary(_) | Kind::Binary(_) | Kind::Gather => 1,
     };
     // A node that reads no array may yet be stored, and then loaded.
@@ -47,7 +47,7 @@ pub struct Survey {
     /// Each distinct edge.
     pub edges: Vec<Edge>,
     pub weight: u32,
-    /// Whether a reduction or a product must come first.
+    /// Whether a reduction, a product or a transform must come first.
     pub needs_other_passes: bool,
 }
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use quadriga_runtime::erased::Watcher;
 use rustc_hash::FxHashSet;
 
-use super::evaluate::job_for;
+use super::evaluate::job_after;
 use super::expression::{Edge, Expression, Input, Kind};
+use super::fourier::{self, Follows};
 use super::gemm::Gemm;
 use super::node::{Content, Node, Origin};
 use super::weight::Survey;
@@ -108,9 +109,12 @@ pub fn deliver(
     if let Some(gemm) = Gemm::of_input(source, origin) {
         return gemm.submit_or_divert(target);
     }
-    let job = job_for(beside, source, shape, origin)?;
+    let (job, transform) = job_after(Follows::Any, beside, source, shape, origin)?;
     let placed =
         target.map(|(store, view)| Placed { store: store.clone(), layout: view.layout.clone() });
+    if let Some(transform) = transform {
+        return fourier::job(&transform, job)?.submit_or_divert(&beside.context, placed);
+    }
     if let Some(placed) = placed.filter(|placed| job.can_store_in(placed)) {
         return job.storing(placed).run(&beside.context).map(|()| None);
     }

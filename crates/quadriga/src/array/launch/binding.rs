@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use quadriga_fusion::{Access, BufferInfo, Ending, Pass, Type, cpu, opencl};
 use quadriga_opencl::ErasedVector;
-use quadriga_runtime::erased::{Area, Areas, DeviceSpan, HostSpan, Use};
+use quadriga_runtime::erased::{Area, Areas, DeviceSpan, HostSpan, Span, Use};
 use smallvec::SmallVec;
 
 use super::job::{Job, Placed};
@@ -30,20 +30,55 @@ pub enum Fit<'a> {
 
 /// One of a task's operands, and one buffer of its pass.
 pub struct Buffer<'a> {
-    store: &'a Arc<Store>,
-    area: Area,
-    how: Use,
+    pub store: &'a Arc<Store>,
+    pub area: Area,
+    pub how: Use,
 }
 
-impl Buffer<'_> {
+pub type Buffers<'a> = SmallVec<[Buffer<'a>; 4]>;
+
+impl<'a> Buffer<'a> {
     pub fn bytes(&self) -> u64 {
         self.store.bytes_in(&self.area)
     }
+
+    /// Adds a buffer that is read, and says which it is. Views of a store that is not written are
+    /// one buffer if they mostly overlap, as a stencil's do.
+    pub fn read(buffers: &mut Buffers<'a>, store: &'a Arc<Store>, area: Area) -> usize {
+        let is_same = |other: &Buffer| Arc::ptr_eq(other.store, store);
+        let is_written = buffers.iter().any(|other| is_same(other) && other.how != Use::Read);
+        let neighbour = buffers.iter().position(|other| {
+            is_same(other)
+                && !is_written
+                && elements_in(&enclosing(&area, &other.area))
+                    <= elements_in(&area) + elements_in(&other.area)
+        });
+        match neighbour {
+            Some(at) => buffers[at].area = enclosing(&area, &buffers[at].area),
+            None => buffers.push(Buffer { store, area, how: Use::Read }),
+        }
+        neighbour.unwrap_or(buffers.len() - 1)
+    }
+}
+
+/// Where `placed` lies in one of `buffers`, if the columns are as far apart as its store's are.
+pub fn access(buffers: &[Buffer<'_>], placed: &Placed, buffer: usize) -> Access {
+    let (rows, cols) = &buffers[buffer].area;
+    let mut layout = placed.layout.clone();
+    layout.offset -= (rows.start + cols.start * placed.store.rows()) as i64;
+    Access { buffer, layout }
+}
+
+/// The task's operands, and what its bodies must know of them.
+pub fn declare(buffers: &[Buffer<'_>]) -> (Areas, Operands) {
+    let mut areas = Areas::default();
+    buffers.iter().for_each(|b| areas.push(&b.store.handle, b.area.clone(), b.how));
+    (areas, Operands(buffers.iter().map(|b| (b.store.ty, b.store.rows())).collect()))
 }
 
 /// A job's buffers: its outputs, then what it gathers from, then the rest.
 pub struct Binding<'a> {
-    pub buffers: SmallVec<[Buffer<'a>; 4]>,
+    pub buffers: Buffers<'a>,
     /// The buffer of each load, and then of the carry.
     loaded: SmallVec<[usize; 8]>,
 }
@@ -67,7 +102,7 @@ impl Job {
     }
 
     pub fn binding(&self, fit: Fit<'_>) -> Binding<'_> {
-        let mut buffers = SmallVec::<[Buffer<'_>; 4]>::new();
+        let mut buffers = Buffers::new();
         for output @ Placed { store, .. } in &self.outputs {
             let exact = self.area_of(output);
             let area = match fit {
@@ -99,19 +134,7 @@ impl Job {
             }
             let exact = self.area_of(load);
             let area = if matches!(fit, Fit::Exact) { exact } else { store.coarse(&exact) };
-            // Views that mostly overlap, as a stencil's do, are one buffer.
-            let is_written = self.outputs.iter().any(|output| Arc::ptr_eq(&output.store, store));
-            let neighbour = buffers.iter().position(|other| {
-                Arc::ptr_eq(other.store, store)
-                    && !is_written
-                    && elements_in(&enclosing(&area, &other.area))
-                        <= elements_in(&area) + elements_in(&other.area)
-            });
-            loaded.push(neighbour.unwrap_or(buffers.len()));
-            match neighbour {
-                Some(at) => buffers[at].area = enclosing(&area, &buffers[at].area),
-                None => buffers.push(Buffer { store, area, how: Use::Read }),
-            }
+            loaded.push(Buffer::read(&mut buffers, store, area));
         }
         Binding { buffers, loaded }
     }
@@ -125,12 +148,7 @@ impl Job {
         let (positions, scalars) =
             (std::mem::take(&mut self.positions), std::mem::take(&mut self.scalars));
         let Binding { buffers, loaded } = self.binding(fit);
-        let access = |(placed, buffer): (&Placed, usize)| {
-            let (rows, cols) = &buffers[buffer].area;
-            let mut layout = placed.layout.clone();
-            layout.offset -= (rows.start + cols.start * placed.store.rows()) as i64;
-            Access { buffer, layout }
-        };
+        let access = |(placed, buffer): (&Placed, usize)| access(&buffers, placed, buffer);
         let pass = Pass {
             loads: self.loads.iter().zip(loaded.iter().copied()).map(access).collect(),
             positions,
@@ -140,12 +158,8 @@ impl Job {
             carry: self.carry.as_ref().zip(loaded.last().copied()).map(access),
             ..Pass::new(self.formula.clone(), &self.shape, self.ending.clone())
         };
-        let mut areas = Areas::default();
-        buffers.iter().for_each(|b| areas.push(&b.store.handle, b.area.clone(), b.how));
-        (
-            areas,
-            Body { pass, buffers: buffers.iter().map(|b| (b.store.ty, b.store.rows())).collect() },
-        )
+        let (areas, operands) = declare(&buffers);
+        (areas, Body { pass, operands })
     }
 
     /// Submits it as one task.
@@ -157,7 +171,7 @@ impl Job {
         };
         let flops = self.points() as f64 * self.formula.nodes().len() as f64;
         let (origin, needs_f64) = (self.origin, context.has_devices && self.formula.needs_f64());
-        let is_brief = matches!(fit, Fit::Coarse) && site.is_brief(&self);
+        let is_brief = matches!(fit, Fit::Coarse) && site.is_brief(self.points());
         let is_for_devices = site.class == Some(WorkerClass::Devices);
         self.outputs.iter().for_each(|output| output.store.expect_on_device(is_for_devices));
 
@@ -179,24 +193,43 @@ impl Job {
 
 struct Body {
     pass: Pass,
-    /// Each one's type, and the distance between columns that the pass assumes.
-    buffers: SmallVec<[(Type, usize); 4]>,
+    operands: Operands,
 }
 
 impl Body {
-    /// The pass for buffers whose columns are really `stride(buffer)` apart.
-    fn pass_for(&self, stride: impl Fn(usize) -> usize) -> Cow<'_, Pass> {
-        let assumed = |buffer: usize| self.buffers[buffer].1;
-        if (0..self.buffers.len()).all(|buffer| stride(buffer) == assumed(buffer)) {
-            return Cow::Borrowed(&self.pass);
+    fn run(&self, spans: &[HostSpan]) -> std::result::Result<(), quadriga_fusion::InvalidPass> {
+        // SAFETY: these are the task's operands, whose areas enclose all that the pass names.
+        let mut buffers = unsafe { self.operands.on_host(spans) };
+        cpu::run(&self.operands.fitted(&self.pass, spans), &mut buffers)
+    }
+
+    fn issue(
+        &self,
+        queue: &mut crate::opencl::Queue,
+        spans: &[DeviceSpan<'_>],
+    ) -> crate::opencl::Result<()> {
+        let buffers = self.operands.on_device(spans)?;
+        opencl::run(queue, &self.operands.fitted(&self.pass, spans), &buffers)
+    }
+}
+
+/// Each buffer's type, and the distance between columns that the task's passes assume.
+pub struct Operands(SmallVec<[(Type, usize); 4]>);
+
+impl Operands {
+    /// `pass`, for the distances that the columns really have.
+    pub fn fitted<'a, Start>(&self, pass: &'a Pass, spans: &[Span<Start>]) -> Cow<'a, Pass> {
+        if spans.iter().zip(&self.0).all(|(span, &(_, assumed))| span.stride == assumed) {
+            return Cow::Borrowed(pass);
         }
-        let mut pass = self.pass.clone();
+        let mut pass = pass.clone();
         for Access { buffer, layout } in
             pass.loads.iter_mut().chain(&mut pass.outputs).chain(&mut pass.carry)
         {
-            let (shape, stride) = (&pass.shape[..layout.strides.len()], stride(*buffer) as i64);
+            let (shape, stride) =
+                (&pass.shape[..layout.strides.len()], spans[*buffer].stride as i64);
             // Only whole packed columns do not split, and those are as far apart as assumed.
-            if let Some([down, across]) = split(shape, layout, assumed(*buffer)) {
+            if let Some([down, across]) = split(shape, layout, self.0[*buffer].1) {
                 layout.offset = down.offset + across.offset * stride;
                 layout.strides =
                     down.strides.iter().zip(across.strides).map(|(d, a)| d + a * stride).collect();
@@ -205,26 +238,25 @@ impl Body {
         Cow::Owned(pass)
     }
 
-    fn run(&self, spans: &[HostSpan]) -> std::result::Result<(), quadriga_fusion::InvalidPass> {
+    /// # Safety
+    /// `spans` are those of the running task, and only elements within its areas are used.
+    pub unsafe fn on_host<'a>(&self, spans: &'a [HostSpan]) -> SmallVec<[cpu::Buffer<'a>; 4]> {
         let buffer = |(span, &(ty, _)): (&HostSpan, &(Type, usize))| {
             let info = BufferInfo { ty, len: span.len, writable: span.is_writable };
-            // SAFETY: the span holds this type, and the task has its turn with every element that
-            // the pass names, since the operand's area was made to enclose them.
+            // SAFETY: the span holds this type, and the task has its turn with its area.
             unsafe { cpu::Buffer::from_raw_parts(span.as_ptr(), info) }
         };
-        let mut buffers: SmallVec<[_; 4]> = spans.iter().zip(&self.buffers).map(buffer).collect();
-        cpu::run(&self.pass_for(|buffer| spans[buffer].stride), &mut buffers)
+        spans.iter().zip(&self.0).map(buffer).collect()
     }
 
-    fn issue(
+    pub fn on_device<'a>(
         &self,
-        queue: &mut crate::opencl::Queue,
-        spans: &[DeviceSpan<'_>],
-    ) -> crate::opencl::Result<()> {
-        let mut buffers = SmallVec::<[ErasedVector<'_>; 4]>::new();
-        for (span, &(ty, _)) in spans.iter().zip(&self.buffers) {
+        spans: &[DeviceSpan<'a>],
+    ) -> crate::opencl::Result<SmallVec<[ErasedVector<'a>; 4]>> {
+        let mut buffers = SmallVec::new();
+        for (span, &(ty, _)) in spans.iter().zip(&self.0) {
             buffers.push(with_storage!(ty, S => span.vector::<S>()?.into()));
         }
-        opencl::run(queue, &self.pass_for(|buffer| spans[buffer].stride), &buffers)
+        Ok(buffers)
     }
 }

@@ -27,11 +27,11 @@ impl Job {
     }
 
     fn run_at(self, context: &Context, site: Site) -> Result<()> {
-        let (share, is_held) = (site.share_of(&self), site.holds(&self, Fit::Coarse));
+        let (share, is_held) = (site.share_of(self.points()), site.holds(&self, Fit::Coarse));
         if is_held && self.points() <= share {
             return self.submit(context, &site, Fit::Coarse);
         }
-        let limits = if is_held { site } else { site.streaming(&self) };
+        let limits = if is_held { site } else { site.streaming(&self.gathers) };
         let Some(Pieces { first, between, last }) = self.pieces(context, &limits, share) else {
             return match context.cores > 0 && site.is_limited() {
                 true => self.run_at(context, Site::cores(context)),

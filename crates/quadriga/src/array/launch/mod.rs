@@ -2,9 +2,11 @@
 
 mod binding;
 mod cut;
+mod fourier;
 mod job;
 mod runs;
 mod site;
 
+pub(super) use fourier::FourierJob;
 pub(super) use job::{Job, Placed};
 pub(super) use site::{favours_devices, share_stack};

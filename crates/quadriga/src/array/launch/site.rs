@@ -1,13 +1,16 @@
 //! Chooses the class of workers that a job is cut for.
 
+use std::sync::Arc;
+
 use quadriga_fusion::Type;
 use quadriga_runtime::{DeviceCapacity, capacity};
 
 use super::binding::{Buffer, Fit};
 use super::job::Job;
-use crate::WorkerClass;
 use crate::array::context::Context;
+use crate::array::store::Store;
 use crate::linalg::cut::DOMINANCE;
+use crate::{Bytes, WorkerClass};
 
 /// Work on fewer bytes is over on the cores before it could reach a device.
 const LARGE_BYTES: u64 = 4 << 20;
@@ -87,20 +90,32 @@ impl Site {
     }
 
     pub fn of(context: &Context, job: &Job) -> Site {
+        let bytes = || job.binding(Fit::Exact).buffers.iter().map(Buffer::bytes).sum();
+        Site::of_parts(context, &[job], job.points(), bytes)
+    }
+
+    /// For one task's worth of work on so many points, which is made of `parts`.
+    pub fn of_parts(
+        context: &Context,
+        parts: &[&Job],
+        points: usize,
+        bytes: impl FnOnce() -> u64,
+    ) -> Site {
         if !context.has_devices {
             return Site::cores(context);
         }
-        let stores = job.loads.iter().chain(&job.outputs).map(|placed| &placed.store);
-        let is_resident = stores.chain(&job.gathers).any(|store| store.lives_on_device());
+        let is_resident = parts.iter().any(|job| {
+            let stores = job.loads.iter().chain(&job.outputs).map(|placed| &placed.store);
+            stores.chain(&job.gathers).any(|store| store.lives_on_device())
+        });
         // Work that loads little, such as a sum of random numbers, still costs by its points.
-        let by_points = (job.points() as u64).saturating_mul(4);
-        if context.cores > 0 && !is_resident && job.points() <= SMALLEST_PIECE {
+        let by_points = (points as u64).saturating_mul(4);
+        if context.cores > 0 && !is_resident && points <= SMALLEST_PIECE {
             return Site::cores(context);
         }
-        let bytes = job.binding(Fit::Exact).buffers.iter().map(Buffer::bytes).sum::<u64>();
-        let bytes = bytes.max(by_points.min(LARGE_BYTES));
-        let (devices, has_dominant) =
-            devices_for(context, job.formula.needs_f64(), bytes, is_resident);
+        let bytes = bytes().max(by_points.min(LARGE_BYTES));
+        let needs_f64 = parts.iter().any(|job| job.formula.needs_f64());
+        let (devices, has_dominant) = devices_for(context, needs_f64, bytes, is_resident);
         let least = |limit: fn(&DeviceCapacity) -> u64| devices.iter().map(limit).min();
         match least(|device| device.memory).zip(least(|device| device.max_buffer)) {
             Some((total, buffer)) => Site {
@@ -113,13 +128,13 @@ impl Site {
         }
     }
 
-    /// The most points in one piece of `job`, if memory does not matter.
-    pub fn share_of(&self, job: &Job) -> usize {
-        job.points().div_ceil(self.pieces).max(SMALLEST_PIECE)
+    /// The most of so many points in one piece, if memory does not matter.
+    pub fn share_of(&self, points: usize) -> usize {
+        points.div_ceil(self.pieces).max(SMALLEST_PIECE)
     }
 
-    pub fn is_brief(&self, job: &Job) -> bool {
-        self.class == Some(WorkerClass::Cores) && job.points() <= SMALLEST_PIECE
+    pub fn is_brief(&self, points: usize) -> bool {
+        self.class == Some(WorkerClass::Cores) && points <= SMALLEST_PIECE
     }
 
     pub fn is_limited(&self) -> bool {
@@ -128,17 +143,36 @@ impl Site {
 
     /// Whether a worker has room for the operands of `job`.
     pub fn holds(&self, job: &Job, fit: Fit<'_>) -> bool {
+        !self.is_limited() || self.has_room_for(job.binding(fit).buffers.iter().map(Buffer::bytes))
+    }
+
+    /// Whether a worker has room for operands of so many bytes.
+    pub fn has_room_for(&self, sizes: impl Iterator<Item = u64> + Clone) -> bool {
         self.room.is_none_or(|room| {
-            let buffers = job.binding(fit).buffers;
-            buffers.iter().all(|buffer| buffer.bytes() <= room.buffer)
-                && buffers.iter().map(Buffer::bytes).sum::<u64>() <= room.total
+            sizes.clone().all(|size| size <= room.buffer) && sizes.sum::<u64>() <= room.total
         })
     }
 
-    /// With the room for one of the pieces in which `job` passes through. What it gathers from stays.
-    pub fn streaming(self, job: &Job) -> Site {
+    /// Says what operands of these sizes need that a device lacks.
+    pub fn shortfall(&self, sizes: &[u64]) -> String {
+        let Room { total, buffer } = self.room.expect("the cores lack nothing");
+        let (needed, largest) = (sizes.iter().sum(), sizes.iter().copied().max().unwrap_or(0));
+        match needed > total {
+            true => {
+                format!("needs {} on a device that is capped at {}", Bytes(needed), Bytes(total))
+            }
+            false => format!(
+                "needs a buffer of {} on a device whose largest is {}",
+                Bytes(largest),
+                Bytes(buffer)
+            ),
+        }
+    }
+
+    /// With the room for one of the pieces in which work passes through. What it gathers from stays.
+    pub fn streaming<'a>(self, gathers: impl IntoIterator<Item = &'a Arc<Store>>) -> Site {
         let gathered: u64 =
-            job.gathers.iter().map(|store| store.bytes_in(&store.everything())).sum();
+            gathers.into_iter().map(|store| store.bytes_in(&store.everything())).sum();
         let share =
             |total: u64| (gathered + total.saturating_sub(gathered) / PIECES_IN_MEMORY).min(total);
         Site { room: self.room.map(|room| Room { total: share(room.total), ..room }), ..self }

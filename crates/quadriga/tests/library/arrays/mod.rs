@@ -18,16 +18,16 @@ use crate::{runtime, task_counts};
 
 const ROOMY: u64 = 1 << 30;
 
-fn cores() -> Runtime {
+pub fn cores() -> Runtime {
     runtime("cpu:3", ROOMY)
 }
 
-fn device() -> Runtime {
+pub fn device() -> Runtime {
     runtime("opencl:0", ROOMY)
 }
 
 /// The tasks that `work` has run, once all are done.
-fn tasks_of(runtime: &Runtime, work: impl FnOnce()) -> u64 {
+pub fn tasks_of(runtime: &Runtime, work: impl FnOnce()) -> u64 {
     let so_far = || {
         runtime.wait_all().unwrap();
         task_counts(runtime).iter().sum::<u64>()
@@ -38,7 +38,7 @@ fn tasks_of(runtime: &Runtime, work: impl FnOnce()) -> u64 {
 }
 
 /// The programs that the device has built or loaded.
-fn programs(runtime: &Runtime) -> u64 {
+pub fn programs(runtime: &Runtime) -> u64 {
     let (sender, receiver) = mpsc::channel();
     runtime.wait_all().unwrap();
     let task = runtime.task("count", ()).opencl(move |queue, ()| {

@@ -1,0 +1,170 @@
+//! Makes one task of a transform.
+
+use std::sync::Arc;
+
+use quadriga_fft::cpu::{self, Stage};
+use quadriga_fft::{Form, Transform, opencl};
+use quadriga_fusion::{Access, Ending, Layout, Pass};
+use quadriga_runtime::erased::{Span, Use};
+use smallvec::SmallVec;
+
+use super::FourierJob;
+use crate::array::context::Context;
+use crate::array::launch::binding::{Buffer, Buffers, Operands, access, declare};
+use crate::array::launch::job::{Job, Placed};
+use crate::array::launch::site::Site;
+use crate::array::store::{Store, elements_in, enclosing};
+use crate::{Result, WorkerClass};
+
+impl FourierJob {
+    /// The transform over buffers whose first is the output.
+    fn bind(&self) -> (Buffers<'_>, Transform) {
+        let output = self.output();
+        let area = self.store.area_of(output);
+        let is_filled = elements_in(&area) == self.store.points();
+        let how = if is_filled { Use::Write } else { Use::ReadWrite };
+        let mut buffers = Buffers::from_iter([Buffer { store: &output.store, area, how }]);
+
+        // The first load of `middle` and of `store` is the transform's value, and has no buffer.
+        let load = slots(&self.load, 0, output, &mut buffers);
+        let middle = self.middle.as_ref().map(|job| (job, slots(job, 1, output, &mut buffers)));
+        let store = slots(&self.store, 1, output, &mut buffers);
+        let pass = |job: &Job, Slots { loads, gathers }| {
+            let unused = || Access { buffer: 0, layout: Layout::new(0, &vec![0; job.shape.len()]) };
+            let load = |(placed, slot): (&Placed, Option<usize>)| {
+                slot.map_or_else(unused, |buffer| access(&buffers, placed, buffer))
+            };
+            Pass {
+                loads: job.loads.iter().zip(loads).map(load).collect(),
+                positions: job.positions.clone(),
+                gathers,
+                scalars: job.scalars.clone(),
+                outputs: job.outputs.iter().map(|output| access(&buffers, output, 0)).collect(),
+                ..Pass::new(job.formula.clone(), &job.shape, Ending::Store)
+            }
+        };
+        let transform = Transform {
+            precision: self.precision,
+            form: self.form,
+            direction: self.direction,
+            shape: self.shape.clone(),
+            axes: self.axes.clone(),
+            load: pass(&self.load, load),
+            middle: middle.map(|(job, slots)| pass(job, slots)),
+            scale: self.scale,
+            store: pass(&self.store, store),
+        };
+        (buffers, transform)
+    }
+
+    /// The complex numbers that a device needs to work in.
+    pub(super) fn scratch_len(&self) -> usize {
+        opencl::scratch_len(&self.bind().1)
+    }
+
+    /// The bytes of each operand.
+    pub(super) fn sizes(&self, scratch_len: usize) -> SmallVec<[u64; 4]> {
+        let scratch = scratch_len * self.precision.complex().size();
+        self.bind().0.iter().map(Buffer::bytes).chain([scratch as u64]).collect()
+    }
+
+    /// Submits it as one task. A device that is given no scratch finds its own.
+    pub(super) fn submit(
+        &self,
+        context: &Context,
+        site: &Site,
+        mut scratch_len: usize,
+        bypasses_cache: bool,
+    ) -> Result<()> {
+        self.output().store.expect_on_device(site.class == Some(WorkerClass::Devices));
+        // Verify mode would compare what is left in it.
+        if scratch_len > 0 && context.runtime.verification().is_some() {
+            scratch_len = 0;
+        }
+        let scratch;
+        let (mut buffers, transform) = self.bind();
+        if scratch_len > 0 {
+            scratch = Store::fresh(context, self.precision.complex(), scratch_len, scratch_len);
+            buffers.push(Buffer { store: &scratch, area: scratch.everything(), how: Use::Write });
+        }
+        let (areas, operands) = declare(&buffers);
+        let stage = Stage { twiddles: self.twiddles, bypasses_cache };
+        let on_cpu = Arc::new(Body { transform, operands });
+        let on_device = on_cpu.clone();
+
+        let name = if self.middle.is_some() { "filter" } else { "fft" };
+        let mut task = (context.runtime.task(name, areas))
+            .try_cpu(move |spans| {
+                // SAFETY: these are the task's operands, whose areas enclose all that it names.
+                let mut buffers = unsafe { on_cpu.operands.on_host(&spans) };
+                cpu::run_stage(&on_cpu.fitted(&spans), stage, &mut buffers)
+            })
+            .opencl(move |queue, spans| {
+                let mut buffers = on_device.operands.on_device(&spans)?;
+                let scratch = if scratch_len > 0 { buffers.pop() } else { None };
+                opencl::run(queue, &on_device.fitted(&spans), &buffers, scratch)
+            })
+            .flops(self.flops())
+            .brief(site.is_brief(self.points()))
+            .located(self.store.origin);
+        if let Some(class) = site.class {
+            task = task.on(class);
+        }
+        let needs_f64 = self.parts().any(|part| part.formula.needs_f64());
+        if needs_f64 { task.needs_f64() } else { task }.submit().map(drop)
+    }
+
+    /// By the usual count, 5 n log2 n for a complex transform.
+    fn flops(&self) -> f64 {
+        let len: f64 = self.axes.iter().map(|&axis| self.shape[axis] as f64).product();
+        let each = if self.form == Form::Complex { 5.0 } else { 2.5 } * len.log2();
+        let transforms = if self.middle.is_some() { 2.0 } else { 1.0 };
+        let formulas =
+            self.parts().map(|part| part.points() as f64 * part.formula.nodes().len() as f64);
+        transforms * each * self.points() as f64 + formulas.sum::<f64>()
+    }
+}
+
+/// The buffer of each of a job's loads and gathers.
+struct Slots {
+    loads: SmallVec<[Option<usize>; 4]>,
+    gathers: Vec<usize>,
+}
+
+/// Adds the buffers that `job` reads, but for its first `given` loads.
+fn slots<'a>(job: &'a Job, given: usize, output: &Placed, buffers: &mut Buffers<'a>) -> Slots {
+    let gathers = job.gathers.iter().map(|store| Buffer::read(buffers, store, store.everything()));
+    let (gathers, mut loads) = (gathers.collect(), SmallVec::from_elem(None, given));
+    for load in &job.loads[given..] {
+        let area = job.area_of(load);
+        if load.is(output) {
+            buffers[0].area = enclosing(&buffers[0].area, &area);
+            buffers[0].how = Use::ReadWrite;
+            loads.push(Some(0));
+        } else {
+            loads.push(Some(Buffer::read(buffers, &load.store, area)));
+        }
+    }
+    Slots { loads, gathers }
+}
+
+struct Body {
+    transform: Transform,
+    operands: Operands,
+}
+
+impl Body {
+    /// The transform, for the distances that the operands' columns really have.
+    fn fitted<Start>(&self, spans: &[Span<Start>]) -> Transform {
+        let Transform { shape, axes, load, middle, store, .. } = &self.transform;
+        let fitted = |pass| self.operands.fitted(pass, spans).into_owned();
+        Transform {
+            shape: shape.clone(),
+            axes: axes.clone(),
+            load: fitted(load),
+            middle: middle.as_ref().map(fitted),
+            store: fitted(store),
+            ..self.transform
+        }
+    }
+}
