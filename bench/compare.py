@@ -1,6 +1,7 @@
 """Runs Quadriga's benchmarks beside their peers and prints the tables of docs/benchmarks.md.
 
 `products` needs an NVIDIA GPU and CuPy. `pocl` needs PoCL, CLBlast and NumPy.
+`multigrid` needs a GPU and PyAMG.
 `factors` needs an NVIDIA GPU, CuPy and PyTorch.
 `dense` needs an NVIDIA GPU, SciPy and threadpoolctl. `tasks` needs an NVIDIA GPU and the
 programs that `make -C bench/peers` builds. `arrays` needs an NVIDIA GPU, CuPy and numexpr.
@@ -219,6 +220,21 @@ def fft(programs: Programs) -> Iterator[str]:
         yield line(f"{cases[names[at // 2]][0]}, cores", mine[at // 2], peer)
 
 
+def multigrid(programs: Programs) -> Iterator[str]:
+    def line(work: str, mine: Timing, other: Timing) -> str:
+        beside = f"{other.name}: {other.seconds * 1e3:.0f} ms"
+        ratio = other.seconds / mine.seconds
+        return f"| {work} | {mine.seconds * 1e3:.0f} ms | {beside} | {ratio:.2f}x |"
+
+    plain = Timing("our plain CG", programs.ours("cg", 256, "cpu,gpu").seconds)
+    for when, benchmark in [("after set-up", "multigrid"), ("with set-up", "multigrid-whole")]:
+        mine = programs.ours(benchmark, 256**3, "cpu,gpu")
+        yield line(f"CG with multigrid, Poisson 256³, GPU, {when}", mine, plain)
+    mine = programs.ours("multigrid-whole", 128**3, "cpu")
+    (peer,) = programs.peer("pyamg_cg.py", 128)
+    yield line("CG with multigrid, Poisson 128³, cores, with set-up", mine, peer)
+
+
 def smallest_task(workers: int, timings: Sequence[Timing]) -> Timing:
     """The spin at which the workers are 50% efficient, interpolated on a logarithmic scale."""
     points = [
@@ -281,6 +297,7 @@ def main() -> None:
         "dense": dense,
         "arrays": arrays,
         "fft": fft,
+        "multigrid": multigrid,
         "tasks": tasks,
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -13,6 +13,7 @@ pub enum Error {
         "{method} met a zero pivot in row {row}, counting from 0; if the matrix is not singular, \
          use a method that pivots, such as ILUT or LU"
     )]
+    #[non_exhaustive]
     ZeroPivot {
         /// The method's name.
         method: &'static str,
@@ -25,6 +26,7 @@ pub enum Error {
          is {}; use ILUT or LU",
         pivot.map_or("not positive".into(), |pivot| format!("{pivot:e}"))
     )]
+    #[non_exhaustive]
     NotPositiveDefinite {
         /// The method's name.
         method: &'static str,
@@ -38,6 +40,7 @@ pub enum Error {
         "{method} needs a symmetric or Hermitian matrix, but the entries at ({row}, {col}) and \
          ({col}, {row}), counting from 0, do not mirror each other; use ILU(0), ILUT or LU"
     )]
+    #[non_exhaustive]
     NotHermitian {
         /// The method's name.
         method: &'static str,
@@ -51,6 +54,7 @@ pub enum Error {
         "the matrix is singular to working precision: {evidence}; look for a missing constraint \
          or a repeated equation"
     )]
+    #[non_exhaustive]
     Singular {
         /// What shows it.
         evidence: String,

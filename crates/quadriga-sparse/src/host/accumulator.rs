@@ -26,52 +26,63 @@ impl<T: Scalar> Accumulator<T> {
         self.used.is_empty()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, col: u32, value: T) {
-        let mask = self.slots.len() - 1;
-        let hash = u64::from(col).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let mut place = (hash >> (mask as u64).leading_zeros()) as usize;
-        loop {
-            let slot = &mut self.slots[place & mask];
-            if slot.0 == col {
-                return slot.1 += value;
-            }
-            if slot.0 == NONE {
-                *slot = (col, value);
-                self.used.push((col, place & mask));
-                if self.used.len() > mask / 4 {
-                    self.grow();
-                }
-                return;
-            }
-            place += 1;
-        }
+        self.add_all(1, [(col, value)].into_iter());
     }
 
     /// Adds `factor` times a row.
     #[inline(always)]
     pub fn add_row(&mut self, factor: T, (columns, values): (&[u32], &[T])) {
-        columns.iter().zip(values).for_each(|(&col, &value)| self.add(col, factor * value));
+        let terms = columns.iter().zip(values).map(|(&col, &value)| (col, factor * value));
+        self.add_all(columns.len(), terms);
+    }
+
+    /// Makes room for all `count` terms first, so that the table can stay in registers.
+    #[inline(always)]
+    fn add_all(&mut self, count: usize, terms: impl Iterator<Item = (u32, T)>) {
+        if 4 * (self.used.len() + count) >= self.slots.len() {
+            self.grow(count);
+        }
+        let slots = &mut self.slots[..];
+        let Some(mask) = slots.len().checked_sub(1) else { return };
+        for (col, value) in terms {
+            let mut place = (u64::from(col).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
+            loop {
+                let slot = &mut slots[place & mask];
+                if slot.0 == col {
+                    break slot.1 += value;
+                }
+                if slot.0 == NONE {
+                    *slot = (col, value);
+                    break self.used.push((col, place & mask));
+                }
+                place += 1;
+            }
+        }
     }
 
     /// Makes the next [`drain`](Self::drain) go by column.
     pub fn sort(&mut self) {
-        sort_by_column(&mut self.used);
+        if self.used.len() > 1 {
+            sort_by_column(&mut self.used);
+        }
     }
 
     /// Gives up each column and its sum, in order of arrival.
     #[inline(always)]
     pub fn drain(&mut self, mut take: impl FnMut(u32, T)) {
-        for (col, place) in self.used.drain(..) {
-            take(col, self.slots[place].1);
-            self.slots[place].0 = NONE;
+        for &(col, place) in &self.used {
+            take(col, std::mem::replace(&mut self.slots[place], (NONE, T::zero())).1);
         }
+        self.used.clear();
     }
 
     #[cold]
     #[inline(never)]
-    fn grow(&mut self) {
-        let slots = vec![(NONE, T::zero()); 2 * self.slots.len()];
+    fn grow(&mut self, count: usize) {
+        let slots =
+            vec![(NONE, T::zero()); (4 * (self.used.len() + count) + 1).next_power_of_two()];
         let mut old = std::mem::replace(self, Accumulator { slots, used: Vec::new() });
         old.drain(|col, sum| self.add(col, sum));
     }

@@ -19,7 +19,9 @@ pub(crate) fn multiply<T: Scalar>(
     let entry = (size_of::<T>() + size_of::<u32>()) as f64;
     memory::require(fewest_entries as f64 * entry, "the product of the sparse matrices")?;
     rows::build((a.rows(), b.cols), terms, threads, &|index, row| {
-        a.entries_of(index).for_each(|(inner, factor)| row.sums.add_row(factor, b.row(inner)));
+        for (inner, factor) in a.entries_of(index) {
+            row.sums.add_row(factor, b.row(inner));
+        }
     })
 }
 
@@ -42,7 +44,9 @@ pub(crate) fn triple_product<T: Scalar>(
 ) -> Result<HostCsr<T>> {
     let work = r.entries().saturating_mul(a.entries().div_ceil(a.rows().max(1)));
     rows::build((r.rows(), p.cols), work, threads, &|index, row| {
-        r.entries_of(index).for_each(|(inner, factor)| row.spare.add_row(factor, a.row(inner)));
+        for (inner, factor) in r.entries_of(index) {
+            row.spare.add_row(factor, a.row(inner));
+        }
         row.spare.drain(|inner, factor| row.sums.add_row(factor, p.row(inner as usize)));
     })
 }

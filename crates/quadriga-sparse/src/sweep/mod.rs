@@ -17,7 +17,7 @@ use quadriga_core::Scalar;
 use crate::compiled::routines;
 use crate::host::{reorder, rows};
 use crate::setup::{Incomplete, invert_pivots};
-use crate::{Error, HostCsr, Result, Threads, Triangle, memory};
+use crate::{HostCsr, Result, Threads, Triangle, memory};
 
 const SOLVE: &str = "a triangular solve";
 
@@ -34,6 +34,12 @@ pub struct Equations<Offsets, Columns, Values, Places> {
     pub inverse_pivots: Values,
     /// Each equation's source and target.
     pub places: Places,
+}
+
+impl<O, C, V, P> From<(O, C, V, V, P)> for Equations<O, C, V, P> {
+    fn from((offsets, columns, values, inverse_pivots, places): (O, C, V, V, P)) -> Self {
+        Equations { offsets, columns, values, inverse_pivots, places }
+    }
 }
 
 /// Equations on a core.
@@ -69,8 +75,8 @@ pub(crate) struct Plan<'a, T> {
 }
 
 impl<T: Scalar> Sweep<T> {
-    /// Solves with a matrix that has only zeros outside `triangle` and the diagonal. If
-    /// `has_unit_diagonal`, the diagonal is taken to be ones.
+    /// Solves with one triangle of a square matrix and its diagonal, which is taken to be ones if
+    /// `has_unit_diagonal`.
     pub fn new(
         a: &HostCsr<T>,
         triangle: Triangle,
@@ -125,18 +131,6 @@ pub(crate) fn prepare<T: Scalar>(
     threads: &Threads,
 ) -> Result<Sweep<T>> {
     a.admit(SOLVE, threads)?;
-    let (is_lower, side) = (triangle == Triangle::Lower, format!("{triangle:?}").to_lowercase());
-    let stray = threads.find(a.rows(), |row| {
-        let is_outside = |col: usize| col != row && (col < row) != is_lower;
-        a.entries_of(row).find(|at| is_outside(at.0) && !at.1.is_zero()).map(|at| (row, at.0))
-    });
-    if let Some((row, col)) = stray {
-        return Err(Error::Invalid(format!(
-            "the matrix is not {side} triangular: its entry at ({row}, {col}), counting from 0, \
-             is {}",
-            a.get(row, col)
-        )));
-    }
     let inverse_pivots =
         (!has_unit_diagonal).then(|| invert_pivots(a.diagonal(threads), SOLVE, threads));
     let inverse_pivots = inverse_pivots.transpose()?;

@@ -1,7 +1,7 @@
 use quadriga_core::{C32, C64, Scalar};
 use quadriga_sparse::setup::{self, IlutOptions, Incomplete};
 use quadriga_sparse::sweep::{self, Layout, Sweep};
-use quadriga_sparse::{Error, HostCsr, Threads};
+use quadriga_sparse::{HostCsr, Threads};
 
 use crate::samples::*;
 use crate::textbook::{cg, gmres};
@@ -74,11 +74,8 @@ fn ic0_shifts_kershaws_matrix_and_refuses_an_indefinite_one() {
 #[test]
 fn methods_that_do_not_pivot_name_the_row_and_ilut_pivots() {
     let (a, threads) = (from_dense(&[&[0.0, 2.0], &[3.0, 1.0]]), &threads());
-    assert_eq!(
-        setup::inverse_diagonal(&a, threads),
-        Err(Error::ZeroPivot { method: "Jacobi", row: 0 })
-    );
-    assert_eq!(setup::ilu0(&a, threads), Err(Error::ZeroPivot { method: "ILU(0)", row: 0 }));
+    assert_refused(setup::inverse_diagonal(&a, threads), "Jacobi met a zero pivot in row 0");
+    assert_refused(setup::ilu0(&a, threads), "ILU(0) met a zero pivot in row 0");
     let cancelling = from_dense(&[&[1.0, 1.0, 0.0], &[1.0, 1.0, 1.0], &[0.0, 1.0, 1.0]]);
     assert_refused(setup::ilu0(&cancelling, threads), "zero pivot in row 1");
     let factors = setup::ilut(&a, IlutOptions::default(), threads).unwrap();

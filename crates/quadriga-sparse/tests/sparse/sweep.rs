@@ -86,10 +86,9 @@ fn narrow_levels_share_a_launch() {
 }
 
 #[test]
-fn a_stray_entry_or_a_zero_pivot_is_named() {
+fn a_zero_pivot_is_named_unless_the_diagonal_is_ones() {
     let a = from_dense(&[&[2.0, 0.0], &[3.0, 0.0]]);
     let new = |triangle, is_unit| Sweep::new(&a, triangle, is_unit, Layout::Levels, &threads());
-    assert_refused(new(Triangle::Upper, true), "not upper triangular: its entry at (1, 0)");
     assert_refused(new(Triangle::Lower, false), "zero pivot in row 1");
     assert_eq!(on_core(&new(Triangle::Lower, true).unwrap(), &[1.0, 5.0]), [1.0, 2.0]);
 }

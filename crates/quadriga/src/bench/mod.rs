@@ -4,6 +4,7 @@ mod arrays;
 mod dense;
 mod factor;
 mod fft;
+mod multigrid;
 pub(crate) mod random;
 mod tasks;
 
@@ -384,6 +385,20 @@ pub fn all() -> &'static [Benchmark] {
             default_size: 1000,
             needs: Some(Workers::Device),
             prepare: |runtime, len| fft::plan(runtime, len, true),
+        },
+        Benchmark {
+            name: "multigrid",
+            summary: "f64 CG with multigrid on poisson3d, b = ones; the size is the unknowns",
+            default_size: 1 << 21,
+            needs: None,
+            prepare: multigrid::poisson::<false>,
+        },
+        Benchmark {
+            name: "multigrid-whole",
+            summary: "the same with the multigrid's set-up",
+            default_size: 1 << 21,
+            needs: None,
+            prepare: multigrid::poisson::<true>,
         },
         Benchmark {
             name: "empty-task",

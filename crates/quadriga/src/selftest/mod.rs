@@ -8,6 +8,7 @@ mod fused;
 mod merge;
 mod product;
 mod sample;
+mod sweep;
 mod trial;
 mod triangular;
 
@@ -26,6 +27,7 @@ pub static FAMILIES: &[Family] = &[
     factorisation::QR,
     merge::FAMILY,
     fused::FAMILY,
+    sweep::FAMILY,
 ];
 
 /// How long one variant may take, with all its builds, unless the lab has a limit.

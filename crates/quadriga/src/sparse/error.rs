@@ -16,6 +16,10 @@ pub enum Error {
         residual: f64,
     },
 
+    /// A preconditioner or a factorisation cannot be made of this matrix.
+    #[error(transparent)]
+    Setup(#[from] super::SetupError),
+
     /// A file cannot be read, or its matrix cannot be held in the type that was asked for.
     #[error(transparent)]
     File(#[from] crate::io::Error),

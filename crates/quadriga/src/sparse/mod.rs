@@ -15,25 +15,36 @@
 //! # Ok::<(), quadriga::sparse::Error>(())
 //! ```
 //!
-//! `docs/sparse.md` and `docs/solvers.md` are the guides.
+//! `docs/sparse.md`, `docs/solvers.md` and `docs/preconditioners.md` are the guides.
 
 mod batch;
 mod columns;
+mod direct;
 mod error;
 mod krylov;
 mod matrix;
 mod operator;
 mod passes;
-mod site;
+mod preconditioners;
+mod sides;
+pub(crate) mod site;
 #[cfg(feature = "sprs")]
 mod sprs;
 mod stored;
+mod sweeps;
 mod task;
+mod triangular;
 
+pub use direct::{Analysis, Factors};
 pub use error::Error;
 pub use krylov::{Krylov, Outcome, Solution};
 pub use matrix::SparseMatrix;
 pub use operator::{Operator, operator};
+pub use preconditioners::{
+    Ilut, IncompleteCholesky, IncompleteLu, Jacobi, Multigrid, MultigridBuilder,
+};
+pub use quadriga_sparse::Error as SetupError;
+pub use triangular::Triangular;
 
 use crate::Scalar;
 use crate::array::Inexact;

@@ -1,7 +1,9 @@
 //! Sparse matrices and their solvers, against plain loops.
 
+mod direct;
 mod failures;
 mod matrices;
+mod preconditioners;
 mod solvers;
 
 use quadriga::sparse::{Field, Krylov, SparseMatrix};
