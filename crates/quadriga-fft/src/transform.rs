@@ -185,6 +185,11 @@ impl Transform {
         if self.ends_real() { self.shape.clone() } else { self.spectrum_shape() }
     }
 
+    /// `load`, `store`, and then any `middle`.
+    pub(crate) fn passes(&self) -> impl Iterator<Item = &Pass> {
+        [&self.load, &self.store].into_iter().chain(&self.middle)
+    }
+
     fn ends_real(&self) -> bool {
         match self.form {
             Form::Complex => false,

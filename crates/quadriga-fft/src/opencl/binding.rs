@@ -168,12 +168,12 @@ impl<'a> Binding<'a> {
     /// Numbers the lines so that neighbours lie close together, and merges what axes it can.
     fn order_lines(&mut self) {
         let Leg { axis: own_axis, sweep, before, .. } = self.leg;
-        let digits = (0..sweep.digits.len()).filter(|&digit| digit != sweep.own);
+        let digits = (0..sweep.digits.len()).filter(|digit| !sweep.own.contains(digit));
         let axes = (0..before.len()).rev().filter(|&axis| axis != *own_axis && before[axis] != 1);
         let mut dimensions: SmallVec<[_; 6]> =
             digits.map(Dimension::Digit).chain(axes.map(Dimension::Axis)).collect();
         let is_closer = |role, dimension: &Dimension| {
-            self.distance(role, *dimension) < self.distance(role, Dimension::Digit(sweep.own))
+            self.distance(role, *dimension) < self.distance(role, Dimension::Digit(sweep.own.start))
         };
         let loads_across = dimensions.iter().any(|it| is_closer(Role::Load, it));
         let leader = if loads_across { Role::Load } else { Role::Store };

@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use lru::LruCache;
 use quadriga_opencl::{Buffer, Context, DeviceInfo, Error, Kernel, Program, Result};
@@ -20,15 +21,14 @@ const KEPT_RECIPES: NonZero<usize> = NonZero::new(256).unwrap();
 /// Tables may take this many bytes, or a 64th of the device's memory if that is less.
 const TABLE_BYTES: u64 = 256 << 20;
 
-/// So many tables are kept whatever their size, which is enough for the latest plan's.
-const FEWEST_TABLES: usize = 32;
-
 /// The kernel of one recipe. It is built at its first use.
 pub(super) struct Prepared {
     pub kernel: Kernel,
     pub geometry: Geometry,
     pub parameters: Vec<Parameter>,
     pub tables: Vec<Table>,
+    /// Until someone has started its build.
+    pub is_new: AtomicBool,
 }
 
 pub(super) struct Cache {
@@ -85,11 +85,19 @@ impl Cache {
             };
             buffers.push(self.tables.try_get_or_insert((table, precision), upload)?.clone());
         }
-        let limit = TABLE_BYTES.min(context.info().global_memory / 64);
-        while self.table_bytes > limit && self.tables.len() > FEWEST_TABLES {
-            self.table_bytes -= self.tables.pop_lru().map_or(0, |(_, it)| it.bytes() as u64);
-        }
         Ok(buffers)
+    }
+
+    /// Drops the oldest tables until the rest are within the limit, or are all in use.
+    pub fn trim(&mut self, device: &DeviceInfo) {
+        let limit = TABLE_BYTES.min(device.global_memory / 64);
+        while self.table_bytes > limit
+            && let Some((_, oldest)) = self.tables.peek_lru()
+            && Arc::strong_count(oldest) == 1
+        {
+            self.table_bytes -= oldest.bytes() as u64;
+            self.tables.pop_lru();
+        }
     }
 }
 
@@ -111,7 +119,7 @@ fn prepare(recipe: &Recipe, tuning: &Tuning, device: &DeviceInfo) -> Result<Prep
             std::path::Path::new(&dir).join(format!(
                 "k{}_{}_{}.cl",
                 recipe.sweep.len(),
-                recipe.sweep.own,
+                recipe.sweep.own.start,
                 text.len()
             )),
             format!("// {geometry:?}\n{text}"),
@@ -128,5 +136,5 @@ fn prepare(recipe: &Recipe, tuning: &Tuning, device: &DeviceInfo) -> Result<Prep
     // launch, the plan's part of the scratch, and its tables. It clamps gathers into their views.
     // Each element is written by one item, after a barrier if another of its group has read it.
     let kernel = unsafe { program.load()?.kernel(kernel::NAME) };
-    Ok(Prepared { kernel, geometry, parameters, tables })
+    Ok(Prepared { kernel, geometry, parameters, tables, is_new: true.into() })
 }

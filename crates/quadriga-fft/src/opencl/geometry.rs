@@ -2,10 +2,13 @@
 
 use super::tuning::Tuning;
 use crate::Precision;
-use crate::lengths::{LARGEST_RADIX, is_smooth};
+use crate::lengths::LARGEST_RADIX;
 
 /// Items that execute together.
 const WARP: usize = 32;
+
+/// The 32-bit registers of a group on NVIDIA's chips.
+const GROUP_REGISTERS: usize = 1 << 16;
 
 /// What a stage's twiddles and exchange cost, as against one level of radix-2 butterflies.
 const STAGE_COST: f64 = 4.0;
@@ -14,7 +17,7 @@ const STAGE_COST: f64 = 4.0;
 /// SWEEP
 #[allow(missing_docs)]
 pub struct Geometry {
-    /// Of the stages, in order.
+    /// Of the stages in order, for one axis of the line after another.
     pub radices: Vec<usize>,
     /// The items that share a line.
     pub items: usize,
@@ -22,62 +25,57 @@ pub struct Geometry {
     pub lines: usize,
     /// Whether real and imaginary parts pass through local memory one after the other.
     pub is_split: bool,
+    /// The most that NVIDIA's compiler may give an item.
     pub registers: usize,
-    pub multiplies: bool,
+    pub flat: bool, // SWEEP
 }
 
 /// What a geometry is chosen for.
-pub(super) struct Demand {
+pub(super) struct Demand<'a> {
     pub precision: Precision,
-    /// The length that the stages work on.
-    pub len: usize,
+    /// The lengths that the stages work on, one for each axis of a line.
+    pub lens: &'a [usize],
     /// If neighbouring items go across lines to load or to store, the bytes in an element there.
     pub across: Option<usize>,
+    /// Whether it is one real transform of pairs, each of which needs its opposite.
+    pub is_packed: bool,
+    /// Whether the points are multiplied by the twiddles between two sweeps.
+    pub is_twiddled: bool,
+    pub key: u8, // SWEEP
 }
 
 impl Geometry {
-    pub(super) fn choose(demand: &Demand, tuning: &Tuning) -> Geometry {
-        let (len, bytes) = (demand.len, demand.precision.complex().size());
-        if let Some((_, forced)) = tuning.forced.iter().find(|(across, it)| {
-            *across == demand.across.is_some() && it.radices.iter().product::<usize>() == len
-        }) {
+    pub(super) fn choose(demand: &Demand<'_>, tuning: &Tuning) -> Geometry {
+        let (len, bytes) = (demand.lens.iter().product(), demand.precision.complex().size());
+        if let Some((_, forced)) = tuning
+            .forced
+            .iter()
+            .find(|(key, it)| *key == demand.key && it.radices.iter().product::<usize>() == len)
+        {
+            // SWEEP
             return forced.clone();
         }
         let room = (tuning.group_points(demand.precision) / len).clamp(1, tuning.max_group);
-        let abreast = demand.across.map_or(1, |element| tuning.across_bytes / element);
-        let abreast = abreast.clamp(1, 1 << room.ilog2());
-        let points = tuning.item_points.min(tuning.item_bytes / bytes);
-        let points = points.max((len * abreast).div_ceil(tuning.max_group));
-        let fewest_items = if demand.across.is_some() { 1 } else { tuning.sector_bytes / bytes };
+        let abreast = demand.across.map_or(1, |element| abreast(demand, tuning, element, room));
+        let (radices, items) = Search::new(demand, tuning, abreast).best();
 
-        let candidates =
-            factorings(len, points.max(LARGEST_RADIX)).into_iter().flat_map(|radices| {
-                let counts = radices.iter().flat_map(|radix| {
-                    (1..=points.div_ceil(*radix)).map(move |turns| (len / radix).div_ceil(turns))
-                });
-                let counts = counts.map(|items| items.min(tuning.max_group / abreast));
-                counts.map(|items| (radices.clone(), items)).collect::<Vec<_>>()
-            });
-        let cost = |(radices, items): &(Vec<usize>, usize)| {
-            let staging = if *items < fewest_items { 2.0 * STAGE_COST } else { 0.0 };
-            stage_costs(len, radices, *items, points) + staging
-        };
-        let (radices, items) =
-            candidates.min_by(|a, b| cost(a).total_cmp(&cost(b))).expect("a length has factors");
-
-        let usual = (tuning.group / items).clamp(1, room);
         let lines = if demand.across.is_some() {
-            abreast.max(1 << usual.ilog2())
+            abreast.max(1 << (tuning.group / items).clamp(1, room).ilog2())
         } else {
-            let idle =
-                |lines: &usize| 8 * ((lines * items).wrapping_neg() % WARP) / (lines * items);
-            (usual..=(2 * usual).min(room).min(tuning.max_group / items))
-                .min_by_key(idle)
-                .unwrap_or(1)
+            let most = room.min(tuning.max_group / items);
+            let fewest = (tuning.group / items).clamp(1, most);
+            let idle_quarters = |lines: &usize| {
+                let group = (lines * items).next_multiple_of(WARP);
+                4 * (group - lines * items) / group
+            };
+            (fewest..=most.min(2 * fewest + 1)).min_by_key(idle_quarters).unwrap_or(fewest)
         };
+        // Twice the data leaves room for a butterfly, and two groups should fit if they can.
+        let fewest = (GROUP_REGISTERS / (2 * items * lines)).clamp(64, 128);
+        let wanted = (2 * held(len, &radices, items) * bytes / 4).clamp(fewest, 255);
+        let allowed = GROUP_REGISTERS / (items * lines).next_multiple_of(4 * WARP) / 8 * 8;
         let is_split = lines * len * bytes > tuning.tile_bytes;
-        let registers = (65536 / (items * lines).next_multiple_of(4 * WARP) / 8 * 8).min(255);
-        Geometry { radices, items, lines, is_split, registers, multiplies: false }
+        Geometry { radices, items, lines, is_split, registers: wanted.min(allowed), flat: false }
     }
 
     /// The items in a group.
@@ -86,20 +84,86 @@ impl Geometry {
     }
 }
 
-/// The work for each point, counting that of idle items, and worse the further an item is from
-/// holding `points` points.
-fn stage_costs(len: usize, radices: &[usize], items: usize, points: usize) -> f64 {
-    let held = |radix: &usize| (len / radix).div_ceil(items) * radix;
-    let stage =
-        |radix: &usize| (held(radix) * items) as f64 * (STAGE_COST + (*radix as f64).log2());
-    let load = radices.iter().map(held).max().unwrap_or(1) as f64 / points as f64;
-    let penalty = if load > 1.0 { load } else { 1.0 + (1.0 - load) / 16.0 };
-    radices.iter().map(stage).sum::<f64>() / len as f64 * penalty
+/// How many neighbouring lines a group takes, of the `room` that it has, if their elements have so
+/// many bytes. Sweeps that wait for many table entries do better in smaller groups, two at a time.
+fn abreast(demand: &Demand<'_>, tuning: &Tuning, element: usize, room: usize) -> usize {
+    let is_slow = demand.is_packed || demand.is_twiddled && demand.precision == Precision::Double;
+    let is_halved = is_slow && room * element >= 4 * tuning.sector_bytes;
+    let wanted = (tuning.across_bytes / element) >> u8::from(demand.is_twiddled);
+    wanted.min(1 << room.ilog2() >> u8::from(is_halved)).max(1)
+}
+
+/// The choice of radices, and of the items to a line.
+struct Search<'a> {
+    lens: &'a [usize],
+    len: usize,
+    /// How many points an item should hold, and may hold if that saves a stage.
+    points: (usize, usize),
+    most_items: usize,
+    /// With fewer items, a line has to be staged on its way in and out.
+    fewest_items: usize,
+}
+
+impl<'a> Search<'a> {
+    fn new(demand: &Demand<'a>, tuning: &Tuning, abreast: usize) -> Search<'a> {
+        let (len, bytes) =
+            (demand.lens.iter().product::<usize>(), demand.precision.complex().size());
+        let (most_items, largest) = (tuning.max_group / abreast, tuning.item_bytes / bytes);
+        let usual = if demand.is_packed { tuning.item_pairs } else { tuning.item_points };
+        let usual = usual.min(largest).max(len.div_ceil(most_items));
+        // A group that fills a multiprocessor has no other to hide its barriers behind.
+        let is_large = demand.across.is_some() || 2 * len * bytes > tuning.group_bytes;
+        let points = (usual, if is_large { usual.max(largest) } else { usual });
+        let fewest_items = if demand.across.is_some() { 1 } else { tuning.run_bytes / bytes };
+        Search { lens: demand.lens, len, points, most_items, fewest_items }
+    }
+
+    fn best(&self) -> (Vec<usize>, usize) {
+        let extend = |starts: Vec<Vec<usize>>, &len: &usize| {
+            let mut ends = factorings(len, self.points.1.max(LARGEST_RADIX));
+            let fewest = ends.iter().map(Vec::len).min().expect("the length is smooth");
+            ends.retain(|end| end.len() <= fewest + 1);
+            let joined = |start: &Vec<usize>| {
+                Vec::from_iter(ends.iter().map(|end| [&start[..], end].concat()))
+            };
+            starts.iter().flat_map(joined).collect()
+        };
+        let all: Vec<Vec<usize>> = self.lens.iter().fold(vec![Vec::new()], extend);
+        let mut best = (f64::INFINITY, &all[0], 1);
+        for radices in &all {
+            for radix in radices {
+                for turns in 1..=self.points.1.div_ceil(*radix) {
+                    let items = (self.len / radix).div_ceil(turns).min(self.most_items);
+                    let cost = self.cost(radices, items);
+                    best = if cost < best.0 { (cost, radices, items) } else { best };
+                }
+            }
+        }
+        (best.1.clone(), best.2)
+    }
+
+    /// The work for each point, counting that of idle items.
+    fn cost(&self, radices: &[usize], items: usize) -> f64 {
+        let stage = |&radix: &usize| {
+            let busy = self.len as f64 / (held(self.len, &[radix], items) * items) as f64;
+            // The last term favours equal radices.
+            (STAGE_COST + (radix as f64).log2() + radix as f64 / 64.0) / busy
+        };
+        let staging = if items < self.fewest_items { 2.0 * STAGE_COST } else { 0.0 };
+        let held = held(self.len, radices, items) as f64;
+        let crowding = (held / self.points.1 as f64).max(1.0);
+        let distance = (held / self.points.0 as f64).log2().abs();
+        (radices.iter().map(stage).sum::<f64>() + staging) * crowding + distance / 2.0
+    }
+}
+
+/// The most points that an item holds in any stage.
+fn held(len: usize, radices: &[usize], items: usize) -> usize {
+    radices.iter().map(|radix| (len / radix).div_ceil(items) * radix).max().unwrap_or(1)
 }
 
 /// The ways to write `len` as a product of descending radices of at most `largest`.
 fn factorings(len: usize, largest: usize) -> Vec<Vec<usize>> {
-    debug_assert!(is_smooth(len));
     let mut all = Vec::from_iter((len <= largest).then(|| vec![len]));
     for radix in (2..=largest.min(len / 2)).rev().filter(|&radix| len.is_multiple_of(radix)) {
         let rests = factorings(len / radix, radix).into_iter();

@@ -36,5 +36,5 @@ impl Method {
 /// The length of Bluestein's convolution. The chirp is even, so its two ends may share a point.
 pub(super) fn chirp_len(len: usize) -> usize {
     let padded = |odd: usize| odd * (2 * len - 2).div_ceil(odd).next_power_of_two();
-    padded(1).min(padded(3)).min(padded(5))
+    [3, 5, 7, 9].into_iter().map(padded).fold(padded(1), usize::min)
 }

@@ -19,7 +19,7 @@ mod tuning;
 use parking_lot::Mutex;
 use quadriga_core::{C32, C64};
 use quadriga_fusion::opencl::{describe, type_name};
-use quadriga_fusion::{BufferInfo, Pass, Type};
+use quadriga_fusion::{BufferInfo, Type};
 use quadriga_opencl::{Context, ErasedVector, Error, Queue, Result};
 
 use self::cache::Cache;
@@ -46,7 +46,7 @@ pub fn run(
     let checked = transform.check(&describe_all(transform, buffers)?);
     checked.map_err(|error| Error::refused(error.to_string()))?;
     let needs_f64 = transform.precision == Precision::Double
-        || passes(transform).any(|pass| pass.formula.needs_f64());
+        || transform.passes().any(|pass| pass.formula.needs_f64());
     if needs_f64 && !queue.device().has_f64 {
         let name = &queue.device().name;
         return Err(Error::refused(format!("the transform needs f64, which {name} does not have")));
@@ -110,13 +110,9 @@ fn run_checked(
     }
 }
 
-fn passes(transform: &Transform) -> impl Iterator<Item = &Pass> {
-    [&transform.load, &transform.store].into_iter().chain(&transform.middle)
-}
-
 fn describe_all(transform: &Transform, buffers: &[ErasedVector<'_>]) -> Result<Vec<BufferInfo>> {
     let mut infos = describe(&transform.load, buffers)?.into_vec();
-    for pass in passes(transform).skip(1) {
+    for pass in transform.passes().skip(1) {
         for (info, seen) in infos.iter_mut().zip(describe(pass, buffers)?) {
             info.ty = if seen.ty == Type::Bool { seen.ty } else { info.ty };
         }

@@ -82,6 +82,10 @@ impl Recipe {
         &self.ports[role as usize]
     }
 
+    pub fn has_middle(&self) -> bool {
+        self.ports.len() > Role::Middle as usize
+    }
+
     /// How many counters are [`Counter::Batch`].
     pub fn batch_rank(&self) -> usize {
         self.counters.iter().filter(|&&counter| counter == Counter::Batch).count()

@@ -40,6 +40,8 @@ pub(super) fn root(index: usize, order: usize) -> C64 {
 pub(super) enum Table {
     /// At `(k - 1) * done + j`, the root `j * k` of the order `done * radix`.
     Stage { done: usize, radix: usize },
+    /// The roots of an order, from 1 to -1.
+    HalfTurn { order: usize },
     /// Every [`fine_len`]th root of an order.
     Coarse { order: usize },
     /// The first [`fine_len`] roots, less 1.
@@ -72,6 +74,7 @@ impl Table {
             Table::Stage { done, radix } => {
                 (done..done * radix).map(|at| root(at / done * (at % done), done * radix)).collect()
             }
+            Table::HalfTurn { order } => (0..=order / 2).map(|index| root(index, order)).collect(),
             Table::Coarse { order } => {
                 (0..order).step_by(fine_len(order)).map(|index| root(index, order)).collect()
             }

@@ -7,8 +7,10 @@ use crate::Precision;
 /// Sizes in bytes are of complex data, so that one tuning serves both precisions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tuning {
-    /// The most points that an item should hold.
+    /// How many points an item usually holds.
     pub item_points: usize,
+    /// The same, for pairs of reals.
+    pub item_pairs: usize,
     /// The most that an item should hold.
     pub item_bytes: usize,
     /// How many items a group has, unless its lines call for more.
@@ -19,27 +21,31 @@ pub struct Tuning {
     pub group_bytes: usize,
     /// The most local memory that a group uses. What does not fit passes through it in rounds.
     pub tile_bytes: usize,
-    /// The fewest consecutive bytes that neighbouring items may touch.
+    /// The fewest consecutive bytes that neighbouring items may touch along a line.
+    pub run_bytes: usize,
+    /// The same, across lines.
     pub sector_bytes: usize,
-    /// How many they should touch, when they go across lines.
+    /// How many they should touch across lines.
     pub across_bytes: usize,
     /// A batch that needs more scratch than this is transformed piece by piece.
     pub scratch_bytes: usize,
     /// Counts in 64 bits where 32 would do.
     pub always_wide: bool,
     /// SWEEP
-    pub forced: &'static [(bool, super::Geometry)],
+    pub forced: &'static [(u8, super::Geometry)],
 }
 
 impl Tuning {
     /// For a device of which nothing is known.
     pub const PORTABLE: Tuning = Tuning {
         item_points: 16,
+        item_pairs: 10,
         item_bytes: 128,
         group: 64,
         max_group: 256,
         group_bytes: 32 << 10,
         tile_bytes: 32 << 10,
+        run_bytes: 32,
         sector_bytes: 32,
         across_bytes: 64,
         scratch_bytes: 256 << 20,
@@ -50,13 +56,15 @@ impl Tuning {
     /// Measured on an H100. NVIDIA's other chips have the same limits for a group.
     pub const NVIDIA: Tuning = Tuning {
         item_points: 16,
+        item_pairs: 10,
         item_bytes: 256,
-        group: 128,
-        max_group: 1024,
+        group: 64,
+        max_group: 512,
         group_bytes: 128 << 10,
         tile_bytes: 47 << 10,
+        run_bytes: 256,
         sector_bytes: 32,
-        across_bytes: 128,
+        across_bytes: 256,
         scratch_bytes: 256 << 20,
         always_wide: false,
         forced: &[],

@@ -136,6 +136,9 @@ impl<'c> Int<'c> {
     /// The quotient and the remainder of an integer that is not negative.
     pub fn div_rem(self, divisor: usize) -> (Int<'c>, Int<'c>) {
         let (code, by) = (self.code, divisor as i64);
+        if self.range().0 >= 0 && self.range().1 < by {
+            return (code.int(0), self);
+        }
         let (whole, rest) = self.separate(by);
         let (whole, rest) = if rest.range().0 < 0 { (code.int(0), self) } else { (whole, rest) };
         if rest.range().1 < by {
@@ -189,7 +192,11 @@ impl Add for Int<'_> {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        self.code.linear([self.terms(), other.terms()].concat(), self.constant + other.constant)
+        let constant = self.constant + other.constant;
+        if self.node.is_none() || other.node.is_none() {
+            return Int { node: self.node.or(other.node), constant, ..self };
+        }
+        self.code.linear([self.terms(), other.terms()].concat(), constant)
     }
 }
 

@@ -11,7 +11,8 @@ mod print;
 mod real;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+
+use rustc_hash::FxHashMap;
 
 pub(super) use self::complex::Complex;
 pub(super) use self::flag::Flag;
@@ -80,7 +81,7 @@ pub(super) struct Code(RefCell<Graph>);
 #[derive(Default)]
 struct Graph {
     nodes: Vec<Node>,
-    known: HashMap<Node, Id>,
+    known: FxHashMap<Node, Id>,
     barriers: usize,
 }
 

@@ -36,12 +36,12 @@ impl Tile {
 }
 
 /// The tile of at most `room` words in which typical `accesses` to lines of `len` points collide
-/// least. Gaps may follow multiples of `block` points.
+/// least. Gaps may follow multiples of one of `blocks`.
 pub(super) fn arrange<'c>(
     group: &Group<'c>,
     accesses: [Place<'c>; 2],
     len: usize,
-    block: Option<usize>,
+    blocks: &[usize],
     room: usize,
 ) -> Tile {
     let (banks, geometry) = (ROW_BYTES / group.word_bytes(), group.geometry);
@@ -61,9 +61,11 @@ pub(super) fn arrange<'c>(
         .flatten()
         .collect();
 
-    let blocks = block.into_iter().flat_map(|block| [block, banks.next_multiple_of(block)]);
-    let blocks = blocks.filter(|&block| block < len && len.is_multiple_of(block));
-    let gaps = (1..banks).flat_map(|gap| blocks.clone().map(move |block| (block, gap)));
+    let mut blocks: Vec<_> =
+        blocks.iter().flat_map(|&it| [it, banks.next_multiple_of(it)]).collect();
+    blocks.retain(|&block| block < len && len.is_multiple_of(block));
+    blocks.dedup();
+    let gaps = (1..banks).flat_map(|gap| blocks.iter().map(move |&block| (block, gap)));
     let mut best = (usize::MAX, Tile { pitch: len, block: len, gap: 0 });
     for (block, gap) in [(len, 0)].into_iter().chain(gaps) {
         let shortest = len + (len - 1) / block * gap;

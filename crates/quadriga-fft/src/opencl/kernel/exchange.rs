@@ -11,13 +11,13 @@ use crate::opencl::code::{Complex, Flag, Value};
 pub(super) const TILE: &str = "tile";
 
 impl<'c> Group<'c> {
-    /// The values at `places`. If a stage has just left transforms of the length `block`, the tile
-    /// may have gaps between them.
+    /// The values at `places`. The tile may have gaps after multiples of one of `blocks`, which
+    /// should be lengths at which the places' indices split cheaply.
     pub(super) fn take(
         &self,
         held: &Held<'c>,
         places: &[Place<'c>],
-        block: Option<usize>,
+        blocks: &[usize],
     ) -> Vec<Complex<'c>> {
         let at_hand = |wanted: &Place<'c>| {
             let serves = |at: &Place<'c>| {
@@ -27,7 +27,7 @@ impl<'c> Group<'c> {
             held.points.iter().find(|point| serves(&point.0)).map(|point| point.1)
         };
         let missing: Vec<_> = places.iter().copied().filter(|at| at_hand(at).is_none()).collect();
-        let mut fetched = self.exchange(held, &missing, block).into_iter();
+        let mut fetched = self.exchange(held, &missing, blocks).into_iter();
         places.iter().filter_map(|place| at_hand(place).or_else(|| fetched.next())).collect()
     }
 
@@ -36,12 +36,7 @@ impl<'c> Group<'c> {
         self.recipe.precision.complex().size() >> u8::from(self.geometry.is_split)
     }
 
-    fn exchange(
-        &self,
-        held: &Held<'c>,
-        to: &[Place<'c>],
-        block: Option<usize>,
-    ) -> Vec<Complex<'c>> {
+    fn exchange(&self, held: &Held<'c>, to: &[Place<'c>], blocks: &[usize]) -> Vec<Complex<'c>> {
         if to.is_empty() {
             return Vec::new();
         }
@@ -55,7 +50,7 @@ impl<'c> Group<'c> {
         };
         let (from, to): (Vec<_>, Vec<_>) =
             (held.places().iter().map(locate).collect(), to.iter().map(locate).collect());
-        let tile = banks::arrange(self, [from[0].0, to[0].0], slice_len, block, room);
+        let tile = banks::arrange(self, [from[0].0, to[0].0], slice_len, blocks, room);
         self.tile_len.set(self.tile_len.get().max(lines * tile.pitch));
 
         let mut values: Vec<Option<Complex<'c>>> = vec![None; to.len()];

@@ -39,14 +39,21 @@ pub(super) struct Generated {
 pub(super) fn generate(recipe: &Recipe, tuning: &Tuning) -> Generated {
     let sweep = &recipe.sweep;
     let across = recipe.ports.iter().filter(|port| port.is_across).map(|port| port.ty.size()).min();
-    let len = Method::core_len(if sweep.is_packed() { sweep.len() / 2 } else { sweep.len() });
-    let geometry = Geometry::choose(&Demand { precision: recipe.precision, len, across }, tuning);
+    let (precision, is_packed) = (recipe.precision, sweep.is_packed());
+    let core = |&size: &usize| Method::core_len(if is_packed { size / 2 } else { size });
+    let lens = &Vec::from_iter(sweep.digits[sweep.own.clone()].iter().rev().map(core));
+    let key = recipe.ports.iter().filter(|port| port.is_across).count() as u8; // SWEEP
+    let is_twiddled = sweep.steps.iter().any(|step| matches!(step, Step::Twiddle { .. }));
+    let is_packed = is_packed && !recipe.has_middle();
+    let geometry =
+        Geometry::choose(&Demand { precision, lens, across, is_packed, is_twiddled, key }, tuning);
     let code = Code::default();
     let group = Group {
         code: &code,
         recipe,
         tuning,
         geometry: &geometry,
+        lens,
         item: code.named_int("item", geometry.group()),
         is_loaded: Cell::new(false),
         is_reversed: Cell::new(false),
@@ -85,6 +92,8 @@ struct Group<'c> {
     recipe: &'c Recipe,
     tuning: &'c Tuning,
     geometry: &'c Geometry,
+    /// The lengths that the stages work on, from the outermost axis of a line.
+    lens: &'c [usize],
     item: Int<'c>,
     /// From then on, items are arranged to suit the store.
     is_loaded: Cell<bool>,
@@ -113,7 +122,7 @@ impl<'c> Group<'c> {
             held = Some(match (step, &held) {
                 (&Step::Transform(form, way), None) => self.transform(form, way, &load),
                 (&Step::Transform(form, way), Some(held)) => {
-                    self.transform(form, way, &|places| self.take(held, places, None))
+                    self.transform(form, way, &|places| self.take(held, places, &[]))
                 }
                 (_, Some(held)) => held.map(|places, values| self.pointwise(step, places, values)),
                 (_, None) => unreachable!("the first step is a transform"),
@@ -155,11 +164,21 @@ impl<'c> Group<'c> {
         }
     }
 
-    /// Whether a line has too few items to touch memory well, so that the whole group moves its
-    /// lines as one run.
+    /// Whether too few items would touch neighbouring points, so that the whole group moves its
+    /// lines as one run instead.
     fn is_staged(&self, role: Role) -> bool {
-        let bytes = self.geometry.items * self.recipe.precision.complex().size();
-        !self.recipe.port(role).is_across && bytes < self.tuning.sector_bytes
+        if role == Role::Store && self.geometry.flat {
+            return true;
+        } // SWEEP
+        let Geometry { radices, items, .. } = self.geometry;
+        let run = match (self.lens, radices.last()) {
+            ([_, .., row], Some(radix)) if role == Role::Store && !self.recipe.has_middle() => {
+                (row / radix).min(*items)
+            }
+            _ => *items,
+        };
+        !self.recipe.port(role).is_across
+            && run * self.recipe.precision.complex().size() < self.tuning.run_bytes
     }
 
     fn role(&self) -> Role {
@@ -210,7 +229,7 @@ impl<'c> Group<'c> {
     }
 
     fn rearrange(&self, held: &Held<'c>, places: Vec<Place<'c>>) -> Held<'c> {
-        Held::at(places, held.len, &|places| self.take(held, places, None))
+        Held::at(places, held.len, &|places| self.take(held, places, &[]))
     }
 
     /// The name of the parameter that holds a table.

@@ -38,7 +38,7 @@ impl<'c> Group<'c> {
         places.iter().zip(values).enumerate().map(change).collect()
     }
 
-    /// The root `rate * at.index`. Looking each one up would scatter every warp's reads over the
+    /// The root `rate` times a place's innermost digit. Looking each one up would scatter every warp's reads over the
     /// tables, so it is the product of three that many points share.
     fn twiddle(
         &self,
@@ -47,10 +47,13 @@ impl<'c> Group<'c> {
         anchor: Place<'c>,
         order: usize,
     ) -> Complex<'c> {
-        let ((varying, offset), (_, anchor)) = (at.index.split(), anchor.index.split());
+        let sweep = &self.recipe.sweep;
+        let [digit, anchor] =
+            [at, anchor].map(|at| at.index.div_rem(sweep.digits[sweep.own.start]).1);
+        let ((varying, offset), (_, anchor)) = (digit.split(), anchor.split());
         let root = |multiple: Int<'c>| self.root(rate * multiple, order);
         if anchor.range().0 < 0 || (offset - anchor).range().0 < 0 || varying.range().0 < 0 {
-            return root(at.index);
+            return root(digit);
         }
         root(varying) * root(anchor) * root(offset - anchor)
     }

@@ -10,7 +10,7 @@ use crate::opencl::recipe::{Counter, Role};
 pub(super) struct Line<'c> {
     /// The last group may have too few lines, and repeats the last one.
     exists: Flag<'c>,
-    /// The sweep's own digit is zero.
+    /// The sweep's own digits are zero.
     digits: Vec<Int<'c>>,
     batches: Vec<Int<'c>>,
 }
@@ -64,8 +64,12 @@ impl<'c> Group<'c> {
 
     /// A place's index along the whole axis.
     pub(super) fn index(&self, at: Place<'c>, numbering: &Numbering) -> Int<'c> {
-        let weights = &numbering.weights;
-        self.line(at).weighted(weights) + at.index * weights[self.recipe.sweep.own]
+        let (sweep, mut line, mut rest) = (&self.recipe.sweep, self.line(at), at.index);
+        for digit in sweep.own.start..sweep.own.end - 1 {
+            (rest, line.digits[digit]) = rest.div_rem(sweep.digits[digit]);
+        }
+        line.digits[sweep.own.end - 1] = rest;
+        line.weighted(&numbering.weights)
     }
 
     pub(super) fn load(&self, at: Place<'c>) -> Complex<'c> {

@@ -26,7 +26,7 @@ impl<'c> Group<'c> {
         let spectrum = self.stockham(direction, &|places| {
             let origin = Place { index: code.int(0), is_busy: code.flag(true), ..places[0] };
             let places: Vec<_> = places.iter().map(permuted).chain([origin]).collect();
-            let mut values = self.take(&input, &places, None);
+            let mut values = self.take(&input, &places, &[]);
             first.set(values.pop().expect("the origin was asked for"));
             values
         });
@@ -41,7 +41,7 @@ impl<'c> Group<'c> {
             let value = value * self.factor(Table::PowerSpectrum { prime }, at.index, direction);
             value + first.get().or(at.index.equals(0), self.zero())
         });
-        let output = self.stockham(direction, &|places| self.take(&product, places, None));
+        let output = self.stockham(direction, &|places| self.take(&product, places, &[]));
         let points = output.points.iter().map(|(at, value)| (permuted(at), *value));
         let output = Held { points: points.chain([(origin, total)]).collect(), len: prime };
         self.rearrange(&output, self.in_order(prime))
@@ -70,7 +70,7 @@ impl<'c> Group<'c> {
         let product =
             spectrum.map_each(|at, value| value * self.factor(filter, at.index, direction));
         let output =
-            self.stockham(direction.opposite(), &|places| self.take(&product, places, None));
+            self.stockham(direction.opposite(), &|places| self.take(&product, places, &[]));
         self.cut(output, len).map_each(|at, value| value * chirp(at))
     }
 }

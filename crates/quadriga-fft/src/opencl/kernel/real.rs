@@ -9,7 +9,8 @@
 
 use super::{Group, Held, Place, Supply};
 use crate::Direction;
-use crate::opencl::code::Complex;
+use crate::opencl::code::{Complex, Int};
+use crate::opencl::recipe::Role;
 use crate::opencl::tables::Table;
 
 impl<'c> Group<'c> {
@@ -25,19 +26,28 @@ impl<'c> Group<'c> {
             return spectrum.map_each(|at, value| value.real_if(at.index.equals(0)));
         }
         let packed = self.complex(half, direction, supply);
-        let opposite =
-            |at: Place<'c>| Place { index: (code.int(half) - at.index).div_rem(half).1, ..at };
-        let opposites = Vec::from_iter(packed.places().into_iter().map(opposite));
-        let pairs = packed.points.iter().zip(self.take(&packed, &opposites, None));
-        let mut points = Vec::new();
-        for (&(at, value), opposite) in pairs {
-            let (even, odd) = self.untangle(at, value, opposite, direction);
-            points.push((at, (even - odd).scale(code.real(0.5))));
+        // A staged store takes the exchange that the opposite points need anyway.
+        let is_staged = self.is_staged(Role::Store) && !self.recipe.has_middle();
+        let places = if is_staged { self.in_order(half + 1) } else { packed.places() };
+        let mut spectrum = Held::at(places, half + 1, &|places| {
+            let wrapped =
+                |at: &Place<'c>, index: Int<'c>| Place { index: index.div_rem(half).1, ..*at };
+            let both =
+                |at: &Place<'c>| [wrapped(at, at.index), wrapped(at, code.int(half) - at.index)];
+            let values = self.take(&packed, &Vec::from_iter(places.iter().flat_map(both)), &[]);
+            let unpack = |(&at, pair): (&Place<'c>, &[Complex<'c>])| {
+                let (even, odd) = self.untangle(at, pair[0], pair[1], direction);
+                (even - odd).scale(code.real(0.5))
+            };
+            places.iter().zip(values.chunks(2)).map(unpack).collect()
+        });
+        if !is_staged {
+            let (at, value) = packed.points[0];
+            let is_busy = at.is_busy & at.index.equals(0);
+            let last = Place { index: code.int(half), is_busy, ..at };
+            spectrum.points.push((last, (value.re - value.im).into()));
         }
-        let (at, value) = packed.points[0];
-        let last = Place { index: code.int(half), is_busy: at.is_busy & at.index.equals(0), ..at };
-        points.push((last, (value.re - value.im).into()));
-        Held { points, len: half + 1 }
+        spectrum
     }
 
     pub(super) fn complex_to_real(
@@ -78,7 +88,7 @@ impl<'c> Group<'c> {
         opposite: Complex<'c>,
         direction: Direction,
     ) -> (Complex<'c>, Complex<'c>) {
-        let roots = Table::Stage { done: self.recipe.sweep.len() / 2, radix: 2 };
+        let roots = Table::HalfTurn { order: self.recipe.sweep.len() };
         let root = self.factor(roots, at.index, direction);
         (value + opposite.conj(), ((value - opposite.conj()) * root).times_i())
     }

@@ -14,6 +14,8 @@
 //! half as many lines, and the last one stores the upper half of its points conjugated, in the places
 //! of the lines that were left out.
 
+use std::ops::Range;
+
 use smallvec::{SmallVec, smallvec};
 
 use crate::lengths::{LARGEST_RADIX, prime_factors};
@@ -47,7 +49,7 @@ impl Numbering {
 pub(in crate::opencl) enum Step {
     /// Transforms each line.
     Transform(Form, Direction),
-    /// Multiplies by a root of `order`: the sweep's own digit, times the others with `weights`.
+    /// Multiplies by a root of `order`: the innermost own digit, times the others with `weights`.
     Twiddle { weights: Digits, order: usize, direction: Direction },
     /// Multiplies by a table's entries.
     Multiply { table: Table, at: Numbering, direction: Direction },
@@ -55,13 +57,13 @@ pub(in crate::opencl) enum Step {
     Middle(Numbering),
 }
 
-/// One kernel's work: a trip through memory, which transforms one digit.
+/// One kernel's work: a trip through memory, which transforms one or more digits.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(in crate::opencl) struct Sweep {
     /// How many values each digit has.
     pub digits: Digits,
-    /// The digit that runs along a line.
-    pub own: usize,
+    /// The digits that run along a line, from the innermost. Each is of another axis.
+    pub own: Range<usize>,
     pub from: Numbering,
     pub steps: Vec<Step>,
     pub to: Numbering,
@@ -70,7 +72,7 @@ pub(in crate::opencl) struct Sweep {
 impl Sweep {
     /// The length of a line.
     pub fn len(&self) -> usize {
-        self.digits[self.own]
+        self.digits[self.own.clone()].iter().product()
     }
 
     /// Whether a line is an even number of reals, which are taken in pairs.
@@ -185,7 +187,7 @@ fn by_digits(sizes: &Digits, is_real: bool, direction: Direction) -> Vec<Sweep> 
     let form = if is_real { Form::RealToComplex } else { Form::Complex };
     let first = Sweep {
         digits: sizes.clone(),
-        own: 0,
+        own: 0..1,
         from: Numbering { weights, ..natural.clone() },
         steps: vec![Step::Transform(form, direction)],
         to: between.clone(),
@@ -199,7 +201,7 @@ fn by_digits(sizes: &Digits, is_real: bool, direction: Direction) -> Vec<Sweep> 
             false => between.clone(),
         };
         let steps = vec![twiddle, Step::Transform(Form::Complex, direction)];
-        Sweep { digits: counts.clone(), own, from: between.clone(), steps, to }
+        Sweep { digits: counts.clone(), own: own..own + 1, from: between.clone(), steps, to }
     });
     std::iter::once(first).chain(later).collect()
 }

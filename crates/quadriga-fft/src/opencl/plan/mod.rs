@@ -1,6 +1,7 @@
 //! A transform as a list of sweeps, and where the data lie between them.
 
 mod axis;
+mod block;
 mod pieces;
 mod storage;
 
@@ -8,6 +9,7 @@ use quadriga_fusion::{Access, PerAxis};
 
 use self::axis::Capacity;
 pub(super) use self::axis::{Numbering, Step, Sweep};
+use self::block::Block;
 pub(super) use self::pieces::Pieces;
 use super::tuning::Tuning;
 use crate::{Form, Transform};
@@ -33,16 +35,72 @@ pub(super) struct Plan {
 /// The scratch's number among the buffers.
 pub(super) const SCRATCH: usize = usize::MAX;
 
+/// Lines that go across memory are quickest if a group holds this many bytes of neighbouring ones.
+const WIDE_BYTES: usize = 128;
+
 impl Plan {
     /// The transform must have been checked.
     pub fn new(transform: &Transform, tuning: &Tuning) -> Plan {
-        let sweeps = all_sweeps(transform, tuning);
-        let (given, wanted) = (&transform.load.shape, &transform.store.shape);
-        let mut shape: PerAxis<usize> = given
-            .iter()
-            .zip(transform.input_shape())
-            .map(|(&given, full)| full.min(given))
-            .collect();
+        let apart = Plan::axis_by_axis(transform, tuning);
+        let together =
+            Block::of(transform).and_then(|it| Plan::of_block(transform, &it, &apart, tuning));
+        together.unwrap_or(apart)
+    }
+
+    fn axis_by_axis(transform: &Transform, tuning: &Tuning) -> Plan {
+        let given = transform.load.shape.iter().zip(transform.input_shape());
+        let given = given.map(|(&given, full)| full.min(given)).collect();
+        Plan::of_sweeps(transform, &all_sweeps(transform, tuning), given, &transform.store.shape)
+    }
+
+    /// The plan for a block, if it has fewer sweeps than that for its axes `apart`, or wider ones.
+    fn of_block(
+        transform: &Transform,
+        block: &Block,
+        apart: &Plan,
+        tuning: &Tuning,
+    ) -> Option<Plan> {
+        let (axis, wide) = (block.axes[0], tuning.group_bytes / WIDE_BYTES);
+        let room = capacity(transform, axis, tuning);
+        let is_along = room.whole > room.digit;
+        let legs = apart.legs.iter().filter(|leg| !is_along || leg.axis != axis);
+        let longest = legs.map(|leg| leg.sweep.len()).fold(wide, usize::max);
+        // A middle doubles all but one of the sweeps.
+        let count = if transform.middle.is_some() {
+            apart.legs.len().div_ceil(2)
+        } else {
+            apart.legs.len()
+        };
+        let rank = |cut: &block::Cut| {
+            (cut.lens().count(), cut.lens().skip(is_along.into()).fold(wide, usize::max))
+        };
+        // Of equal cuts, the first has the smallest groups.
+        let cuts = [4, 2, 1]
+            .into_iter()
+            .filter_map(|by| block.cut(Capacity { whole: room.whole / by, ..room }));
+        let cut = cuts.min_by_key(rank).filter(|cut| rank(cut) < (count, longest))?;
+
+        let mut sweeps = cut.sweeps(transform.direction);
+        if transform.middle.is_some() {
+            sweeps = axis::there_and_back(sweeps, Step::Middle);
+        }
+        let mut shape = transform.shape.clone();
+        block.axes.iter().for_each(|&axis| shape[axis] = 1);
+        shape[axis] = block.len();
+        let sweeps = Vec::from_iter(sweeps.into_iter().map(|sweep| (axis, sweep)));
+        let plan = Plan::of_sweeps(transform, &sweeps, shape.clone(), &shape);
+        // Saving a sweep is not worth a second copy of a huge array.
+        let is_small = block.len() * transform.precision.complex().size() <= tuning.scratch_bytes;
+        (is_small || plan.scratch_len <= apart.scratch_len).then_some(plan)
+    }
+
+    /// `shape` is the part of the input that is read, and `wanted` that of the output.
+    fn of_sweeps(
+        transform: &Transform,
+        sweeps: &[(usize, Sweep)],
+        mut shape: PerAxis<usize>,
+        wanted: &[usize],
+    ) -> Plan {
         // Lines that are only padding, or that are cut off in the end, are left out.
         let leg = |(index, (axis, sweep)): (usize, &(usize, Sweep))| {
             let (axis, before) = (*axis, shape.clone());

@@ -33,7 +33,7 @@ pub(super) fn assign(transform: &Transform, legs: &[Leg]) -> (Vec<Access>, usize
     for (index, run) in runs.iter().enumerate().rev() {
         let longest = |axis: usize| run.iter().map(|leg| leg.after[axis]).max().unwrap_or(0);
         let shape: PerAxis<usize> = (0..store.shape.len()).map(longest).collect();
-        let fits = shape.iter().zip(&store.shape).all(|(len, room)| len <= room);
+        let fits = shape.iter().zip(&last.after).all(|(len, room)| len <= room);
         let is_usable = is_output_free && fits && (index > 0 || is_input_safe);
         let home = match taken {
             None | Some(Home::Scratch(_)) if is_usable => Home::Output,

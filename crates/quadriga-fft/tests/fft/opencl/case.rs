@@ -73,7 +73,7 @@ impl Case {
             }
         }
         let mut values = resized(&values, &self.transform.output_shape(), &store.shape);
-        values.iter_mut().for_each(|value| *value = *value * exact(self.transform.scale.into()));
+        values.iter_mut().for_each(|value| *value = value.scale(self.transform.scale.into()));
         evaluate(store, Some(data(self.transform.output_type(), &values)), &mut buffers);
         buffers
     }

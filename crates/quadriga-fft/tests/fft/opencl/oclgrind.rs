@@ -39,6 +39,7 @@ fn nothing_is_found_in_any_path() {
             bench.check(&in_place(rows(Single, Complex, len)));
             bench.check(&in_place(filtered(rows(Single, RealToComplex, len))));
         }
+        bench.check(&filtered(Case::dense(Single, Complex, &[1, 4, 6, 32], &[1, 2, 3])));
         bench.check(&Case::dense(Double, ComplexToReal, &[5, 6, 4], &[2, 0, 1]));
         Bench::new().check(&in_place(Case::dense(Double, Complex, &[32, 4], &[0, 1])));
     });

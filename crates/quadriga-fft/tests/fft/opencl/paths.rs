@@ -56,6 +56,15 @@ fn a_prime_beyond_a_group_is_a_convolution_of_three_sweeps() {
 }
 
 #[test]
+fn axes_that_follow_one_another_share_sweeps() {
+    assert_eq!(Bench::new().launches(&Case::dense(Double, Complex, &[3, 4, 6, 10], &[1, 3, 2])), 1);
+    assert_eq!(
+        Bench::tuned(CRAMPED).launches(&Case::dense(Single, Complex, &[6, 12, 32], &[0, 1, 2])),
+        2
+    );
+}
+
+#[test]
 fn filtering_is_one_kernel() {
     let mut bench = Bench::new();
     assert_eq!(bench.launches(&in_place(filtered(rows(Single, Complex, 1024)))), 1);

@@ -1,6 +1,7 @@
 //! Seeded transforms with any layouts, padding, cutting and formulas, in place or not.
 
 use fastrand::Rng;
+use quadriga_fft::lengths::is_smooth;
 use quadriga_fft::opencl::Tuning;
 use quadriga_fft::{Direction, Form, Precision, Transform};
 use quadriga_fusion::{Access, Binary, Builder, Ending, Layout, Literal, Pass, Type, Value};
@@ -26,23 +27,30 @@ pub fn check_seeds(seeds: std::ops::Range<usize>, points: usize) {
 
 fn random_case(seed: u64, points: usize) -> Case {
     let mut random = Rng::with_seed(seed);
-    let (rank, mut room) = (random.usize(1..=4), points);
+    // A simple case has smooth lengths and dense arrays, whose axes can share sweeps.
+    let (rank, mut room, is_simple) = (random.usize(1..=4), points, random.usize(..3) == 0);
     let mut length = |_| {
         let longest = room.min(1 << random.usize(1..=14));
         let len = random.usize(1..=longest);
+        let len = if is_simple { (1..=len).rfind(|&it| is_smooth(it)).unwrap() } else { len };
         room /= len;
         len
     };
     let mut shape = Vec::from_iter((0..rank).map(&mut length));
     let mut axes = Vec::from_iter(0..rank);
     random.shuffle(&mut shape);
-    random.shuffle(&mut axes);
-    axes.truncate(random.usize(1..=rank.min(3)));
+    if is_simple {
+        axes.rotate_left(random.usize(..2).min(rank - 1));
+    } else {
+        random.shuffle(&mut axes);
+    }
+    axes.truncate(random.usize(1..=rank.min(3)).max(random.usize(..=2)));
     let precision = [Precision::Single, Precision::Double][random.usize(..2)];
     let form = [Form::Complex, Form::RealToComplex, Form::ComplexToReal][random.usize(..3)];
+    let form = if is_simple && random.bool() { Form::Complex } else { form };
     let direction = [Direction::Forward, Direction::Inverse][random.usize(..2)];
     let transform = Transform::new(precision, form, direction, &shape, &axes);
-    let mut sketch = Sketch { case: Case { transform, buffers: Vec::new() }, random };
+    let mut sketch = Sketch { case: Case { transform, buffers: Vec::new() }, random, is_simple };
     sketch.fill_in();
     sketch.case
 }
@@ -50,6 +58,7 @@ fn random_case(seed: u64, points: usize) -> Case {
 struct Sketch {
     case: Case,
     random: Rng,
+    is_simple: bool,
 }
 
 impl Sketch {
@@ -61,7 +70,7 @@ impl Sketch {
             transform.middle = Some(self.formula(ty, &shape, placeholder));
         }
         let (mut from, mut to) = (transform.input_shape(), transform.output_shape());
-        for &axis in &transform.axes {
+        for &axis in &transform.axes[..if self.is_simple { 0 } else { transform.axes.len() }] {
             if self.one_in(4) {
                 from[axis] = self.random.usize(from[axis] / 4..=from[axis] + 2);
             }
@@ -112,7 +121,7 @@ impl Sketch {
     /// A new buffer, in which the array is dense or else has gaps and axes in any order and sense.
     fn array(&mut self, ty: Type, shape: &[usize]) -> Access {
         let (mut layout, mut len) = (Layout::row_major(shape), shape.iter().product::<usize>());
-        if self.one_in(2) {
+        if !self.is_simple && self.one_in(2) {
             let mut axes = Vec::from_iter(0..shape.len());
             self.random.shuffle(&mut axes);
             (layout.offset, len) = (self.random.i64(0..3), if self.one_in(4) { 2 } else { 1 });
