@@ -2,7 +2,6 @@
 
 use std::num::NonZero;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use lru::LruCache;
 use quadriga_opencl::{Buffer, Context, DeviceInfo, Error, Kernel, Program, Result};
@@ -27,8 +26,6 @@ pub(super) struct Prepared {
     pub geometry: Geometry,
     pub parameters: Vec<Parameter>,
     pub tables: Vec<Table>,
-    /// Until someone has started its build.
-    pub is_new: AtomicBool,
 }
 
 pub(super) struct Cache {
@@ -113,19 +110,6 @@ fn prepare(recipe: &Recipe, tuning: &Tuning, device: &DeviceInfo) -> Result<Prep
             device.name, device.max_parameter_bytes
         )));
     }
-    if let Some(dir) = std::env::var_os("FFT_DUMP") {
-        // SWEEP
-        std::fs::write(
-            std::path::Path::new(&dir).join(format!(
-                "k{}_{}_{}.cl",
-                recipe.sweep.len(),
-                recipe.sweep.own.start,
-                text.len()
-            )),
-            format!("// {geometry:?}\n{text}"),
-        )
-        .unwrap();
-    }
     // Some drivers print their warnings, which no user could act on.
     let mut program =
         Program::from_source(kernel::NAME, text).options("-w").for_nvidia(geometry.registers, None);
@@ -136,5 +120,5 @@ fn prepare(recipe: &Recipe, tuning: &Tuning, device: &DeviceInfo) -> Result<Prep
     // launch, the plan's part of the scratch, and its tables. It clamps gathers into their views.
     // Each element is written by one item, after a barrier if another of its group has read it.
     let kernel = unsafe { program.load()?.kernel(kernel::NAME) };
-    Ok(Prepared { kernel, geometry, parameters, tables, is_new: true.into() })
+    Ok(Prepared { kernel, geometry, parameters, tables })
 }

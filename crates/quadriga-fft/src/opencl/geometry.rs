@@ -1,8 +1,8 @@
 //! How a kernel's lines are shared among the items of a group.
 
 use super::tuning::Tuning;
-use crate::Precision;
 use crate::lengths::LARGEST_RADIX;
+use crate::{Form, Precision};
 
 /// Items that execute together.
 const WARP: usize = 32;
@@ -14,9 +14,7 @@ const GROUP_REGISTERS: usize = 1 << 16;
 const STAGE_COST: f64 = 4.0;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-/// SWEEP
-#[allow(missing_docs)]
-pub struct Geometry {
+pub(super) struct Geometry {
     /// Of the stages in order, for one axis of the line after another.
     pub radices: Vec<usize>,
     /// The items that share a line.
@@ -27,7 +25,8 @@ pub struct Geometry {
     pub is_split: bool,
     /// The most that NVIDIA's compiler may give an item.
     pub registers: usize,
-    pub flat: bool, // SWEEP
+    /// Whether the group stores its lines as one run, since each alone would start off a sector.
+    pub stores_as_one: bool,
 }
 
 /// What a geometry is chosen for.
@@ -37,57 +36,64 @@ pub(super) struct Demand<'a> {
     pub lens: &'a [usize],
     /// If neighbouring items go across lines to load or to store, the bytes in an element there.
     pub across: Option<usize>,
-    /// Whether it is one real transform of pairs, each of which needs its opposite.
-    pub is_packed: bool,
+    /// Its form, if it is one real transform of pairs, each of which needs its opposite.
+    pub packed: Option<Form>,
     /// Whether the points are multiplied by the twiddles between two sweeps.
     pub is_twiddled: bool,
-    pub key: u8, // SWEEP
 }
 
 impl Geometry {
-    pub(super) fn choose(demand: &Demand<'_>, tuning: &Tuning) -> Geometry {
-        let (len, bytes) = (demand.lens.iter().product(), demand.precision.complex().size());
-        if let Some((_, forced)) = tuning
-            .forced
-            .iter()
-            .find(|(key, it)| *key == demand.key && it.radices.iter().product::<usize>() == len)
-        {
-            // SWEEP
-            return forced.clone();
-        }
-        let room = (tuning.group_points(demand.precision) / len).clamp(1, tuning.max_group);
+    pub fn choose(demand: &Demand<'_>, tuning: &Tuning) -> Geometry {
+        let (len, bytes) =
+            (demand.lens.iter().product::<usize>(), demand.precision.complex().size());
+        let most = tuning.max_group.min(tuning.tile_bytes / bytes).max(1);
+        let room = (tuning.group_points(demand.precision) / len).clamp(1, most);
         let abreast = demand.across.map_or(1, |element| abreast(demand, tuning, element, room));
         let (radices, items) = Search::new(demand, tuning, abreast).best();
 
-        let lines = if demand.across.is_some() {
-            abreast.max(1 << (tuning.group / items).clamp(1, room).ilog2())
-        } else {
-            let most = room.min(tuning.max_group / items);
-            let fewest = (tuning.group / items).clamp(1, most);
-            let idle_quarters = |lines: &usize| {
-                let group = (lines * items).next_multiple_of(WARP);
-                4 * (group - lines * items) / group
-            };
-            (fewest..=most.min(2 * fewest + 1)).min_by_key(idle_quarters).unwrap_or(fewest)
+        let room = room.min(tuning.max_group / items);
+        let usual = (tuning.group / items).clamp(1, room);
+        // A half spectrum has an odd length, and its kernel gains from leaving more to the cache.
+        let is_ragged = demand.packed == Some(Form::RealToComplex)
+            && demand.across.is_none()
+            && items * bytes > tuning.run_bytes;
+        let lines = match demand.across {
+            Some(_) => abreast.max(1 << usual.ilog2()),
+            None if is_ragged => (4 * tuning.group / items).clamp(1, room),
+            None => {
+                let fills_warps =
+                    |lines: &usize| 8 * lines * items >= 7 * (lines * items).next_multiple_of(WARP);
+                (usual..=room.min(2 * usual + 1)).find(fills_warps).unwrap_or(usual)
+            }
         };
-        // Twice the data leaves room for a butterfly, and two groups should fit if they can.
-        let fewest = (GROUP_REGISTERS / (2 * items * lines)).clamp(64, 128);
-        let wanted = (2 * held(len, &radices, items) * bytes / 4).clamp(fewest, 255);
-        let allowed = GROUP_REGISTERS / (items * lines).next_multiple_of(4 * WARP) / 8 * 8;
-        let is_split = lines * len * bytes > tuning.tile_bytes;
-        Geometry { radices, items, lines, is_split, registers: wanted.min(allowed), flat: false }
+        Geometry {
+            is_split: is_ragged || lines * len * bytes > tuning.tile_bytes,
+            registers: registers(lines * items, held(len, &radices, items) * bytes),
+            stores_as_one: is_ragged && lines > 1,
+            radices,
+            items,
+            lines,
+        }
     }
 
     /// The items in a group.
-    pub(super) fn group(&self) -> usize {
+    pub fn group(&self) -> usize {
         self.items * self.lines
     }
+}
+
+/// Twice an item's data leaves room for a butterfly. Beyond that, two groups should fit.
+fn registers(group: usize, held_bytes: usize) -> usize {
+    let fewest = (GROUP_REGISTERS / (2 * group)).clamp(64, 128);
+    let allowed = GROUP_REGISTERS / group.next_multiple_of(4 * WARP) / 8 * 8;
+    (2 * held_bytes / 4).clamp(fewest, 255).min(allowed)
 }
 
 /// How many neighbouring lines a group takes, of the `room` that it has, if their elements have so
 /// many bytes. Sweeps that wait for many table entries do better in smaller groups, two at a time.
 fn abreast(demand: &Demand<'_>, tuning: &Tuning, element: usize, room: usize) -> usize {
-    let is_slow = demand.is_packed || demand.is_twiddled && demand.precision == Precision::Double;
+    let is_slow =
+        demand.packed.is_some() || demand.is_twiddled && demand.precision == Precision::Double;
     let is_halved = is_slow && room * element >= 4 * tuning.sector_bytes;
     let wanted = (tuning.across_bytes / element) >> u8::from(demand.is_twiddled);
     wanted.min(1 << room.ilog2() >> u8::from(is_halved)).max(1)
@@ -108,11 +114,15 @@ impl<'a> Search<'a> {
     fn new(demand: &Demand<'a>, tuning: &Tuning, abreast: usize) -> Search<'a> {
         let (len, bytes) =
             (demand.lens.iter().product::<usize>(), demand.precision.complex().size());
-        let (most_items, largest) = (tuning.max_group / abreast, tuning.item_bytes / bytes);
-        let usual = if demand.is_packed { tuning.item_pairs } else { tuning.item_points };
+        let (mut most_items, largest) = (tuning.max_group / abreast, tuning.item_bytes / bytes);
+        if demand.across.is_none() {
+            most_items = most_items.min(tuning.group_bytes / tuning.item_bytes).max(1);
+        }
+        let usual = if demand.packed.is_some() { tuning.item_pairs } else { tuning.item_points };
         let usual = usual.min(largest).max(len.div_ceil(most_items));
-        // A group that fills a multiprocessor has no other to hide its barriers behind.
-        let is_large = demand.across.is_some() || 2 * len * bytes > tuning.group_bytes;
+        // Large items take twice as long to compile, and pay only by sharing twiddles or saving
+        // an exchange in rounds.
+        let is_large = demand.is_twiddled || 2 * len * bytes > tuning.group_bytes;
         let points = (usual, if is_large { usual.max(largest) } else { usual });
         let fewest_items = if demand.across.is_some() { 1 } else { tuning.run_bytes / bytes };
         Search { lens: demand.lens, len, points, most_items, fewest_items }

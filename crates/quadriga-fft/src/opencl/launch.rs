@@ -1,7 +1,5 @@
 //! Enqueues the legs of a plan.
 
-use std::sync::atomic::Ordering;
-
 use parking_lot::Mutex;
 use quadriga_core::{C32, C64};
 use quadriga_fusion::opencl::Arguments;
@@ -52,22 +50,15 @@ impl<'a> Launcher<'a> {
             let mut binding = Binding::new(leg, &ends, |buffer| self.view(buffer).offset());
             binding.recipe.is_wide |= self.always_wide;
             let prepared = cache.lock().prepared(&binding.recipe, context.info())?;
+            let limit = queue.max_group_size(&prepared.kernel)?;
+            // NVIDIA reports 256 whatever the kernel, and there its registers are capped to fit.
+            if limit < prepared.geometry.group() && context.info().nvidia_capability.is_none() {
+                return Ok(Outcome::GroupsLimitedTo(limit));
+            }
             let tables = cache.lock().tables(&context, &prepared.tables, precision)?;
             ready.push((binding, prepared, tables));
         }
         cache.lock().trim(context.info());
-        let all = || ready.iter().map(|(_, prepared, _)| &**prepared);
-        if context.info().nvidia_capability.is_some() {
-            // NVIDIA reports a limit of 256 whatever the kernel, but registers are capped to fit.
-            build_together(queue, all())?;
-        } else {
-            for Prepared { kernel, geometry, .. } in all() {
-                let limit = queue.max_group_size(kernel)?;
-                if limit < geometry.group() {
-                    return Ok(Outcome::GroupsLimitedTo(limit));
-                }
-            }
-        }
         for (binding, prepared, tables) in &ready {
             let Prepared { kernel, geometry, parameters, .. } = &**prepared;
             let mut arguments = Arguments::new(binding.recipe.is_wide);
@@ -89,22 +80,6 @@ impl<'a> Launcher<'a> {
             _ => self.buffers[buffer],
         }
     }
-}
-
-/// Builds the new kernels at the same time. A failure on another thread shows again at the launch.
-fn build_together<'a>(queue: &mut Queue, all: impl Iterator<Item = &'a Prepared>) -> Result<()> {
-    let mut new = all.filter(|it| it.is_new.swap(false, Ordering::Relaxed)).map(|it| &it.kernel);
-    let Some(first) = new.next() else { return Ok(()) };
-    if std::env::var_os("SERIAL").is_some() {
-        return Ok(());
-    } // SWEEP
-    let context = &queue.context().clone();
-    std::thread::scope(|scope| {
-        for kernel in new {
-            scope.spawn(move || context.stream()?.queue().max_group_size(kernel));
-        }
-        queue.max_group_size(first).map(drop)
-    })
 }
 
 fn table_view(table: Table, precision: Precision, buffer: &Buffer) -> Result<ErasedVector<'_>> {

@@ -23,7 +23,7 @@ use quadriga_fusion::{BufferInfo, Type};
 use quadriga_opencl::{Context, ErasedVector, Error, Queue, Result};
 
 use self::cache::Cache;
-pub use self::geometry::Geometry;
+
 use self::launch::{Launcher, Outcome};
 use self::plan::{Pieces, Plan};
 pub use self::tuning::Tuning;

@@ -31,8 +31,6 @@ pub struct Tuning {
     pub scratch_bytes: usize,
     /// Counts in 64 bits where 32 would do.
     pub always_wide: bool,
-    /// SWEEP
-    pub forced: &'static [(u8, super::Geometry)],
 }
 
 impl Tuning {
@@ -50,7 +48,6 @@ impl Tuning {
         across_bytes: 64,
         scratch_bytes: 256 << 20,
         always_wide: false,
-        forced: &[],
     };
 
     /// Measured on an H100. NVIDIA's other chips have the same limits for a group.
@@ -59,7 +56,7 @@ impl Tuning {
         item_pairs: 10,
         item_bytes: 256,
         group: 64,
-        max_group: 512,
+        max_group: 1024,
         group_bytes: 128 << 10,
         tile_bytes: 47 << 10,
         run_bytes: 256,
@@ -67,7 +64,6 @@ impl Tuning {
         across_bytes: 256,
         scratch_bytes: 256 << 20,
         always_wide: false,
-        forced: &[],
     };
 
     /// The tuning for a device, within its limits.

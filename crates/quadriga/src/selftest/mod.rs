@@ -4,6 +4,7 @@
 //! A family of kernels joins with a file that defines a `FAMILY`, and a line in [`FAMILIES`].
 
 mod factorisation;
+mod fft;
 mod fused;
 mod merge;
 mod product;
@@ -28,6 +29,7 @@ pub static FAMILIES: &[Family] = &[
     merge::FAMILY,
     fused::FAMILY,
     sweep::FAMILY,
+    fft::FAMILY,
 ];
 
 /// How long one variant may take, with all its builds, unless the lab has a limit.

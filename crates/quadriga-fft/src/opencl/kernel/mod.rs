@@ -42,11 +42,10 @@ pub(super) fn generate(recipe: &Recipe, tuning: &Tuning) -> Generated {
     let (precision, is_packed) = (recipe.precision, sweep.is_packed());
     let core = |&size: &usize| Method::core_len(if is_packed { size / 2 } else { size });
     let lens = &Vec::from_iter(sweep.digits[sweep.own.clone()].iter().rev().map(core));
-    let key = recipe.ports.iter().filter(|port| port.is_across).count() as u8; // SWEEP
     let is_twiddled = sweep.steps.iter().any(|step| matches!(step, Step::Twiddle { .. }));
-    let is_packed = is_packed && !recipe.has_middle();
+    let packed = sweep.real_form().filter(|_| is_packed && !recipe.has_middle());
     let geometry =
-        Geometry::choose(&Demand { precision, lens, across, is_packed, is_twiddled, key }, tuning);
+        Geometry::choose(&Demand { precision, lens, across, packed, is_twiddled }, tuning);
     let code = Code::default();
     let group = Group {
         code: &code,
@@ -167,18 +166,17 @@ impl<'c> Group<'c> {
     /// Whether too few items would touch neighbouring points, so that the whole group moves its
     /// lines as one run instead.
     fn is_staged(&self, role: Role) -> bool {
-        if role == Role::Store && self.geometry.flat {
-            return true;
-        } // SWEEP
-        let Geometry { radices, items, .. } = self.geometry;
-        let run = match (self.lens, radices.last()) {
-            ([_, .., row], Some(radix)) if role == Role::Store && !self.recipe.has_middle() => {
-                (row / radix).min(*items)
+        let Geometry { radices, items, stores_as_one, .. } = self.geometry;
+        let run = match (role, self.lens, radices.last()) {
+            (Role::Store, ..) if *stores_as_one => 0,
+            // The last stage works within rows. Their runs lie close, so half the length will do.
+            (Role::Store, [_, .., row], Some(radix)) if !self.recipe.has_middle() => {
+                (2 * row / radix).min(*items)
             }
             _ => *items,
         };
-        !self.recipe.port(role).is_across
-            && run * self.recipe.precision.complex().size() < self.tuning.run_bytes
+        let bytes = run * self.recipe.precision.complex().size();
+        !self.recipe.port(role).is_across && bytes < self.tuning.run_bytes
     }
 
     fn role(&self) -> Role {

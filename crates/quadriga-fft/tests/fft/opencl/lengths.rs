@@ -23,6 +23,7 @@ fn lines_of_each_radix_and_method_match_the_reference() {
         (9 * 6 * 2, (Double, ComplexToReal)),
         (1009, (Single, Complex)),
         (149, (Double, Complex)),
+        (500, (Single, RealToComplex)),
     ];
     let every = |len| all_kinds().map(move |kind| (len, kind));
     let cases =
@@ -42,8 +43,11 @@ fn whole_arrays_match_the_reference() {
     let chosen =
         vec![(vec![1 << 15], (Single, Complex)), (vec![6, 8, 10], (Double, ComplexToReal))];
     let cases = given.as_ref().map_or(chosen, |all| all.split(',').flat_map(every).collect());
-    for (shape, (precision, form)) in cases {
-        let axes = Vec::from_iter(0..shape.len());
-        Bench::new().check(&Case::dense(precision, form, &shape, &axes));
-    }
+    // The reference takes half a minute for 2^24 points.
+    std::thread::scope(|scope| {
+        for (shape, (precision, form)) in cases {
+            let (axes, mut bench) = (Vec::from_iter(0..shape.len()), Bench::new());
+            scope.spawn(move || bench.check(&Case::dense(precision, form, &shape, &axes)));
+        }
+    });
 }

@@ -4,6 +4,7 @@ use quadriga_fft::Form::*;
 use quadriga_fft::Precision::*;
 use quadriga_fft::opencl::{self, scratch_len};
 use quadriga_fusion::{Binary, Builder, Literal, Type};
+use quadriga_opencl::simulated::Simulator;
 use quadriga_opencl::{DeviceInfo, test_device};
 
 use super::paths::{in_place, rows};
@@ -15,10 +16,7 @@ fn a_faulty_transform_is_refused_with_its_cause() {
     let mut refusal = |spoil: fn(&mut Case)| {
         let mut case = rows(Single, Complex, 8);
         spoil(&mut case);
-        let views = case.buffers.iter().map(|data| bench.stream.upload(data.bytes()).unwrap());
-        let buffers: Vec<_> = views.collect();
-        let views: Vec<_> = buffers.iter().zip(&case.buffers).map(super::view).collect();
-        opencl::run(bench.stream.queue(), &case.transform, &views, None).unwrap_err().to_string()
+        bench.run(&case).unwrap_err().to_string()
     };
     assert!(refusal(|case| case.transform.axes.push(1)).contains("[1, 1] are not distinct axes"));
     assert!(
@@ -40,6 +38,13 @@ fn a_faulty_transform_is_refused_with_its_cause() {
         case.transform.load.scalars = vec![Literal::number(Type::C32, 1.0); count];
     };
     assert!(refusal(crowded).contains("evaluate some of them first"));
+}
+
+#[test]
+fn a_device_without_f64_refuses_it() {
+    let mut bench = Bench::on(&Simulator::new(0).without_f64().device());
+    let refusal = bench.run(&rows(Double, Complex, 8)).unwrap_err().to_string();
+    assert!(refusal.contains("needs f64, which Simulated GPU"), "{refusal}");
 }
 
 #[test]

@@ -11,8 +11,8 @@ use std::ops::Range;
 
 use quadriga_core::{C32, C64};
 use quadriga_fft::opencl::{self, Tuning};
-use quadriga_fusion::Type;
 use quadriga_fusion::testing::Data;
+use quadriga_fusion::{BufferInfo, Type};
 use quadriga_opencl::{Buffer, Context, Device, ErasedVector, Result, Stream, test_device};
 
 use self::case::Case;
@@ -36,6 +36,8 @@ const CRAMPED: Tuning = Tuning {
 struct Bench {
     context: Context,
     stream: Stream,
+    /// How many elements of its allocation precede each buffer.
+    margin: usize,
     /// Never freed: Oclgrind would give a new buffer a freed one's address and its record of what
     /// is initialised, and then raise false alarms.
     used: Vec<Buffer>,
@@ -44,7 +46,7 @@ struct Bench {
 impl Bench {
     fn on(device: &Device) -> Bench {
         let context = Context::new(device, None).unwrap();
-        Bench { stream: context.stream().unwrap(), context, used: Vec::new() }
+        Bench { stream: context.stream().unwrap(), context, margin: 0, used: Vec::new() }
     }
 
     fn new() -> Bench {
@@ -60,17 +62,24 @@ impl Bench {
     /// What the transform leaves in its buffers, given the scratch that it asks for, full of NaNs.
     fn run(&mut self, case: &Case) -> Result<Vec<Data>> {
         let ty = case.transform.precision.complex();
-        let mut scratch = Data::zeros(ty, opencl::scratch_len(&case.transform));
+        let info = |data: &Data| BufferInfo { ty: data.ty(), len: data.len(), writable: true };
+        let is_valid = case.transform.check(&Vec::from_iter(case.buffers.iter().map(info))).is_ok();
+        let mut scratch =
+            Data::zeros(ty, if is_valid { opencl::scratch_len(&case.transform) } else { 0 });
         scratch.bytes_mut().fill(0xFF);
-        let all = || case.buffers.iter().chain([&scratch]);
-        let buffers =
-            all().map(|data| self.stream.upload(data.bytes())).collect::<Result<Vec<_>>>()?;
-        let mut views: Vec<_> = buffers.iter().zip(all()).map(view).collect();
+        let (all, margin) = (|| case.buffers.iter().chain([&scratch]), self.margin);
+        let padded = |data: &Data| [&vec![0xFF; margin * data.ty().size()], data.bytes()].concat();
+        let buffers = all().map(|data| self.stream.upload(&padded(data)));
+        let buffers = buffers.collect::<Result<Vec<_>>>()?;
+        let mut views: Vec<_> =
+            buffers.iter().zip(all()).map(|(it, data)| view(it, margin, data)).collect();
         let scratch = views.pop();
         opencl::run(self.stream.queue(), &case.transform, &views, scratch)?;
         let download = |(buffer, data): (&Buffer, &Data)| {
-            let mut data = data.clone();
-            data.bytes_mut().copy_from_slice(&self.stream.download(buffer, buffer.bytes())?);
+            let (bytes, mut data) = (self.stream.download(buffer, buffer.bytes())?, data.clone());
+            let start = margin * data.ty().size();
+            data.bytes_mut().copy_from_slice(&bytes[start..]);
+            assert!(bytes == padded(&data), "the margin of a buffer was written");
             Ok(data)
         };
         let results = buffers.iter().zip(&case.buffers).map(download).collect();
@@ -89,18 +98,18 @@ impl Bench {
     fn launches(&mut self, case: &Case) -> u64 {
         let before = self.stream.issued();
         self.check(case);
-        let scratch = opencl::scratch_len(&case.transform).min(1);
+        let scratch = (self.margin + opencl::scratch_len(&case.transform)).min(1);
         self.stream.issued() - before - (2 * case.buffers.len() + scratch) as u64
     }
 }
 
-fn view<'a>((buffer, data): (&'a Buffer, &Data)) -> ErasedVector<'a> {
+fn view<'a>(buffer: &'a Buffer, offset: usize, data: &Data) -> ErasedVector<'a> {
     match data.ty() {
-        Type::F32 => buffer.vector::<f32>(0, data.len(), true).unwrap().into(),
-        Type::F64 => buffer.vector::<f64>(0, data.len(), true).unwrap().into(),
-        Type::C32 => buffer.vector::<C32>(0, data.len(), true).unwrap().into(),
-        Type::C64 => buffer.vector::<C64>(0, data.len(), true).unwrap().into(),
-        _ => buffer.vector::<u8>(0, data.len(), true).unwrap().into(),
+        Type::F32 => buffer.vector::<f32>(offset, data.len(), true).unwrap().into(),
+        Type::F64 => buffer.vector::<f64>(offset, data.len(), true).unwrap().into(),
+        Type::C32 => buffer.vector::<C32>(offset, data.len(), true).unwrap().into(),
+        Type::C64 => buffer.vector::<C64>(offset, data.len(), true).unwrap().into(),
+        _ => buffer.vector::<u8>(offset, data.len(), true).unwrap().into(),
     }
 }
 

@@ -7,7 +7,7 @@ use std::process::Command;
 use quadriga_fft::Form::*;
 use quadriga_fft::Precision::*;
 
-use super::paths::{filtered, in_place, rows};
+use super::paths::{filtered, in_place, masked_magnitudes, rows};
 use super::{Bench, CRAMPED, Case, random, range_from};
 
 /// Runs `body` in a child that has only Oclgrind, which must stay silent.
@@ -40,6 +40,7 @@ fn nothing_is_found_in_any_path() {
             bench.check(&in_place(filtered(rows(Single, RealToComplex, len))));
         }
         bench.check(&filtered(Case::dense(Single, Complex, &[1, 4, 6, 32], &[1, 2, 3])));
+        bench.check(&masked_magnitudes());
         bench.check(&Case::dense(Double, ComplexToReal, &[5, 6, 4], &[2, 0, 1]));
         Bench::new().check(&in_place(Case::dense(Double, Complex, &[32, 4], &[0, 1])));
     });

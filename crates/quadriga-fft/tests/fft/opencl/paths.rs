@@ -3,7 +3,7 @@
 use quadriga_fft::Form::{self, *};
 use quadriga_fft::Precision::{self, *};
 use quadriga_fft::Transform;
-use quadriga_fusion::{Access, Binary, Builder, Ending, Layout, Pass};
+use quadriga_fusion::{Access, Binary, Builder, Ending, Layout, Pass, Type, Unary};
 
 use super::case::noise;
 use super::{Bench, CRAMPED, Case};
@@ -69,6 +69,19 @@ fn filtering_is_one_kernel() {
     let mut bench = Bench::new();
     assert_eq!(bench.launches(&in_place(filtered(rows(Single, Complex, 1024)))), 1);
     assert_eq!(bench.launches(&filtered(rows(Double, RealToComplex, 120))), 1);
+}
+
+/// The magnitudes of a long line where a mask holds.
+pub fn masked_magnitudes() -> Case {
+    let (mut case, mut builder) = (rows(Single, Complex, 160), Builder::new());
+    let (value, mask) = (builder.load(0, Type::C32), builder.load(1, Type::Bool));
+    let (magnitude, zero) = (builder.unary(Unary::Abs, value), builder.constant(0f32));
+    let result = builder.select(mask, magnitude, zero);
+    case.transform.store.formula = builder.finish(&[result]);
+    case.transform.store.loads.push(Access::row_major(2, &[2, 160]));
+    case.buffers[1] = noise(Type::F32, 320);
+    case.buffers.push(noise(Type::Bool, 320));
+    case
 }
 
 #[test]

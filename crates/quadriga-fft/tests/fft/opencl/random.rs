@@ -21,7 +21,9 @@ pub fn check_seeds(seeds: std::ops::Range<usize>, points: usize) {
     let mut benches = [Bench::new(), Bench::tuned(CRAMPED), Bench::tuned(wide)];
     for seed in seeds {
         println!("seed {seed}");
-        benches[[0, 1, 0, 2][seed % 4]].check(&random_case(seed as u64, points));
+        let bench = &mut benches[[0, 1, 0, 2][seed % 4]];
+        bench.margin = seed % 3;
+        bench.check(&random_case(seed as u64, points));
     }
 }
 
