@@ -1,7 +1,8 @@
 """Peers of the Fourier transforms: `fourier.py PEER,TYPE,SIDE,RANK,POINTS ...`.
 
 A peer is `cufft`, `torch` (which filters), `scipy` or `fftw`, and a type is `c32`, `c64` or `f32`.
-FFTW needs Debian's libfftw3-single3, or its libraries on LD_LIBRARY_PATH.
+FFTW needs Debian's libfftw3-single3, or its libraries on LD_LIBRARY_PATH. Its planning is cut
+short after a few seconds, but goes on from run to run if FFTW_WISDOM names a file to keep it in.
 """
 
 import ctypes
@@ -21,7 +22,7 @@ TYPES = {"c32": "complex64", "c64": "complex128", "f32": "float32"}
 TOLERANCE = 100
 THREADS = len(os.sched_getaffinity(0))
 FFTW_FORWARD, FFTW_MEASURE = -1, 0
-FFTW_PLANNING_SECONDS = 6.0
+FFTW_PLANNING_SECONDS = 8.0
 # FFTW plans for this many points, which is quicker, and runs that plan on each such part.
 FFTW_PLANNED_POINTS = 2**24
 
@@ -133,11 +134,14 @@ def fftw(x: Array) -> None:
         batch = len(x)
     places = [word for array in (source, result) for word in (address(array), None, 1, each)]
     source[...] = result[...] = 0
+    wisdom = os.fsencode(os.environ.get("FFTW_WISDOM", os.devnull))
+    library.fftwf_import_wisdom_from_filename(wisdom)
     started = time.perf_counter()
     plan = library.fftwf_plan_many_dft(
         len(lengths), lengths, batch, *places, FFTW_FORWARD, FFTW_MEASURE
     )
     was_cut_short = time.perf_counter() - started >= FFTW_PLANNING_SECONDS
+    library.fftwf_export_wisdom_to_filename(wisdom)
     source[...] = x
 
     def run() -> None:

@@ -64,7 +64,7 @@ fn plot(
     curves: &[Curve<'_>],
 ) -> Result<(), Box<dyn Error>> {
     let mut chart = (ChartBuilder::on(area).margin(15))
-        .set_left_and_bottom_label_area_size(45)
+        .set_left_and_bottom_label_area_size(55)
         .build_cartesian_2d(0.0..end, heights)?;
     chart.configure_mesh().disable_mesh().x_desc(across).y_desc(up).draw()?;
     for &(name, colour, ys) in curves {

@@ -13,6 +13,7 @@ mod sweep;
 mod tiling;
 mod twiddles;
 
+use quadriga_core::{Bytes, host};
 use quadriga_fusion::cpu::Buffer;
 use quadriga_fusion::{BufferInfo, InvalidPass};
 use smallvec::SmallVec;
@@ -23,6 +24,10 @@ use crate::{InvalidTransform, Transform};
 
 /// The most bytes of complex numbers that are worth transforming as one block.
 pub const BLOCK_BYTES: usize = 1 << 20;
+/// Of a block: itself, the one that it is turned into, rustfft's scratch and its twiddles.
+const WORKING_COPIES: usize = 4;
+/// Asking how much memory is free reads several files, which only a large block is worth.
+const CHECKED_FROM: u64 = 256 << 20;
 
 /// Why a transform did not run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -33,6 +38,10 @@ pub enum Error {
     /// The interpreter refused one of its formulas.
     #[error(transparent)]
     Pass(#[from] InvalidPass),
+    /// The host has too little memory to work in.
+    #[error("the transform needs {needed} of host memory to work in, and {free} is free")]
+    #[allow(missing_docs)]
+    OutOfMemory { needed: Bytes, free: Bytes },
 }
 
 /// What a transform needs to know when it is a part of a larger one.
@@ -60,6 +69,21 @@ pub fn run_stage(
     if transform.store.shape.contains(&0) {
         return Ok(());
     }
+    let tile = tiling::tile(transform);
+    admit(transform, &tile)?;
     // SAFETY: the transform fits its buffers, which are borrowed exclusively, and has an output.
-    Ok(unsafe { sweep::run(transform, stage, buffers) }?)
+    Ok(unsafe { sweep::run(transform, tile, stage, buffers) }?)
+}
+
+/// Padding can make a block far larger than any operand.
+fn admit(transform: &Transform, tile: &[usize]) -> Result<(), Error> {
+    let lengths = transform.axes.iter().map(|&axis| &transform.shape[axis]).chain(tile);
+    let needed =
+        (WORKING_COPIES * transform.precision.complex().size() * lengths.product::<usize>()) as u64;
+    match (needed >= CHECKED_FROM).then(host::available_memory) {
+        Some(free) if needed > free => {
+            Err(Error::OutOfMemory { needed: Bytes(needed), free: Bytes(free) })
+        }
+        _ => Ok(()),
+    }
 }

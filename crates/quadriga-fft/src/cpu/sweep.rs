@@ -6,11 +6,11 @@ use quadriga_fusion::cpu::{self as interpreter, Buffer};
 use quadriga_fusion::{Access, InvalidPass, Layout, Pass, PerAxis};
 use smallvec::SmallVec;
 
+use super::Stage;
 use super::block::{Block, Workspace};
 use super::copy::{Transfer, Way, finish_bypassing};
 use super::lines::{self, Lines};
 use super::twiddles::Factors;
-use super::{Stage, tiling};
 use crate::{Direction, Form, Precision, Transform};
 
 /// The axes in the order in which they are transformed, with their plans.
@@ -33,6 +33,7 @@ struct Sweep<'a> {
 /// `transform` has been checked against `buffers`, which nothing else uses, and stores something.
 pub(super) unsafe fn run(
     transform: &Transform,
+    tile: PerAxis<usize>,
     stage: Stage,
     buffers: &[Buffer<'_>],
 ) -> Result<(), InvalidPass> {
@@ -50,7 +51,7 @@ pub(super) unsafe fn run(
         back: back.unwrap_or_default(),
         factors: stage.twiddles.map(|twiddles| Factors::new(twiddles, direction)),
         way_out: if stage.bypasses_cache { Way::OutPastCache } else { Way::Out },
-        tile: tiling::tile(transform),
+        tile,
         start: PerAxis::from_elem(0, transform.shape.len()),
     };
     let outcome = Workspace::with(|workspace| {

@@ -6,16 +6,15 @@ use super::BLOCK_BYTES;
 use super::copy::CACHE_LINE;
 use crate::Transform;
 
-/// A block of contiguous lines stays in the first level of the cache.
-const PLAIN_BYTES: usize = 16 << 10;
-/// Enough to repay the start of the interpreter.
-const FORMULA_BYTES: usize = 128 << 10;
+/// Enough to repay the start of the interpreter. On 16 Xeon cores, blocks that stay in the first level
+/// of the cache are no faster, and nor is fetching the next block during the arithmetic.
+const USUAL_BYTES: usize = 128 << 10;
 /// Lines that cross the grain of memory are gathered in runs this long, if they fit in a block.
-const RUN_BYTES: usize = 256;
+const RUN_BYTES: usize = 1024;
 
 /// The extents of a whole block. They are 1 along the transformed axes, which it spans.
 pub(super) fn tile(transform: &Transform) -> PerAxis<usize> {
-    let Transform { shape, axes, load, middle, store, precision, .. } = transform;
+    let Transform { shape, axes, load, store, precision, .. } = transform;
     let size = precision.complex().size();
     let slab = axes.iter().fold(size, |bytes, &axis| bytes * shape[axis]);
     let operands = || store.outputs.iter().chain(&load.loads);
@@ -37,9 +36,7 @@ pub(super) fn tile(transform: &Transform) -> PerAxis<usize> {
         }
     }
 
-    let is_plain =
-        transform.plain_input().is_some() && middle.is_none() && transform.plain_output().is_some();
-    let slabs = (if is_plain { PLAIN_BYTES } else { FORMULA_BYTES } / slab).max(1);
+    let slabs = (USUAL_BYTES / slab).max(1);
     let mut others: PerAxis<usize> = (0..shape.len()).filter(|axis| !axes.contains(axis)).collect();
     others.sort_by_key(|&axis| operands().map(|operand| distance(operand, axis)).max());
     others.into_iter().for_each(|axis| widen(axis, usize::MAX, 1 << slabs.ilog2()));

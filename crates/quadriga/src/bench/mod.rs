@@ -374,7 +374,7 @@ pub fn all() -> &'static [Benchmark] {
         },
         Benchmark {
             name: "fft-plan",
-            summary: "first c32 transform on an open device, with no kernel cached; the size is its length",
+            summary: "first c32 transform on an open device, with only the driver's own cache; the size is its length",
             default_size: 1000,
             needs: Some(Workers::Device),
             prepare: |runtime, len| fft::plan(runtime, len, false),

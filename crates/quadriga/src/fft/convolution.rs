@@ -10,8 +10,15 @@ use quadriga_fusion::PerAxis;
 use super::erased::checked_axes;
 use super::next_fast_len;
 use crate::Array;
-use crate::array::erased::{AnyArray, Argument, Attempt, Binary, Unary, check_types};
+use crate::array::erased::{AnyArray, Argument, Attempt, Binary, Literal, Unary, check_types};
 use crate::array::{Indices, Inexact, Slice};
+
+/// Transforms of this length are one pass on every device, at full speed.
+const SHORTEST_WINDOW: usize = 1024;
+/// With fewer, one transform of it all costs no more.
+const FEWEST_WINDOWS: usize = 8;
+
+type Origin = &'static Location<'static>;
 
 /// Which part of a convolution or a correlation of `n` points with `m` is kept, along each axis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -96,18 +103,34 @@ pub fn convolution(
         let spans = spans(a, b, mode, axes).map_err(|why| {
             format!("cannot {verb} arrays of shapes {:?} and {:?}: {why}", a.shape(), b.shape())
         })?;
-        let mut b = b.clone();
-        if correlates {
-            let backwards = Slice::from(..).step_by(-1);
-            b = spans.iter().fold(b, |b, span| b.slice_axis(span.axis as isize, backwards));
-            b = b.unary(Unary::Conj);
-        }
-        let wrapped = circular(a, &b, &spans, origin)?;
+        let b =
+            if correlates { mirrored(b, spans.iter().map(|span| span.axis)) } else { b.clone() };
+        let periods: PerAxis<_> =
+            spans.iter().filter_map(|span| Some((span, span.period?))).collect();
+        let mut spans = Vec::from_iter(&spans);
+        let result = match periods[..] {
+            [] => AnyArray::binary(Binary::Mul, Argument::Array(a), Argument::Array(&b)),
+            [(span, _)] if let Some(window) = span.window([a, &b]) => {
+                spans.retain(|other| other.axis != span.axis);
+                by_windows([a, &b], span, window, origin)?
+            }
+            _ => circular(
+                [a, &b],
+                periods.iter().map(|(span, period)| (span.axis, *period)),
+                origin,
+            )?,
+        };
         let kept = |all: AnyArray, span: &Span| {
             all.slice_axis(span.axis as isize, span.kept.clone().into())
         };
-        Ok(spans.iter().fold(wrapped, kept).copy())
+        Ok(spans.into_iter().fold(result, kept).copy())
     })
+}
+
+/// Reversed along `axes`, and conjugated.
+fn mirrored(x: &AnyArray, axes: impl Iterator<Item = usize>) -> AnyArray {
+    let backwards = Slice::from(..).step_by(-1);
+    axes.fold(x.clone(), |x, axis| x.slice_axis(axis as isize, backwards)).unary(Unary::Conj)
 }
 
 /// One axis of a convolution.
@@ -118,6 +141,15 @@ struct Span {
     /// The shortest period that wraps nothing onto those. `None` if either array has one point,
     /// so that a product does it all.
     period: Option<usize>,
+}
+
+impl Span {
+    /// The length of the windows to take the longer array in, if it has room for many.
+    fn window(&self, arrays: [&AnyArray; 2]) -> Option<usize> {
+        let [n, m] = arrays.map(|array| array.shape()[self.axis]);
+        let window = (4 * n.min(m)).next_power_of_two().max(SHORTEST_WINDOW);
+        (self.kept.len() / window >= FEWEST_WINDOWS).then_some(window)
+    }
 }
 
 fn spans(
@@ -162,30 +194,66 @@ fn spans(
     Ok(axes.into_iter().map(span).collect())
 }
 
-/// The convolution with at least each span's period.
-fn circular(
-    a: &AnyArray,
-    b: &AnyArray,
-    spans: &[Span],
-    origin: &'static Location<'static>,
+/// The forms of a transform of `x` and of its inverse.
+fn forms(x: &AnyArray) -> (Form, Form) {
+    match x.ty().is_complex() {
+        true => (Form::Complex, Form::Complex),
+        false => (Form::RealToComplex, Form::ComplexToReal),
+    }
+}
+
+/// The inverse of the product of the spectra, with the second conjugated if asked.
+fn through_spectra(
+    [a, b]: [&AnyArray; 2],
+    axes: &[(usize, usize)],
+    correlates: bool,
+    origin: Origin,
 ) -> Attempt {
-    let product = |a, b| AnyArray::binary(Binary::Mul, Argument::Array(a), Argument::Array(b));
-    let mut axes: PerAxis<_> =
-        spans.iter().filter_map(|span| Some((span.axis, span.period?))).collect();
-    let (there, back) = match (axes.last_mut(), a.ty().is_complex()) {
-        (None, _) => return Ok(product(a, b)),
-        (_, true) => (Form::Complex, Form::Complex),
-        (Some((_, halved)), false) => {
-            // An even length takes half the work.
-            *halved = 2 * next_fast_len(halved.div_ceil(2));
-            (Form::RealToComplex, Form::ComplexToReal)
-        }
-    };
-    axes.iter_mut().for_each(|(_, len)| *len = next_fast_len(*len));
-    let points: f64 = axes.iter().map(|&(_, len)| len as f64).product();
-    let spectrum = |x: &AnyArray| x.fourier((there, Direction::Forward), &axes, 1.0, origin);
+    let (there, back) = forms(a);
+    let spectrum = |x: &AnyArray| x.fourier((there, Direction::Forward), axes, 1.0, origin);
     let (a, b) = (spectrum(a)?, spectrum(b)?);
-    let both = product(&a, &b);
-    both.check()?;
-    both.fourier((back, Direction::Inverse), &axes, points.recip(), origin)
+    let b = if correlates { b.unary(Unary::Conj) } else { b };
+    let product = AnyArray::binary(Binary::Mul, Argument::Array(&a), Argument::Array(&b));
+    product.check()?;
+    let points: f64 = axes.iter().map(|&(_, len)| len as f64).product();
+    product.fourier((back, Direction::Inverse), axes, points.recip(), origin)
+}
+
+/// The convolution with at least these periods along these axes.
+fn circular(
+    arrays: [&AnyArray; 2],
+    periods: impl Iterator<Item = (usize, usize)>,
+    origin: Origin,
+) -> Attempt {
+    let mut axes: PerAxis<_> = periods.collect();
+    if let Some((_, halved)) = axes.last_mut().filter(|_| arrays[0].ty().is_float()) {
+        // An even length takes half the work.
+        *halved = 2 * next_fast_len(halved.div_ceil(2));
+    }
+    axes.iter_mut().for_each(|(_, len)| *len = next_fast_len(*len));
+    through_spectra(arrays, &axes, false, origin)
+}
+
+/// The kept part along one axis, as a batch of short transforms of overlapping windows. In a
+/// circular correlation it is the first points of each that do not wrap.
+fn by_windows(mut arrays: [&AnyArray; 2], span: &Span, window: usize, origin: Origin) -> Attempt {
+    let (axis, at) = (span.axis, span.axis as isize);
+    arrays.sort_by_key(|array| array.shape()[axis]);
+    let ([taps, signal], [m, n]) = (arrays, arrays.map(|array| array.shape()[axis]));
+    let step = window - (m - 1);
+    let (covered, before) = (span.kept.len().next_multiple_of(step), m - 1 - span.kept.start);
+    let [front, rear] = [before, covered + m - 1 - before - n].map(|len| {
+        let mut shape = signal.shape().to_vec();
+        shape[axis] = len;
+        AnyArray::full(signal.runtime(), &shape, Literal::number(signal.ty(), 0.0))
+    });
+    let padded = front.concatenate(&[signal, &rear], at);
+    let taps = mirrored(taps, [axis].into_iter()).with_axis(at);
+    padded.check().and(taps.check())?;
+    let arrays = [&padded.windows(axis, window, step), &taps];
+    let pieces = through_spectra(arrays, &[(axis + 1, window)], true, origin)?;
+    let mut shape: Vec<_> = pieces.shape().iter().map(|&len| len as isize).collect();
+    shape.splice(axis..axis + 2, [covered as isize]);
+    let joined = pieces.slice_axis(at + 1, (..step).into()).copy().reshape(&shape);
+    Ok(joined.slice_axis(at, (..span.kept.len()).into()))
 }

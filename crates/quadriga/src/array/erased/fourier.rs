@@ -42,4 +42,14 @@ impl AnyArray {
         let kind = Kind::Fourier(Fourier { form, direction, axes, last, scale });
         AnyArray::pending(self.context(), ty, shape, Expression::new(kind, [input]), origin)
     }
+
+    /// A view with two axes in place of `axis`: the windows of `len` points that start `step` apart
+    /// and lie within it, and their points.
+    pub(crate) fn windows(&self, axis: usize, len: usize, step: usize) -> AnyArray {
+        let view = self.0.view();
+        let mut axes: Vec<_> = view.axes().collect();
+        let (all, stride) = axes[axis];
+        axes.splice(axis..=axis, [((all - len) / step + 1, step as i64 * stride), (len, stride)]);
+        self.with(View::of_axes(view.layout.offset, axes))
+    }
 }

@@ -71,6 +71,7 @@ impl Follows<'_> {
                         forms,
                         (Form::Complex, Form::Complex) | (Form::RealToComplex, Form::ComplexToReal)
                     )
+                    && node.ty.part() == result.ty.part()
                     && fourier.axes == back.axes
                     && fourier.last == back.last
                     && signal_shape(node, fourier) == signal_shape(result, back);

@@ -26,6 +26,11 @@ impl Job {
         self.run_at(context, site)
     }
 
+    /// Like [`run`](Self::run), for a step of other work that is on the cores.
+    pub fn run_on_cores(self, context: &Context) -> Result<()> {
+        self.run_at(context, Site::cores(context))
+    }
+
     fn run_at(self, context: &Context, site: Site) -> Result<()> {
         let (share, is_held) = (site.share_of(self.points()), site.holds(&self, Fit::Coarse));
         if is_held && self.points() <= share {

@@ -366,12 +366,7 @@ impl Program<'_> {
 }
 
 fn run(runtime: &Runtime, seeds: Range<u64>, side: usize, steps: usize) {
-    let chosen = std::env::var("QUADRIGA_TEST_SEEDS").ok().map(|text| {
-        let (start, end) =
-            text.split_once("..").expect("QUADRIGA_TEST_SEEDS is a range, such as 0..100");
-        start.parse().unwrap()..end.parse().unwrap()
-    });
-    for seed in chosen.unwrap_or(seeds) {
+    for seed in crate::seeds(seeds) {
         let mut program = Program { runtime, rng: Rng::with_seed(seed), side, variables: vec![] };
         for _ in 0..4 {
             let shape = program.random_shape();

@@ -123,6 +123,10 @@ fn a_refusal_names_the_operation_the_shape_and_the_line() {
     assert_refused(fft::fftfreq::<f32>(runtime, 4, 0.0), "4 samples that are 0 apart have no");
     assert_refused(fft::fft(x + x.t().slice(s![.., ..2]).t()), "cannot add arrays of shapes");
 
-    let vast = new().lengths(1 << 45).fft(x).to_vec().unwrap_err().to_string();
-    assert!(vast.contains("of host memory"), "{vast}");
+    // The second length is prime, and only its first points are asked for.
+    let vast = |len: usize| new().lengths(len).fft(x);
+    for vast in [vast(1 << 45), vast((1 << 45) - 55).slice(s![.., ..2])] {
+        let message = vast.to_vec().unwrap_err().to_string();
+        assert!(message.contains("of host memory"), "{message}");
+    }
 }

@@ -61,9 +61,20 @@ fn every_mode_matches_the_direct_sum() {
 
 #[test]
 fn large_convolutions_match_the_direct_sum() {
-    check::<f64>([1, 70_000], [1, 4]);
-    check::<C64>([1, 5], [1, 70_001]);
     check::<f64>([300, 310], [2, 3]);
+}
+
+#[test]
+fn a_long_signal_is_filtered_window_by_window() {
+    check::<f64>([1, 17_000], [1, 258]);
+    check::<C32>([1, 5], [1, 9001]);
+    check::<f64>([9000, 3], [4, 1]);
+
+    let runtime = &cores();
+    let (signal, taps) = (noise::<f32>(runtime, &[20_000], 1), noise::<f32>(runtime, &[9], 2));
+    signal.set(0, f32::NAN).unwrap();
+    let filtered = fft::convolve(signal, taps, Mode::Same);
+    assert!(filtered.slice(quadriga::s![1024..]).is_finite().all().item().unwrap());
 }
 
 #[test]

@@ -71,6 +71,8 @@ fn only_the_opposite_transform_at_the_same_lengths_comes_back_in_one_task() {
         assert_alike(&in_tasks(2, runtime, back.ifft(fft::fft(x))), &back.ifft(spectrum));
     }
     assert_alike(&in_tasks(2, runtime, fft::fft(fft::fft(x))), &fft::fft(spectrum));
+    let narrow = fft::ifft(fft::fft(x).cast::<C32>());
+    assert_alike(&in_tasks(2, runtime, narrow), &x.cast());
     let odd = new().lengths(5).rfft(x.re());
     assert_alike(&in_tasks(2, runtime, fft::irfft(&odd)), &fft::irfft(&odd));
 }

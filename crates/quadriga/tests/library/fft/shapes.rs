@@ -1,5 +1,7 @@
 //! Any kind of transform, along any axes, from any view to any other, in one task or in stages.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use quadriga::array::{Float, Inexact, Slice};
 use quadriga::fft::erased::Kind;
@@ -8,8 +10,8 @@ use quadriga::{Array, Runtime, Scalar};
 
 use super::oracle::Dense;
 use super::{distance, noise, values};
-use crate::arrays::{cores, tasks_of};
-use crate::runtime;
+use crate::arrays::{cores, device, tasks_of};
+use crate::{runtime, seeds};
 
 const KINDS: [Kind; 6] = [Kind::Fft, Kind::Ifft, Kind::Rfft, Kind::Irfft, Kind::Hfft, Kind::Ihfft];
 
@@ -172,9 +174,17 @@ impl Case {
 }
 
 #[test]
-fn random_transforms_match_their_definitions() {
-    let runtime = &cores();
-    for seed in 0..300 {
+fn random_transforms_match_their_definitions_on_the_cores() {
+    check_random(&cores(), 0..300);
+}
+
+#[test]
+fn random_transforms_match_their_definitions_on_a_device() {
+    check_random(&device(), 0..1);
+}
+
+fn check_random(runtime: &Runtime, default: Range<u64>) {
+    for seed in seeds(default) {
         Case::random(2 * seed).check::<f32>(runtime);
         Case::random(2 * seed + 1).check::<f64>(runtime);
     }
@@ -224,6 +234,11 @@ fn one_long_transform_is_shared_among_the_cores() {
 }
 
 #[test]
-fn a_long_prime_length_is_transformed() {
-    Case::new(Kind::Fft, &[65_539], &[(0, 65_539)]).check::<f64>(&cores());
+fn so_is_one_whose_length_has_no_useful_factors() {
+    let prime = 65_539;
+    check_shared(&[
+        Case::new(Kind::Ifft, &[prime], &[(0, prime)]),
+        Case::new(Kind::Rfft, &[50_000, 2], &[(0, prime)]),
+        Case::new(Kind::Irfft, &[32_772], &[(0, 2 * 32_771)]),
+    ]);
 }

@@ -7,27 +7,30 @@
 
 use quadriga_fft::Form;
 use quadriga_fft::cpu::{BLOCK_BYTES, Twiddles};
-use quadriga_fusion::{Builder, Ending, Layout, Literal, Op, Type, Unary};
+use quadriga_fusion::{Builder, Layout, Unary};
 
 use super::FourierJob;
 use crate::Result;
 use crate::array::context::Context;
 use crate::array::launch::job::{Job, Placed};
 use crate::array::launch::site::Site;
-use crate::array::store::Store;
-use crate::array::view::{Lengths, count};
+use crate::array::view::count;
 
 /// A smaller factor would leave the second stage too few lines to share.
 const SMALLEST_FACTOR: usize = 32;
+/// A larger one would not fit a block either.
+const LARGEST_FACTOR: usize = BLOCK_BYTES / 16;
 
 impl FourierJob {
+    pub(super) fn exceeds_block(&self, axis: usize) -> bool {
+        self.shape[axis] * self.precision.complex().size() > BLOCK_BYTES
+    }
+
     /// a and b, if `axis` is too long for a block and has such factors.
     pub(super) fn factors(&self, axis: usize) -> Option<[usize; 2]> {
-        let len = self.shape[axis];
-        if len * self.precision.complex().size() <= BLOCK_BYTES {
-            return None;
-        }
-        let a = (SMALLEST_FACTOR..=len.isqrt()).rfind(|&a| len.is_multiple_of(a))?;
+        let len = Some(self.shape[axis]).filter(|_| self.exceeds_block(axis))?;
+        let a = (SMALLEST_FACTOR..=len.isqrt().min(LARGEST_FACTOR))
+            .rfind(|&a| len.is_multiple_of(a))?;
         Some([a, len / a])
     }
 
@@ -40,7 +43,7 @@ impl FourierJob {
 
     /// It has one axis, and no middle.
     pub(super) fn run_long(&self, context: &Context, [a, b]: [usize; 2]) -> Result<()> {
-        let long = Long { job: self, context, axis: self.axes[0], a, b };
+        let long = Long { job: self, context, axis: self.axis(), a, b };
         match self.form {
             Form::Complex => long.complex(),
             Form::RealToComplex => long.real_to_complex(),
@@ -77,13 +80,12 @@ impl Grid {
 
 impl Long<'_> {
     fn complex(&self) -> Result<()> {
-        let Long { job, a, b, .. } = *self;
-        let load = self.padded(job.load.clone(), a * b)?;
+        let Long { job, context, a, b, .. } = *self;
+        let load = self.signal()?;
         let work = match job.can_work_in_output() && !load.reads(&job.output().store) {
             true => job.output().clone(),
-            false => self.room(job.precision.complex(), a * b, a),
+            false => job.room(context, job.precision.complex(), a * b, a),
         };
-        let load = self.on_grid(load, Grid::row_major([a, b]));
         let first =
             self.stage(Form::Complex, a, load, self.writing(&work, Grid::column_major([a, b])));
         self.run(self.twiddled(first))?;
@@ -92,34 +94,28 @@ impl Long<'_> {
     }
 
     fn real_to_complex(&self) -> Result<()> {
-        let Long { job, a, b, .. } = *self;
+        let Long { job, context, a, b, .. } = *self;
         let (ty, half) = (job.precision.complex(), a / 2 + 1);
-        let (work, grid) = (self.room(ty, b * half, half), Grid::row_major([b, half]));
-        let load = self.on_grid(self.padded(job.load.clone(), a * b)?, Grid::row_major([a, b]));
+        let (work, grid) = (job.room(context, ty, b * half, half), Grid::row_major([b, half]));
+        let load = self.signal()?;
         let store = self.writing(&work, Grid::column_major([half, b]));
         self.run(self.twiddled(self.stage(Form::RealToComplex, a, load, store)))?;
         let second =
             self.stage(Form::Complex, b, self.reading(&work, grid), self.writing(&work, grid));
         self.run(FourierJob { scale: job.scale, ..second })?;
 
-        let len = a * b / 2 + 1;
-        let is_direct = plain_source(&job.store).is_some() && job.store.shape[self.axis] == len;
-        let spectrum = if is_direct { job.output().clone() } else { self.room(ty, len, len) };
-        for (in_work, in_spectrum, conjugates) in self.halves() {
-            self.copy((&work, in_work), (&spectrum, in_spectrum), conjugates)?;
-        }
-        if is_direct { Ok(()) } else { self.store_from(spectrum) }
+        job.store_after(context, (ty, a * b / 2 + 1), |spectrum| {
+            self.halves().into_iter().try_for_each(|(in_work, in_spectrum, conjugates)| {
+                self.copy((&work, in_work), (spectrum, in_spectrum), conjugates)
+            })
+        })
     }
 
     fn complex_to_real(&self) -> Result<()> {
-        let Long { job, a, b, .. } = *self;
-        let (len, half) = (a * b / 2 + 1, a / 2 + 1);
-        let spectrum = match plain_source(&job.load) {
-            Some(source) if job.load.shape[self.axis] == len => source.clone(),
-            _ => self.stored(job.load.clone(), len)?,
-        };
+        let Long { job, context, a, b, .. } = *self;
+        let (spectrum, half) = (job.stored_input(context, a * b / 2 + 1)?, a / 2 + 1);
         let (work, grid) =
-            (self.room(spectrum.store.ty, b * half, half), Grid::row_major([b, half]));
+            (job.room(context, spectrum.store.ty, b * half, half), Grid::row_major([b, half]));
         for (in_work, in_spectrum, conjugates) in self.halves() {
             self.copy((&spectrum, in_spectrum), (&work, in_work), conjugates)?;
         }
@@ -127,7 +123,7 @@ impl Long<'_> {
             self.stage(Form::Complex, b, self.reading(&work, grid), self.writing(&work, grid));
         self.run(self.twiddled(first))?;
         let load = self.reading(&work, Grid::column_major([half, b]));
-        let room = || self.room(job.precision.real(), a * b, b);
+        let room = || job.room(context, job.precision.real(), a * b, b);
         self.finish(Form::ComplexToReal, load, Grid::row_major([a, b]), room)
     }
 
@@ -154,13 +150,7 @@ impl Long<'_> {
             None => self.on_grid(job.store.clone(), grid),
         };
         self.run(FourierJob { scale: job.scale, ..self.stage(form, grid.lens[0], load, store) })?;
-        all.map_or(Ok(()), |all| self.store_from(all))
-    }
-
-    fn store_from(&self, values: Placed) -> Result<()> {
-        let mut store = self.job.store.clone();
-        store.loads[0] = values;
-        store.run(self.context)
+        all.map_or(Ok(()), |all| job.store_from(self.context, all))
     }
 
     fn run(&self, stage: FourierJob) -> Result<()> {
@@ -179,40 +169,14 @@ impl Long<'_> {
         FourierJob { twiddles: Some(twiddles), ..stage }
     }
 
-    /// The job's shape with another length along the long axis.
-    fn shape(&self, len: usize) -> Lengths {
-        let mut shape = self.job.shape.clone();
-        shape[self.axis] = len;
-        shape
-    }
-
-    /// A new array with `len` points along the long axis, of which `rows` share a column.
-    fn room(&self, ty: Type, len: usize, rows: usize) -> Placed {
-        let shape = self.shape(len);
-        let rows = rows * count(&shape[self.axis + 1..]);
-        Placed::whole(Store::fresh(self.context, ty, count(&shape), rows), &shape)
-    }
-
-    /// `load`, or if it has fewer than `len` points, a load of them with zeros after.
-    fn padded(&self, load: Job, len: usize) -> Result<Job> {
-        if load.shape[self.axis] == len {
-            return Ok(load);
-        }
-        Ok(self.job.reading(&self.stored(load, len)?, &self.shape(len)))
-    }
-
-    /// What `load` gives, and zeros after it up to `len`.
-    fn stored(&self, load: Job, len: usize) -> Result<Placed> {
-        let (ty, given) = (load.result_types().next().expect("it has one"), load.shape[self.axis]);
-        let all = self.room(ty, len, len);
-        if given < len {
-            let mut builder = Builder::new();
-            let zero = builder.constant(Literal::number(ty, 0.0));
-            let zeros =
-                Job::new(builder.finish(&[zero]), &self.shape(len), Ending::Store, load.origin);
-            zeros.storing(all.clone()).part(self.axis, given..len).run(self.context)?;
-        }
-        load.storing(all.clone()).run(self.context).map(|()| all)
+    /// The load, with any zeros that pad it, over the points (i, j).
+    fn signal(&self) -> Result<Job> {
+        let Long { job, axis, a, b, .. } = *self;
+        let grid = Grid::row_major([a, b]);
+        Ok(match job.load.shape[axis] == a * b {
+            true => self.on_grid(job.load.clone(), grid),
+            false => self.reading(&job.stored_input(self.context, a * b)?, grid),
+        })
     }
 
     fn copy(&self, from: (&Placed, Grid), to: (&Placed, Grid), conjugates: bool) -> Result<()> {
@@ -220,7 +184,7 @@ impl Long<'_> {
         let value = builder.load(0, from.0.store.ty);
         let value = if conjugates { builder.unary(Unary::Conj, value) } else { value };
         let (formula, outputs) = (builder.finish(&[value]), self.writing(to.0, to.1).outputs);
-        Job { formula, outputs, ..self.reading(from.0, from.1) }.run(self.context)
+        Job { formula, outputs, ..self.reading(from.0, from.1) }.run_on_cores(self.context)
     }
 
     fn reading(&self, placed: &Placed, grid: Grid) -> Job {
@@ -244,13 +208,5 @@ impl Long<'_> {
         job.input_layouts().for_each(divide);
         job.outputs.iter_mut().for_each(|output| divide(&mut output.layout));
         job
-    }
-}
-
-/// What `job` loads, if that is all that it computes.
-fn plain_source(job: &Job) -> Option<&Placed> {
-    match job.formula.nodes() {
-        [node] if node.op == Op::Load(0) => job.loads.first(),
-        _ => None,
     }
 }

@@ -2,8 +2,10 @@
 //!
 //! A device takes whole transforms, so only the other axes are cut for it. For the cores, what does
 //! not fit their caches is first taken apart into stages: by axes (`stages`), and one long axis into
-//! two (`long`).
+//! two (`long`), if need be at another length (`chirp`).
 
+mod chirp;
+mod line;
 mod long;
 mod stages;
 mod task;
@@ -13,7 +15,7 @@ use std::sync::Arc;
 
 use quadriga_fft::cpu::Twiddles;
 use quadriga_fft::{Direction, Form, Precision};
-use quadriga_fusion::{Ending, PerAxis};
+use quadriga_fusion::{Ending, PerAxis, Type};
 
 use super::cut::MOST_PIECES;
 use super::job::{Job, Placed};
@@ -22,10 +24,6 @@ use crate::array::context::Context;
 use crate::array::store::{Store, overlap};
 use crate::array::view::{Lengths, count};
 use crate::{Result, WorkerClass};
-
-/// Lines that lie side by side in memory are parted only at multiples of this, so that pieces
-/// share no cache line.
-const NARROWEST_STRIP: usize = 16;
 
 /// Like a [`Transform`](quadriga_fft::Transform), and never empty. Its `load` is no longer than its
 /// input, and its `axes` ascend, but for a halved one.
@@ -54,8 +52,7 @@ impl FourierJob {
     ) -> Result<Option<Arc<Store>>> {
         let is_safe = |target: &Placed| self.parts().all(|part| part.reads_only_in_place(target));
         let Some(target) = target.filter(is_safe) else {
-            let ty = self.store.result_types().next().expect("it has a result");
-            let store = Store::for_shape(context, ty, &self.store.shape);
+            let store = Store::for_shape(context, self.store.result_type(), &self.store.shape);
             return self.fill(context, store).map(Some);
         };
         self.store.outputs = vec![target];
@@ -104,7 +101,7 @@ impl FourierJob {
         let is_small = |piece: &FourierJob| piece.points() <= share && fits(&limits, piece);
         // If one transform is too much, then so is every piece.
         let one = self.other_axes().fold(self.clone(), |job, axis| job.part(axis, 0..1));
-        let pieces = if fits(&site, &one) { self.bisect(is_small) } else { vec![one] };
+        let pieces = if fits(&site, &one) { self.bisect(1, is_small) } else { vec![one] };
         match pieces.iter().find(|piece| !fits(&site, piece)) {
             Some(_) if context.cores > 0 => self.run_in_stages(context, Site::cores(context)),
             Some(piece) => Err(piece.too_large(&site)),
@@ -172,12 +169,13 @@ impl FourierJob {
         }
     }
 
-    /// Halves it until each piece `is_small`, or can be halved no more.
-    fn bisect(&self, is_small: impl Fn(&FourierJob) -> bool) -> Vec<FourierJob> {
+    /// Halves it until each piece `is_small`, or can be halved no more. Lines that lie side by side
+    /// in memory are parted only at multiples of `strip`.
+    fn bisect(&self, strip: usize, is_small: impl Fn(&FourierJob) -> bool) -> Vec<FourierJob> {
         let (mut pieces, mut rest) = (Vec::new(), vec![self.clone()]);
         while let Some(job) = rest.pop() {
             let is_done = is_small(&job) || pieces.len() >= MOST_PIECES;
-            match if is_done { None } else { job.halves() } {
+            match if is_done { None } else { job.halves(strip) } {
                 Some([first, second]) => rest.extend([second, first]),
                 None => pieces.push(job),
             }
@@ -186,13 +184,12 @@ impl FourierJob {
     }
 
     /// Along the outermost axis that leaves their outputs in separate rectangles.
-    fn halves(&self) -> Option<[FourierJob; 2]> {
+    fn halves(&self, strip: usize) -> Option<[FourierJob; 2]> {
         let stride = |axis: usize| self.output().layout.strides[axis].unsigned_abs();
         let mut axes: PerAxis<usize> = self.other_axes().collect();
         axes.sort_by_key(|&axis| std::cmp::Reverse(stride(axis)));
         axes.into_iter().find_map(|axis| {
-            let (len, grain) =
-                (self.shape[axis], if stride(axis) == 1 { NARROWEST_STRIP } else { 1 });
+            let (len, grain) = (self.shape[axis], if stride(axis) == 1 { strip } else { 1 });
             let middle = Some(len.div_ceil(grain) / 2 * grain).filter(|&middle| middle > 0)?;
             let halves = [0..middle, middle..len].map(|range| self.clone().part(axis, range));
             let [first, second] = halves.each_ref().map(|half| half.store.area_of(half.output()));
@@ -202,6 +199,10 @@ impl FourierJob {
 }
 
 impl Job {
+    fn result_type(&self) -> Type {
+        self.formula.ty(self.formula.results()[0])
+    }
+
     fn reads(&self, store: &Arc<Store>) -> bool {
         let loaded = self.loads.iter().map(|load| &load.store);
         loaded.chain(&self.gathers).any(|other| Arc::ptr_eq(other, store))

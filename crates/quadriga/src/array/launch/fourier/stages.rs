@@ -6,7 +6,7 @@
 use quadriga_fft::Form;
 use quadriga_fft::cpu::BLOCK_BYTES;
 
-use super::{FourierJob, NARROWEST_STRIP};
+use super::FourierJob;
 use crate::Result;
 use crate::array::context::Context;
 use crate::array::launch::job::{Job, Placed};
@@ -14,6 +14,9 @@ use crate::array::launch::site::Site;
 use crate::array::store::{Store, column_length};
 use crate::array::view::{Lengths, count};
 
+/// Lines that lie side by side in memory go to one core in multiples of this, so that cores share no
+/// cache line.
+const NARROWEST_STRIP: usize = 16;
 /// An output of this size has mostly left the caches by the time that it is read.
 const UNCACHED_BYTES: usize = 32 << 20;
 
@@ -21,17 +24,20 @@ impl FourierJob {
     /// `site` is for the cores, or leaves the choice to the scheduler.
     pub(super) fn run_in_stages(self, context: &Context, site: Site) -> Result<()> {
         let (outer, inner) = self.axes.split_at(self.outer_axes(&self.axes));
-        let factors = self.axes.iter().find_map(|&axis| self.factors(axis));
-        match factors {
-            None if outer.is_empty() => self.run_as_one_stage(context, site),
-            Some(_) if self.middle.is_some() => self.run_there_then_back(context),
-            Some(factors) if outer.is_empty() => self.run_long(context, factors),
+        let is_shared = |&axis: &usize| self.factors(axis).is_some() || self.is_worth_a_chirp(axis);
+        match self.axes.iter().any(is_shared) {
+            false if outer.is_empty() => self.run_as_one_stage(context, site),
+            true if self.middle.is_some() => self.run_there_then_back(context),
+            true if outer.is_empty() => match self.factors(self.axis()) {
+                Some(factors) => self.run_long(context, factors),
+                None => self.run_as_convolution(context),
+            },
             _ if self.form == Form::ComplexToReal => self.run_by_axes(context, outer, inner),
             _ => self.run_by_axes(context, inner, outer),
         }
     }
 
-    fn run_on_cores(self, context: &Context) -> Result<()> {
+    pub(super) fn run_on_cores(self, context: &Context) -> Result<()> {
         self.run_in_stages(context, Site::cores(context))
     }
 
@@ -77,7 +83,7 @@ impl FourierJob {
         if self.points() <= share {
             return self.submit(context, &site, 0, self.bypasses_cache());
         }
-        let cut = |job: &FourierJob| job.bisect(|piece| piece.points() <= share);
+        let cut = |job: &FourierJob| job.bisect(NARROWEST_STRIP, |piece| piece.points() <= share);
         let (mut pieces, mut copy) = (cut(&self), None);
         let Job { shape, origin, .. } = &self.store;
         if 2 * pieces.len() <= context.cores
@@ -93,7 +99,7 @@ impl FourierJob {
         }
         let bypasses_cache = self.bypasses_cache();
         pieces.into_iter().try_for_each(|piece| piece.submit(context, &site, 0, bypasses_cache))?;
-        copy.map_or(Ok(()), |copy| copy.storing(self.output().clone()).run(context))
+        copy.map_or(Ok(()), |copy| copy.storing(self.output().clone()).run_on_cores(context))
     }
 
     /// Contiguous lines that are transformed in place are in the cache already.
@@ -113,11 +119,7 @@ impl FourierJob {
             && !self.parts().skip(1).any(|part| after_values(part).reads(store))
     }
 
-    /// Room for the spectrum.
-    fn work_area(&self, context: &Context) -> Placed {
-        if self.can_work_in_output() {
-            return self.output().clone();
-        }
+    fn room_for_spectrum(&self, context: &Context) -> Placed {
         let shape = self.spectrum_shape();
         let rows = self.rows_for_cores(&Site::cores(context), &shape);
         let rows = rows.unwrap_or_else(|| column_length(&shape));
@@ -133,7 +135,11 @@ impl FourierJob {
 
     /// Transforms along `early`, and then along `late`. With a middle, it comes back along `early`.
     fn run_by_axes(&self, context: &Context, early: &[usize], late: &[usize]) -> Result<()> {
-        let (work, spectrum) = (self.work_area(context), self.spectrum_shape());
+        let spectrum = self.spectrum_shape();
+        let work = match self.can_work_in_output() {
+            true => self.output().clone(),
+            false => self.room_for_spectrum(context),
+        };
         let (early_form, late_form) = match self.form {
             Form::ComplexToReal => (Form::Complex, self.form),
             form => (form, Form::Complex),
@@ -157,17 +163,16 @@ impl FourierJob {
     /// Stores the spectrum, and makes the middle the load of a transform of its own.
     fn run_there_then_back(self, context: &Context) -> Result<()> {
         let mut middle = self.middle.clone().expect("it goes there and back");
-        let (spectrum, ty) = (self.spectrum_shape(), self.precision.complex());
-        let unset = Placed::whole(Store::for_shape(context, ty, &spectrum), &spectrum);
-        let store = self.writing(&unset, &spectrum);
-        let mut there = self.stage(self.form, &self.axes, self.load.clone(), store);
-        let rows = there.rows_for_cores(&Site::cores(context), &spectrum);
-        let store =
-            rows.map_or(unset.store, |rows| Store::fresh(context, ty, count(&spectrum), rows));
-        middle.loads[0] = Placed::whole(store, &spectrum);
-        there.store = self.writing(&middle.loads[0], &spectrum);
-        there.run_on_cores(context)?;
+        middle.loads[0] = self.clone().into_spectrum(context)?;
         self.way_back(&self.axes, middle).run_on_cores(context)
+    }
+
+    /// Submits only the load and the first transform, unscaled, into a new array.
+    pub(super) fn into_spectrum(self, context: &Context) -> Result<Placed> {
+        let spectrum = self.room_for_spectrum(context);
+        let store = self.writing(&spectrum, &self.spectrum_shape());
+        FourierJob { middle: None, scale: 1.0, store, ..self }.run_on_cores(context)?;
+        Ok(spectrum)
     }
 
     /// The last stage of a transform with a middle.
