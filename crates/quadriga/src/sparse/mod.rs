@@ -20,6 +20,7 @@
 mod batch;
 mod columns;
 mod direct;
+pub mod eigen;
 mod error;
 mod krylov;
 mod matrix;

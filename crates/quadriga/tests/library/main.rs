@@ -1,6 +1,7 @@
 //! The public interface, on each mix of workers.
 
 mod arrays;
+mod eigen;
 mod fft;
 mod linalg;
 mod sparse;
