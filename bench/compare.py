@@ -6,6 +6,7 @@
 `dense` needs an NVIDIA GPU, SciPy and threadpoolctl. `tasks` needs an NVIDIA GPU and the
 programs that `make -C bench/peers` builds. `arrays` needs an NVIDIA GPU, CuPy and numexpr.
 `fft` needs an NVIDIA GPU, CuPy, PyTorch, SciPy and FFTW's shared libraries.
+`reading` needs SciPy, and 1 GB in the temporary folder.
 """
 
 import argparse
@@ -235,6 +236,14 @@ def multigrid(programs: Programs) -> Iterator[str]:
     yield line("CG with multigrid, Poisson 128³, cores, with set-up", mine, peer)
 
 
+def reading(programs: Programs) -> Iterator[str]:
+    order = 2_000_000
+    for name, how in [("read", "by columns"), ("read-shuffled", "shuffled")]:
+        mine, (peer,) = programs.ours(name, order, "cpu"), programs.peer("mmread.py", order, how)
+        times = f"{mine.seconds * 1e3:.0f} ms | {peer.name}: {peer.seconds * 1e3:.0f} ms"
+        yield f"| Reading a 1 GB `.mtx`, {how} | {times} | {peer.seconds / mine.seconds:.2f}x |"
+
+
 def smallest_task(workers: int, timings: Sequence[Timing]) -> Timing:
     """The spin at which the workers are 50% efficient, interpolated on a logarithmic scale."""
     points = [
@@ -298,6 +307,7 @@ def main() -> None:
         "arrays": arrays,
         "fft": fft,
         "multigrid": multigrid,
+        "reading": reading,
         "tasks": tasks,
     }
     parser = argparse.ArgumentParser(description=__doc__)

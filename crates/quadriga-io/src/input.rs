@@ -1,7 +1,7 @@
 //! Opens a file, unpacks it and hands it to the reader for its format.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -55,6 +55,16 @@ fn open_and_read(path: &Path) -> Result<HostMatrix, Error> {
         return Err(Error::unsupported("this is a folder; name a matrix file inside it"));
     }
     let file = File::open(path).map_err(|error| Error::io("open the file", error))?;
+    read_file(path, file)
+}
+
+/// Reads a regular file that may have no name, from its start.
+pub fn read_open(mut file: File) -> Result<HostMatrix, Error> {
+    file.rewind().map_err(Error::reading)?;
+    read_file(Path::new(""), file)
+}
+
+fn read_file(path: &Path, file: File) -> Result<HostMatrix, Error> {
     let metadata = file.metadata().map_err(Error::reading)?;
     let size = metadata.is_file().then_some(metadata.len());
 

@@ -33,7 +33,7 @@ mod values;
 
 pub use description::{Format, Precision, Symmetry};
 pub use error::{Error, ErrorKind};
-pub use input::read;
+pub use input::{read, read_open};
 pub use matrix::HostMatrix;
 pub use output::{Output, write};
 pub use quadriga_core::files::abandon_outputs;

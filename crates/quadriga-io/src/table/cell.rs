@@ -39,10 +39,13 @@ pub(super) fn number(cell: &[u8]) -> Option<Number> {
 
 /// Whether a cell is a name, and not a number, a misspelt one or the mark of a missing one.
 pub(super) fn is_name(cell: &[u8]) -> bool {
-    let is_missing = [&b"NA"[..], b"N/A", b"#N/A"].contains(&cell)
-        || matches!(cell, [b'#', b'A'..=b'Z', .., b'!' | b'?']);
-    let first_word = cell.iter().find(|byte| byte.is_ascii_alphanumeric());
-    !is_missing && !first_word.is_some_and(u8::is_ascii_digit) && number(cell).is_none()
+    let text = String::from_utf8_lossy(cell);
+    let is_missing =
+        ["NA", "N/A", "#N/A", "NULL"].iter().any(|mark| text.eq_ignore_ascii_case(mark))
+            || matches!(cell, [b'#', b'A'..=b'Z', .., b'!' | b'?']);
+    let starts_with_digit =
+        text.chars().find(|c| c.is_alphanumeric()).is_some_and(char::is_numeric);
+    !is_missing && !starts_with_digit && number(cell).is_none()
 }
 
 /// Why a cell that is not a finite number is refused. `column` counts from 0.

@@ -13,6 +13,8 @@ use crate::{Error, Format, HostMatrix, memory};
 pub(super) struct Grid {
     /// The columns that the widest header row fills.
     names: Range<usize>,
+    /// The line of the last header row, if a number is among its words.
+    doubtful_header: Option<u64>,
     block: Option<Block>,
     marks: Marks,
     /// Row after row. `imaginary` ends with the last complex cell.
@@ -44,6 +46,7 @@ impl Grid {
     pub fn new(separator: u8, is_declared: bool) -> Self {
         Grid {
             names: 0..0,
+            doubtful_header: None,
             block: None,
             marks: Marks::new(separator),
             real: Vec::new(),
@@ -63,6 +66,9 @@ impl Grid {
         match &self.block {
             None if cells[0].starts_with(b"# ") => return Ok(()),
             None if cells.iter().all(|cell| cell::is_name(cell)) => {
+                let mut words = cells[filled.start].split(u8::is_ascii_whitespace);
+                self.doubtful_header =
+                    words.any(|word| cell::number(word).is_some()).then_some(line);
                 if filled.len() > self.names.len() {
                     self.names = filled;
                 }
@@ -159,6 +165,11 @@ impl Grid {
                 "{path}, line {}: the row 0, 1, ... is read as numbers; if it is the header that \
                  pandas adds, save with header=False, and if not, write 0.0 to say so",
                 block.line
+            );
+        }
+        if let Some(line) = self.doubtful_header.filter(|_| cols == 1) {
+            tracing::warn!(
+                "{path}, line {line}: this is skipped as a header, though it holds a number"
             );
         }
         if self.could_be_one_column && cols == 2 && rows > 2 {

@@ -64,6 +64,8 @@ fn a_doubtful_table_gets_its_line_and_cause() {
         ("x,y\nl,2\n3,4\n", Some(3), "give every row a name"),
         ("x,y\n1,2,3\n", Some(2), "the header names columns 1 to 2"),
         ("#DIV/0!\n1\n", Some(1), "not a number"),
+        ("n/a\n1\n", Some(1), "not a number"),
+        ("１.５\n1\n", Some(1), "plain ASCII"),
         ("nan\n1\n", Some(1), "is NaN"),
         ("1,1e999\n", Some(1), "overflows"),
         ("1.0 2.0\n", Some(1), "separate cells with commas"),

@@ -6,6 +6,7 @@ mod factor;
 mod fft;
 mod multigrid;
 pub(crate) mod random;
+mod reading;
 mod tasks;
 
 use std::time::{Duration, Instant};
@@ -399,6 +400,20 @@ pub fn all() -> &'static [Benchmark] {
             default_size: 1 << 21,
             needs: None,
             prepare: multigrid::poisson::<true>,
+        },
+        Benchmark {
+            name: "read",
+            summary: "reading a Matrix Market file of 14 entries a column, 1 GB by default",
+            default_size: 2_000_000,
+            needs: None,
+            prepare: |_, order| reading::market(order, false),
+        },
+        Benchmark {
+            name: "read-shuffled",
+            summary: "the same, with the entries out of order",
+            default_size: 2_000_000,
+            needs: None,
+            prepare: |_, order| reading::market(order, true),
         },
         Benchmark {
             name: "empty-task",
