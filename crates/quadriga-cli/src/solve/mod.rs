@@ -1,5 +1,6 @@
 //! `quadriga solve`: reads the system, has the library solve it, and writes X.
 
+mod plot;
 mod summary;
 
 use std::path::{Path, PathBuf};
@@ -9,13 +10,14 @@ use std::{fs, io, mem};
 use clap::ValueEnum;
 use quadriga::Runtime;
 use quadriga::io::{ErrorKind, Output};
-use quadriga::solve::{self, Solver, Stage};
+use quadriga::solve::{self, Report, Solver, Stage};
 
 use crate::answer::{Answer, Complaint};
 use crate::messages;
 use crate::operand::{self, Operand};
 use crate::progress::Progress;
 use crate::settings::Settings;
+use plot::Plot;
 use summary::Run;
 
 #[derive(clap::Args)]
@@ -30,26 +32,31 @@ pub struct Arguments {
     #[arg(short, long, value_name = "X")]
     output: Option<PathBuf>,
 
-    /// auto uses qr (least squares) if A is not square, tries cholesky if it is symmetric with a
-    /// positive diagonal, and otherwise uses lu
+    /// auto chooses from A's size, shape and symmetry and from the memory, and tries the next
+    /// choice if one fails
     #[arg(long, default_value = "auto", ignore_case = true)]
     method: Method,
 
-    /// The precision of the factors and of X, whatever that of the files
+    /// The preconditioner of cg, bicgstab or gmres; naming one makes auto iterate
+    #[arg(long, value_name = "NAME", default_value = "auto", ignore_case = true)]
+    precond: Preconditioner,
+
+    /// The precision of X and of the work, whatever that of the files
     #[arg(long, default_value = "f64", ignore_case = true)]
     precision: Precision,
 
-    /// Warn if the relative residual is above this [default: 1e-8, or 1e-5 in f32]
+    /// The relative residual that an iteration must reach, and above which a direct method warns
+    /// [default: 1e-8, or 1e-5 in f32]
     #[arg(long, value_parser = tolerance, allow_hyphen_values = true)]
     tol: Option<f64>,
 
-    /// Has no effect on a direct method
+    /// The most iterations for a right-hand side [default: 20000 for the last choice]
     #[arg(long, value_name = "N")]
-    max_iter: Option<u64>,
+    max_iter: Option<usize>,
 
-    /// Has no effect on a direct method
-    #[arg(long, value_name = "NAME", ignore_case = true)]
-    precond: Option<Preconditioner>,
+    /// Draw the residual against the iterations in this .svg file, even if the solve fails
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -58,6 +65,10 @@ enum Method {
     Cholesky,
     Lu,
     Qr,
+    SparseDirect,
+    Cg,
+    Bicgstab,
+    Gmres,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -70,6 +81,11 @@ enum Precision {
 enum Preconditioner {
     Auto,
     None,
+    Jacobi,
+    Ic0,
+    Ilu0,
+    Ilut,
+    Amg,
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {
@@ -84,14 +100,15 @@ pub fn run(arguments: &Arguments, settings: &Settings, as_json: bool) -> Result<
     }
     arguments.protect_inputs()?;
     let output = arguments.output.as_ref().map(Output::create).transpose()?;
+    let plot = arguments.plot.as_deref().map(Plot::create).transpose()?;
     let runtime = settings.start_runtime()?;
-    if arguments.max_iter.is_some() || arguments.precond.is_some() {
-        messages::note("a direct method does not iterate, so it ignores --max-iter and --precond");
-    }
 
     let run = Progress::during(Some(&runtime), |progress| {
         read_solve_write(arguments, &runtime, output, progress)
     })?;
+    if let Some(plot) = plot {
+        plot.draw(&arguments.a.display().to_string(), &run.report, arguments.tolerance())?;
+    }
     let mut answer = run.into_answer(arguments, &runtime.statistics());
     if x_is_printed {
         messages::write(&console::strip_ansi_codes(&mem::take(&mut answer.text)));
@@ -121,6 +138,7 @@ fn read_solve_write(
         Err(error) => return Err(error.into()),
     };
     let solve = lap();
+    arguments.tell_of(&report);
     report.warnings.iter().for_each(|warning| messages::warning(warning));
 
     let mut write = None;
@@ -137,27 +155,72 @@ fn read_solve_write(
 
 impl Arguments {
     fn protect_inputs(&self) -> Result<(), Complaint> {
-        let Some(output) = &self.output else { return Ok(()) };
-        for (name, input) in [("A", Some(&self.a)), ("B", self.b.as_ref())] {
-            if let Some(input) = input.filter(|input| is_same_file(input, output)) {
-                return Err(Complaint::trouble(format!(
-                    "-o {} would replace {name}, which is read from {}; give X a file of its own",
-                    output.display(),
-                    input.display()
-                )));
+        for (flag, output, content) in
+            [("-o", &self.output, "X"), ("--plot", &self.plot, "the plot")]
+        {
+            let Some(output) = output else { continue };
+            for (name, input) in [("A", Some(&self.a)), ("B", self.b.as_ref())] {
+                if let Some(input) = input.filter(|input| is_same_file(input, output)) {
+                    return Err(Complaint::trouble(format!(
+                        "{flag} {} would replace {name}, which is read from {}; give {content} a file of its own",
+                        output.display(),
+                        input.display()
+                    )));
+                }
             }
         }
         Ok(())
     }
 
     fn solver<'a>(&self) -> Solver<'a> {
-        let solver = Solver::new().precision(self.precision()).method(match self.method {
+        let solver = Solver::new().precision(self.precision()).tolerance(self.tolerance());
+        let solver = solver.method(match self.method {
             Method::Auto => solve::Method::Auto,
             Method::Cholesky => solve::Method::Cholesky,
             Method::Lu => solve::Method::Lu,
             Method::Qr => solve::Method::Qr,
+            Method::SparseDirect => solve::Method::SparseDirect,
+            Method::Cg => solve::Method::Cg,
+            Method::Bicgstab => solve::Method::Bicgstab,
+            Method::Gmres => solve::Method::Gmres,
         });
-        self.tol.into_iter().fold(solver, Solver::tolerance)
+        let solver = solver.preconditioner(match self.precond {
+            Preconditioner::Auto => solve::Preconditioner::Auto,
+            Preconditioner::None => solve::Preconditioner::None,
+            Preconditioner::Jacobi => solve::Preconditioner::Jacobi,
+            Preconditioner::Ic0 => solve::Preconditioner::Ic0,
+            Preconditioner::Ilu0 => solve::Preconditioner::Ilu0,
+            Preconditioner::Ilut => solve::Preconditioner::Ilut,
+            Preconditioner::Amg => solve::Preconditioner::Amg,
+        });
+        self.max_iter.into_iter().fold(solver, Solver::max_iterations)
+    }
+
+    /// Notes the choices that gave way to others, and the flags that had no effect.
+    fn tell_of(&self, report: &Report) {
+        for (attempt, next) in report.attempts.iter().zip(report.attempts.iter().skip(1)) {
+            // What follows the cause is advice for those who have no next choice.
+            let cause = attempt.setback.as_deref().and_then(|setback| setback.split("; ").next());
+            messages::note(&format!(
+                "{}; so {} was tried",
+                cause.unwrap_or_default(),
+                summary::name(next)
+            ));
+        }
+        let has_iterated = report.attempts.iter().any(|attempt| attempt.preconditioner.is_some());
+        let is_meant_to = self.max_iter.is_some() || !matches!(self.precond, Preconditioner::Auto);
+        if is_meant_to && !has_iterated {
+            messages::note(
+                "a direct method does not iterate, so it ignores --max-iter and --precond",
+            );
+        }
+        if self.plot.is_some() && !has_iterated {
+            messages::note("a direct method's plot is one step; --method cg or gmres iterates");
+        }
+    }
+
+    fn tolerance(&self) -> f64 {
+        self.tol.unwrap_or(Solver::default_tolerance(self.precision()))
     }
 
     fn precision(&self) -> quadriga::io::Precision {
@@ -173,6 +236,16 @@ fn show(stage: Stage, progress: &Progress<'_>) {
         Stage::Prepare => progress.begin("Preparing the matrix"),
         Stage::Factor { method, flops, .. } => {
             progress.begin_counted(format!("Factoring by {method}"), flops);
+        }
+        Stage::Order => progress.begin("Ordering the unknowns"),
+        Stage::FactorSparse => progress.begin("Factoring by sparse-direct"),
+        Stage::Precondition(kind) => {
+            progress.begin(format!("Setting up the preconditioner {kind}"))
+        }
+        Stage::Iterate { method, side, iteration, residual, .. } => {
+            let column = if side > 0 { format!(", column {}", side + 1) } else { String::new() };
+            progress
+                .begin(format!("{method}{column}: iteration {iteration}, residual {residual:.1e}"));
         }
         Stage::Check => progress.begin("Checking the answer"),
         _ => progress.begin("Solving"),

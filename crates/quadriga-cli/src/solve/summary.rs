@@ -1,6 +1,6 @@
 //! The summary of a solve.
 
-use quadriga::solve::{Failure, Report};
+use quadriga::solve::{Attempt, Failure, Preconditioner, Report};
 use quadriga::{Bytes, Statistics};
 use serde_json::{Value, json};
 
@@ -20,6 +20,14 @@ pub struct Run {
     pub write: Option<f64>,
 }
 
+/// Such as `lu`, or `cg with amg`.
+pub fn name(attempt: &Attempt) -> String {
+    match attempt.preconditioner.filter(|&kind| kind != Preconditioner::None) {
+        Some(kind) => format!("{} with {kind}", attempt.method),
+        None => attempt.method.to_string(),
+    }
+}
+
 impl Run {
     pub fn into_answer(self, arguments: &Arguments, statistics: &Statistics) -> Answer {
         let mut json = self.json(arguments);
@@ -36,15 +44,25 @@ impl Run {
 
     fn json(&self, arguments: &Arguments) -> Value {
         let report = &self.report;
+        let describe = |attempt: &Attempt| {
+            json!({
+                "method": attempt.method.to_string(),
+                "preconditioner": attempt.preconditioner.map(|kind| kind.to_string()),
+                "iterations": attempt.preconditioner.map(|_| attempt.iterations()),
+                "setback": attempt.setback,
+            })
+        };
         json!({
             "method": report.method.to_string(),
+            "preconditioner": report.preconditioner.map(|kind| kind.to_string()),
+            "attempts": report.attempts.iter().map(describe).collect::<Value>(),
             "reason": report.reason,
             "precision": arguments.precision().to_string(),
             "rows": self.rows,
             "cols": self.cols,
             "right_hand_sides": report.right_hand_sides,
             "converged": self.failure.is_none(),
-            "iterations": null,
+            "iterations": report.iterations,
             "residual": report.residual,
             "backward_error": report.backward_error,
             "condition": report.condition,
@@ -67,7 +85,8 @@ impl Run {
             count(self.cols),
             counted(report.right_hand_sides as u64, "right-hand side")
         );
-        let method = format!("{} in {} ({})", report.method, arguments.precision(), report.reason);
+        let method = report.attempts.last().map_or_else(|| report.method.to_string(), name);
+        let method = format!("{method} in {} ({})", arguments.precision(), report.reason);
         let figures = [
             ("residual", report.residual, "|B - AX| / |B|"),
             (
@@ -79,6 +98,7 @@ impl Run {
             ("condition", report.condition, "at least, with rows and columns scaled"),
         ];
         let mut facts = vec![("method", method)];
+        facts.extend(report.iterations.map(|iterations| ("iterations", count(iterations))));
         facts.extend(figures.into_iter().filter_map(|(label, figure, meaning)| {
             Some((label, format!("{:8} {}", rough(figure?), console::style(meaning).dim())))
         }));
@@ -95,13 +115,15 @@ impl Run {
             (None, Some(_)) => facts.push(("output", "none; keep X with -o FILE".into())),
             (None, None) => {}
         }
+        facts.extend(arguments.plot.as_ref().map(|path| ("plot", path.display().to_string())));
         sheet(&title, &facts)
     }
 
     fn times(&self) -> String {
         let mut parts = format!("read {}, solve {}", time(self.read), time(self.solve));
         if let Some(factor) = self.report.factor_time {
-            parts += &format!(" (factoring {})", time(factor.as_secs_f64()));
+            let work = if self.report.iterations.is_some() { "set-up" } else { "factoring" };
+            parts += &format!(" ({work} {})", time(factor.as_secs_f64()));
         }
         if let Some(write) = self.write {
             parts += &format!(", write {}", time(write));

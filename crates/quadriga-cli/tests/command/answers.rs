@@ -165,8 +165,16 @@ fn auto_measures_symmetry_and_says_what_it_chose() {
 #[test]
 fn penalty_rows_do_not_hide_a_wrong_answer() {
     let sandbox = Sandbox::new();
-    let device = (&*DEVICE.selector, if DEVICE.is_gpu { 100 } else { 30 }, "auto");
-    for (devices, side, method) in [("cpu", 100, "auto"), ("cpu", 30, "lu"), device] {
+    let (device, jacobi) = (&*DEVICE.selector, "cg --precond jacobi");
+    for (devices, side, method, tolerance) in [
+        ("cpu", 100, "auto", 1e-10),
+        ("cpu", 30, "lu", 1e-10),
+        (device, 30, "auto", 1e-10),
+        ("cpu", 100, jacobi, 1e-6),
+        ("cpu", 100, "cg", 1e-6),
+        ("cpu", 100, "gmres", 1e-6),
+        (device, 100, jacobi, 1e-6),
+    ] {
         // A linear function is its own discrete harmonic extension.
         let height = |point: usize| 1.0 + (point % side) as f64 + 2.0 * (point / side) as f64;
         let is_edge = |p: usize| [p % side, p / side].iter().any(|&at| at == 0 || at == side - 1);
@@ -176,7 +184,11 @@ fn penalty_rows_do_not_hide_a_wrong_answer() {
         let line = format!("a.mtx b.npy -o x.npy --method {method} --devices {devices}");
         assert_eq!(sandbox.solve(&line)["warnings"].as_array().unwrap().len(), 0);
         let expected: Vec<f64> = (0..side * side).map(height).collect();
-        assert_close(&sandbox.get("x.npy"), &expected, 1e-10);
+        // The tolerance is relative to the largest height.
+        let misses =
+            entries(&sandbox.get("x.npy")).into_iter().zip(expected).map(|(x, y)| (x - y).norm());
+        let miss = misses.fold(0.0, f64::max) / height(side * side - 1);
+        assert!(miss <= tolerance, "{line}: {miss:e}");
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::matrices::{from_fn, product, residual};
-use crate::sandbox::{Collected, DEVICE, Ran, collected, each_worker, number};
+use crate::sandbox::{Collected, DEVICE, Ran, Sandbox, collected, each_worker, number};
 use crate::verdicts::expect_no;
 
 /// Larger matrices take too long without a GPU.
@@ -30,7 +30,7 @@ struct Conditions {
 const PLAIN: Conditions = Conditions { is_capped: false, is_eager: false };
 const CAPPED: Conditions = Conditions { is_capped: true, ..PLAIN };
 
-/// Solves each square, nonsingular matrix, and shows `check` the workers' reports. Under any but
+/// Solves each square, nonsingular matrix as a dense one, and shows `check` the workers' reports. Under any but
 /// plain conditions, it takes only the large ones.
 fn solve_all(devices: &str, conditions: Conditions, check: impl Fn(&[Value])) {
     let Conditions { is_capped, is_eager } = conditions;
@@ -41,7 +41,8 @@ fn solve_all(devices: &str, conditions: Conditions, check: impl Fn(&[Value])) {
             continue;
         }
         let sandbox = file.sandbox();
-        let mut command = sandbox.command("solve a -o x.npy --json");
+        let method = if file.text("positive_definite") == "yes" { "cholesky" } else { "lu" };
+        let mut command = sandbox.command(&format!("solve a -o x.npy --json --method {method}"));
         command.env("QUADRIGA_DEVICES", devices);
         if is_eager {
             command.env("QUADRIGA_SCHEDULER", "eager");
@@ -53,14 +54,30 @@ fn solve_all(devices: &str, conditions: Conditions, check: impl Fn(&[Value])) {
         eprintln!("{name} on {devices}");
         let object = Ran::of(&mut command).expect(0, &[]).json();
         eprintln!("  residual {}, {} s", object["residual"], object["seconds"]["solve"]);
-        let is_definite = file.text("positive_definite") == "yes";
-        assert_eq!(object["method"], if is_definite { "cholesky" } else { "lu" });
         assert!(number(&object["residual"]) < 1e-10, "{object}");
-
-        let a = sandbox.get("a");
-        let b = product(&a, &from_fn(a.cols(), 1, |_, _| 1.0));
-        assert!(residual(&a, &sandbox.get("x.npy"), &b) < 1e-10);
+        assert!(true_residual(&sandbox) < 1e-10);
         check(object["workers"].as_array().unwrap());
+    }
+}
+
+fn true_residual(sandbox: &Sandbox) -> f64 {
+    let a = sandbox.get("a");
+    residual(&a, &sandbox.get("x.npy"), &product(&a, &from_fn(a.cols(), 1, |_, _| 1.0)))
+}
+
+#[test]
+fn with_default_flags_each_reaches_the_tolerance_or_is_called_singular() {
+    let with_gpu = [DEVICE.selector.clone(), format!("cpu,{}", DEVICE.selector)];
+    for devices in with_gpu.iter().map(String::as_str).filter(|_| DEVICE.is_gpu).chain(["cpu"]) {
+        for file in collected("matrices") {
+            let (sandbox, line) = (file.sandbox(), format!("a --devices {devices}"));
+            if is_singular(&file) {
+                expect_no(&sandbox, &line, &["singular"]);
+            } else {
+                sandbox.solve(&format!("{line} -o x.npy"));
+                assert!(true_residual(&sandbox) <= 1e-8, "{} on {devices}", file.text("file"));
+            }
+        }
     }
 }
 

@@ -16,6 +16,25 @@ fn counts_come_after_expansion_and_summing() {
 }
 
 #[test]
+fn scipy_archives_and_spreadsheets_are_described() {
+    let sandbox = Sandbox::new();
+    let archive = include_bytes!("../../../quadriga-io/tests/files/scipy/csr.npz");
+    std::fs::write(sandbox.path("a.npz"), archive).unwrap();
+    let object = sandbox.run("info a.npz --json").expect(0, &[]).json();
+    assert!(object["format"] == "SciPy .npz" && object["nonzeros"] == 7);
+    for (text, cols, warnings) in [
+        ("1,5\n2,5\n3,5\n", 2, 1),
+        ("sep=;\n1,5\n2,5\n3,5\n", 1, 0),
+        ("about 3\n1\n", 1, 1),
+        ("0,1\n1.5,2\n3,4\n", 2, 1),
+    ] {
+        let object = sandbox.put_text("b.csv", text).run("info b.csv --json").expect(0, &[]).json();
+        assert!(object["format"] == "CSV" && object["cols"] == cols);
+        assert_eq!(object["warnings"].as_array().unwrap().len(), warnings, "{object}");
+    }
+}
+
+#[test]
 fn a_generated_matrix_is_described_without_being_stored() {
     let object = Sandbox::new().run("info poisson3d:1000 --json").expect(0, &[]).json();
     assert_eq!([&object["rows"], &object["nonzeros"]], [1_000_000_000, 6_994_000_000u64]);

@@ -20,6 +20,7 @@ mod refusals;
 mod report;
 mod sandbox;
 mod selftest;
+mod sparse;
 mod tune;
 mod verdicts;
 mod verify;

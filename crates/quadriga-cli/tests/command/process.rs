@@ -49,6 +49,16 @@ fn a_signal_ends_a_solve_at_once_and_leaves_nothing() {
 }
 
 #[test]
+fn a_signal_ends_an_iteration_at_once_and_leaves_nothing() {
+    let sandbox = Sandbox::new();
+    let line = "solve poisson2d:1000 --method cg --precond none -o x.npy --plot p.svg";
+    let mut child = sandbox.command(line).spawn().unwrap();
+    wait_until(&mut child, |process| resident_bytes(process) > 120_000_000);
+    expect_prompt_end(child, libc::SIGINT);
+    assert_eq!(sandbox.files(), [""; 0]);
+}
+
+#[test]
 fn a_signal_during_the_write_keeps_the_old_file() {
     let sandbox = Sandbox::new();
     sandbox.put("b.npy", &random::<f64>(20, 100_000, 1)).put_text("x.mtx.gz", "old");

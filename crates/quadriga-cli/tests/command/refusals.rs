@@ -18,8 +18,8 @@ fn expect_refusal(sandbox: &Sandbox, line: &str, phrases: &[&str]) {
 fn unknown_choices_are_refused_with_the_list() {
     let sandbox = Sandbox::new();
     for (line, phrases) in [
-        ("solve spd:4 --method cg", &["auto, cholesky, lu", "cg"][..]),
-        ("solve spd:4 --precond amg", &["auto, none", "amg"]),
+        ("solve spd:4 --method sor", &["auto, cholesky, lu", "sor"][..]),
+        ("solve spd:4 --precond ssor", &["auto, none", "ssor"]),
         ("solve spd:4 --precision f16", &["f32, f64"]),
         ("solve spd:4 --tol -1e-3", &["above 0"]),
         ("solve spd:4 --tol nan", &["above 0"]),
@@ -56,17 +56,19 @@ fn shapes_that_make_no_system_are_named() {
     let sandbox = Sandbox::new();
     sandbox.put("wide.mtx", &random::<f64>(2, 3, 1));
     expect_refusal(&sandbox, "solve wide.mtx --method lu", &["2 x 3", "square", "qr"]);
+    expect_refusal(&sandbox, "solve wide.mtx --method gmres", &["2 x 3", "square", "qr"]);
     expect_refusal(&sandbox, "solve spd:5 wide.mtx", &["5 x 5", "2 x 3"]);
     expect_refusal(&sandbox, "solve spd:3 wide.mtx", &["transpose"]);
 }
 
 #[test]
-fn cholesky_shows_where_a_matrix_is_not_symmetric() {
+fn what_needs_symmetry_shows_where_a_matrix_is_not_symmetric() {
     let sandbox = Sandbox::new();
     let entry = |row, col| if row == col || (row, col) == (280, 590) { 5.0 } else { 0.0 };
     sandbox.put("a.npy", &from_fn(600, 600, entry));
     let phrases = ["not symmetric", "A(591, 281) is 0", "A(281, 591) is 5"];
     expect_refusal(&sandbox, "solve a.npy --method cholesky", &phrases);
+    expect_refusal(&sandbox, "solve a.npy --method cg", &phrases);
 }
 
 #[test]

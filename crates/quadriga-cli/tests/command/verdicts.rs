@@ -79,7 +79,7 @@ fn cholesky_names_the_pivot_of_an_indefinite_matrix() {
 }
 
 #[test]
-fn growth_in_the_factors_fails_the_scaled_residual() {
+fn growth_in_the_factors_fails_lu_and_sends_auto_to_qr() {
     let wilkinson = |order: usize| {
         let below = |row, col| if row > col { -1.0 } else { 0.0 };
         from_fn(order, order, |i, j| if i == j || j + 1 == order { 1.0 } else { below(i, j) })
@@ -89,13 +89,14 @@ fn growth_in_the_factors_fails_the_scaled_residual() {
     sandbox.put("overflowing.npy", &wilkinson(200));
     for devices in each_worker() {
         for b in ["", "b.npy"] {
-            let line = format!("a.npy {b} --devices {devices}");
+            let line = format!("a.npy {b} --method lu --devices {devices}");
             let object = expect_no(&sandbox, &line, &["scaled residual"]);
             assert!(number(&object["residual"]) > 1e-3);
         }
-        let line = format!("overflowing.npy --precision f32 --devices {devices}");
+        let line = format!("overflowing.npy --method lu --precision f32 --devices {devices}");
         assert!(expect_no(&sandbox, &line, &["not finite"])["residual"].is_null());
     }
+    assert_eq!(sandbox.solve("a.npy b.npy")["method"], "qr");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use quadriga_core::{Scalar, host};
 use quadriga_opencl::DeviceKind;
 use quadriga_runtime::{Runtime, WorkerKind, capacity};
 
-use super::Error;
+use super::{Error, Method, Source};
 
 /// Checks a dense solve in `T` with an A of this shape and `sides` columns, which is judged in `W`.
 pub(super) fn admit<T: Scalar, W: Scalar>(
@@ -12,13 +12,10 @@ pub(super) fn admit<T: Scalar, W: Scalar>(
     (rows, cols): (usize, usize),
     sides: usize,
 ) -> Result<(), Error> {
+    require_precision::<T>(runtime)?;
     let workers = runtime.statistics().workers;
     let mut devices = workers.into_iter().filter(|worker| worker.kind != WorkerKind::Core);
-    let able = capacity(runtime, T::NEEDS_F64);
     let working = capacity(runtime, false).devices;
-    if able.cores == 0 && able.devices.is_empty() && !working.is_empty() {
-        return Err(Error::NoDoublePrecision { devices: devices.map(|d| d.name).collect() });
-    }
 
     let bytes = |lines: usize, each: usize| {
         (rows.max(cols) as u64).saturating_mul(lines as u64).saturating_mul(each as u64)
@@ -36,9 +33,51 @@ pub(super) fn admit<T: Scalar, W: Scalar>(
         .filter(|_| devices.next().map(|device| device.kind) == on_host)
         .map(|device| device.memory.min(handles));
     let needed = copies.chain([vectors, figures]).fold(handles, u64::saturating_add);
+    require_memory::<T>((rows, cols), false, needed)
+}
+
+/// Checks what every sparse way needs. Each checks for itself what it needs beyond that.
+pub(super) fn admit_sparse<T: Scalar, W: Scalar>(
+    runtime: &Runtime,
+    method: Method,
+    a: Source<'_>,
+    sides: usize,
+) -> Result<(), Error> {
+    /// Those of an iteration, and of measuring its answer.
+    const WORK_VECTORS: f64 = 8.0;
+    require_precision::<T>(runtime)?;
+    if method == Method::SparseDirect && capacity(runtime, false).cores == 0 {
+        return Err(Error::Invalid(
+            "sparse-direct runs on the cores, and none is among the workers; add cpu to \
+             QUADRIGA_DEVICES, or use another method"
+                .into(),
+        ));
+    }
+    let [narrow, wide] = [size_of::<T>(), size_of::<W>()].map(|size| size as f64);
+    // A as it is judged, and again as the workers multiply it.
+    let entries = a.nonzeros() as f64 * (8.0 + narrow + wide);
+    let each_row = 16.0 + sides as f64 * (narrow + 2.0 * wide) + WORK_VECTORS * wide;
+    let needed = entries + a.rows().max(a.cols()) as f64 * each_row;
+    require_memory::<T>((a.rows(), a.cols()), true, needed as u64)
+}
+
+fn require_precision<T: Scalar>(runtime: &Runtime) -> Result<(), Error> {
+    let able = capacity(runtime, T::NEEDS_F64);
+    if able.cores == 0 && able.devices.is_empty() && !capacity(runtime, false).devices.is_empty() {
+        let devices = runtime.statistics().workers.into_iter().map(|worker| worker.name).collect();
+        return Err(Error::NoDoublePrecision { devices });
+    }
+    Ok(())
+}
+
+fn require_memory<T: Scalar>(
+    (rows, cols): (usize, usize),
+    is_sparse: bool,
+    needed: u64,
+) -> Result<(), Error> {
     let available = host::available_memory();
     if needed > available {
-        return Err(Error::TooLarge { rows, cols, scalar: T::NAME, needed, available });
+        return Err(Error::TooLarge { rows, cols, is_sparse, scalar: T::NAME, needed, available });
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ use quadriga_kernels::Op;
 use quadriga_runtime::Runtime;
 
 use super::admission::admit;
+use super::report::accuracy_limit;
 use super::residual::Scaled;
 use super::scaling::Scaling;
 use super::sides::{self, Sides};
@@ -26,45 +27,42 @@ use crate::linalg::{self, Cholesky, Dense, Lu, Qr};
 
 type Factors<T> = Box<dyn Factored<T>>;
 
+/// `wanted` is a dense method, or the choice among them.
 pub(super) fn solve<T: Dense, W: Dense>(
     solver: &Solver<'_>,
+    wanted: Method,
     runtime: &Runtime,
     a: Source<'_>,
     b: Option<&HostMatrix>,
+    sides: usize,
 ) -> Result<Solution, Error> {
-    let (rows, cols, sides) = (a.rows(), a.cols(), sides::count(a, b)?);
-    if rows != cols && matches!(solver.method, Method::Cholesky | Method::Lu) {
-        return Err(Error::Invalid(format!(
-            "{} needs a square matrix, and A is {rows} x {cols}; use the method qr or auto",
-            solver.method
-        )));
-    }
+    let (rows, cols) = (a.rows(), a.cols());
     admit::<T, W>(runtime, (rows, cols), sides)?;
     (solver.on_stage)(Stage::Prepare);
     let threads = threads::count(runtime);
     let survey = survey::rows::<W>(a, threads)?;
-    let (method, reason) = choose::<T, W>(solver.method, a, &survey, threads)?;
-    let report = Report::new(method, reason, sides);
-    let mut job = Job { solver, runtime, a, survey, threads, report, scalar: PhantomData::<T> };
+    let (method, reason) = choose::<T, W>(wanted, a, &survey, threads)?;
+    let mut report = Report::new(method, reason, sides);
+    report.begin(method, None);
+    let mut job = Job {
+        solver,
+        is_auto: wanted == Method::Auto,
+        runtime,
+        a,
+        survey,
+        threads,
+        report,
+        scalar: PhantomData::<T>,
+    };
 
     let x = if rows.min(cols) == 0 {
         let has_rest = rows > 0 && largest(&sides::gather(b, &job.survey)?) > 0.0;
         job.report.residual = Some(if has_rest { 1.0 } else { 0.0 });
         vec![T::zero(); cols * sides]
     } else {
-        let b = sides::gather(b, &job.survey)?;
-        let (factors, scaling) = job.factor()?;
-        job.substitute_and_judge(&*factors, &scaling, b)?
+        job.solve(b)?
     };
-    let mut report = job.report;
-    if b.is_none() && rows >= cols {
-        report.error = Some(x.iter().map(|&x| (x - T::one()).modulus()).fold(0.0, larger));
-    }
-    let x = match b.is_none_or(HostMatrix::is_vector) && sides == 1 {
-        true => HostMatrix::from_vector(x),
-        false => HostMatrix::from_dense(cols, sides, x).expect("X has a column for each of B's"),
-    };
-    Ok(Solution { x, report })
+    Ok(Solution::new(x, job.report, a, b))
 }
 
 /// The method to try first, and why.
@@ -93,22 +91,15 @@ fn choose<T: Scalar, W: Scalar>(
             Ok((Method::Cholesky, format!("A is {symmetric}, with a positive diagonal")))
         }
         (_, None, _) => asked(),
-        (_, Some((row, col)), _) => {
-            let show = |row: usize, col: usize| {
-                format!("A({}, {}) is {:e}", row + 1, col + 1, survey::entry::<W>(a, row, col))
-            };
-            let mirror = if row == col { "not real".into() } else { show(col, row) };
-            Err(Error::Invalid(format!(
-                "cholesky needs a {symmetric} positive definite matrix, and A is not {symmetric}: \
-                 {} but {mirror}; use the method lu or auto",
-                show(row, col)
-            )))
+        (_, Some(place), _) => {
+            Err(survey::not_hermitian::<W>(a, place, "cholesky", "the method lu or auto"))
         }
     }
 }
 
 struct Job<'a, T, W> {
     solver: &'a Solver<'a>,
+    is_auto: bool,
     runtime: &'a Runtime,
     a: Source<'a>,
     survey: Vec<Row<W>>,
@@ -118,18 +109,38 @@ struct Job<'a, T, W> {
 }
 
 impl<T: Dense, W: Dense> Job<'_, T, W> {
+    /// If the choice is free, LU follows a Cholesky that stops, and QR an LU whose factors grow.
+    fn solve(&mut self, b: Option<&HostMatrix>) -> Result<Vec<T>, Error> {
+        let sides = sides::gather(b, &self.survey)?;
+        let factored = self.factor();
+        let (failure, report) = match factored
+            .and_then(|(factors, scaling)| self.substitute_and_judge(&*factors, &scaling, sides))
+        {
+            Err(Error::Unsolved { failure, report }) if self.is_auto => (failure, report),
+            verdict => return verdict,
+        };
+        let (method, reason) = match (&failure, report.method) {
+            (Failure::NotPositiveDefinite { pivot }, _) => (
+                Method::Lu,
+                format!("A is not positive definite: Cholesky stopped at pivot {}", pivot + 1),
+            ),
+            (Failure::Inaccurate { .. } | Failure::NotFinite { .. }, Method::Lu) => {
+                (Method::Qr, "LU's answer was not accurate".into())
+            }
+            _ => return Err(Error::Unsolved { failure, report }),
+        };
+        self.report = Report {
+            attempts: report.attempts,
+            ..Report::new(method, reason, report.right_hand_sides)
+        };
+        self.report.begin(method, None);
+        (self.solver.on_stage)(Stage::Prepare);
+        self.solve(b)
+    }
+
     fn factor(&mut self) -> Result<(Factors<T>, Scaling), Error> {
         let failure = match self.try_method() {
             Ok(factored) => return Ok(factored),
-            Err(linalg::Error::NotPositiveDefinite { pivot, .. })
-                if self.solver.method == Method::Auto =>
-            {
-                self.report.method = Method::Lu;
-                self.report.reason =
-                    format!("A is not positive definite: Cholesky stopped at pivot {}", pivot + 1);
-                (self.solver.on_stage)(Stage::Prepare);
-                return self.factor();
-            }
             Err(linalg::Error::NotPositiveDefinite { pivot, .. }) => {
                 Failure::NotPositiveDefinite { pivot }
             }
@@ -209,8 +220,7 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
         self.report.residual = finite(sides.relative_norm(&b[..len]));
         self.report.backward_error = finite(backward_error);
 
-        // LAPACK's tests accept 30 n ε, which for a large n in single precision accepts anything.
-        let limit = (30.0 * rows.max(cols) as f64 * T::EPSILON).min(1e-3);
+        let limit = accuracy_limit::<T>(rows.max(cols));
         match weakest {
             // Factors that do not reproduce A say nothing about its condition.
             Some(_) if backward_errors[count] > limit => {}
@@ -239,7 +249,10 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
         let of_fit = self.report.condition.filter(|_| rows > cols).map(|condition| {
             of_least_squares(condition, norm, (rows, cols), &b[..len], &y[..x.len()])
         });
-        self.warn_of_doubts(of_fit);
+        self.report.warn_of_condition::<T>(of_fit);
+        if rows <= cols {
+            self.report.warn_of_residual::<T>(self.solver.wanted_residual());
+        }
         Ok(x)
     }
 
@@ -273,39 +286,6 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
         Ok((errors.collect(), norm))
     }
 
-    /// `of_fit` is the condition number of the least-squares problem, if A is tall.
-    fn warn_of_doubts(&mut self, of_fit: Option<f64>) {
-        let few_digits = if T::NEEDS_F64 { 4.0 } else { 2.0 };
-        let Report { condition, residual, warnings, .. } = &mut self.report;
-        let sure_digits = |condition: f64| -(condition * T::EPSILON).log10();
-        match condition.map(|condition| (condition, sure_digits(of_fit.unwrap_or(condition)))) {
-            Some((condition, digits)) if digits < few_digits => warnings.push(format!(
-                "the matrix is ill-conditioned: with rows and columns scaled, its condition \
-                 number is {condition:.1e} or more{}, so in {} even digit {:.0} of X may be wrong",
-                match of_fit.filter(|&of_fit| of_fit > 2.0 * condition) {
-                    Some(of_fit) => format!(", which the fit's residual raises to {of_fit:.1e}"),
-                    None => String::new(),
-                },
-                T::NAME,
-                digits.ceil().max(1.0)
-            )),
-            Some(_) => {}
-            None => warnings.push(
-                "the factors grew too large to estimate the condition number; X fits this B, but \
-                 may be far from the true solution"
-                    .into(),
-            ),
-        }
-        let (residual, wanted) = (residual.unwrap_or(f64::INFINITY), self.solver.wanted_residual());
-        if residual > wanted && self.a.rows() <= self.a.cols() {
-            warnings.push(format!(
-                "the residual is {residual:.1e}, above the tolerance of {wanted:e}, though X is \
-                 as good as rounding errors in {} allow",
-                T::NAME
-            ));
-        }
-    }
-
     fn singular(&self, pivots: &[f64], condition: f64) -> Error {
         let is_single = !T::NEEDS_F64;
         if self.a.rows() != self.a.cols() {
@@ -319,6 +299,8 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
     }
 
     fn unsolved(&self, failure: Failure) -> Error {
-        Error::Unsolved { failure, report: Box::new(self.report.clone()) }
+        let mut report = Box::new(self.report.clone());
+        report.attempts.last_mut().expect("one has begun").setback = Some(failure.to_string());
+        Error::Unsolved { failure, report }
     }
 }

@@ -2,7 +2,8 @@
 
 use quadriga_core::Bytes;
 
-use super::Report;
+use super::{Method, Preconditioner, Report};
+use crate::sparse::Outcome;
 
 /// Why a solve gave no answer.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -24,8 +25,9 @@ pub enum Error {
 
     /// The system does not fit in the host's memory. Nothing was allocated.
     #[error(
-        "a dense solve of {rows} x {cols} in {scalar} needs {} of memory, and {} is available; {}",
-        amount(*needed), Bytes(*available), way_to_fit(scalar, *needed, *available)
+        "a {} solve of {rows} x {cols} in {scalar} needs {} of memory, and {} is available; {}",
+        if *is_sparse { "sparse" } else { "dense" }, amount(*needed), Bytes(*available),
+        way_to_fit(scalar, *is_sparse, *needed, *available)
     )]
     #[non_exhaustive]
     TooLarge {
@@ -33,6 +35,8 @@ pub enum Error {
         rows: usize,
         /// The number of its columns.
         cols: usize,
+        /// Whether A was to be held as a sparse matrix.
+        is_sparse: bool,
         /// The name of the type to solve in.
         scalar: &'static str,
         /// The bytes needed, or `u64::MAX` if they are more.
@@ -126,6 +130,76 @@ pub enum Failure {
         is_single: bool,
     },
 
+    /// A sparse matrix is singular to working precision.
+    #[error("the matrix is numerically singular: {evidence}; {}", way_out_of_singularity(false))]
+    #[non_exhaustive]
+    SparseSingular {
+        /// What shows it, in words.
+        evidence: String,
+    },
+
+    /// A is sparse and not square, and its normal equations are singular to working precision.
+    #[error(
+        "the matrix is rank deficient, or its condition number is about 1e8 or more, which is too \
+         much for the normal equations; add a regularising term, or use the method qr if there is \
+         memory for a dense solve"
+    )]
+    #[non_exhaustive]
+    NormalEquations,
+
+    /// A preconditioner that does not pivot cannot be built.
+    #[error(
+        "{method} met a zero pivot in row {}; use the preconditioner ilut, which pivots, or a \
+         direct method",
+        row + 1
+    )]
+    #[non_exhaustive]
+    ZeroPivot {
+        /// The preconditioner's name.
+        method: &'static str,
+        /// The first such row.
+        row: usize,
+    },
+
+    /// A preconditioner for definite matrices cannot be built.
+    #[error(
+        "{method} needs a definite matrix, and the pivot in row {} is zero or of the wrong sign; \
+         use gmres with the preconditioner ilut, or a direct method",
+        row + 1
+    )]
+    #[non_exhaustive]
+    NegativePivot {
+        /// The preconditioner's name.
+        method: &'static str,
+        /// The first such row.
+        row: usize,
+    },
+
+    /// An iteration ended short of the tolerance.
+    #[error(
+        "{method} with the preconditioner {preconditioner} did not converge: after {iterations} \
+         iterations the residual is {residual:.1e}, or {equilibrated:.1e} with the rows \
+         equilibrated, and both must reach {tolerance:e}; {}",
+        way_to_converge(*outcome)
+    )]
+    #[non_exhaustive]
+    NotConverged {
+        /// The method.
+        method: Method,
+        /// Its preconditioner.
+        preconditioner: Preconditioner,
+        /// How it ended.
+        outcome: Outcome,
+        /// As [`Report::iterations`].
+        iterations: usize,
+        /// The true relative residual of the column that failed.
+        residual: f64,
+        /// The same, with each row of the system divided by its largest entry.
+        equilibrated: f64,
+        /// The residual that was wanted.
+        tolerance: f64,
+    },
+
     /// X does not solve any system near the one given.
     #[error(
         "the answer is not accurate: its scaled residual is {backward_error:.1e}, and a sound \
@@ -169,11 +243,31 @@ fn estimate(condition: f64) -> String {
     if condition.is_finite() { format!("{condition:.1e} or more") } else { "past measuring".into() }
 }
 
-fn way_to_fit(scalar: &str, needed: u64, available: u64) -> &'static str {
-    if scalar.ends_with("64") && needed / 2 < available {
+fn way_to_fit(scalar: &str, is_sparse: bool, needed: u64, available: u64) -> &'static str {
+    if !is_sparse && scalar.ends_with("64") && needed / 2 < available {
         "single precision (--precision f32) takes about half"
     } else {
         "use a smaller system, or a machine with more memory"
+    }
+}
+
+fn way_to_converge(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::IterationLimit => {
+            "it reached the iteration limit, so raise --max-iter, or try another --precond or \
+             --method sparse-direct"
+        }
+        Outcome::Stagnated => {
+            "it stagnated, so loosen --tol, or try f64, another --precond or --method sparse-direct"
+        }
+        Outcome::Indefinite => {
+            "the matrix or the preconditioner is indefinite or singular, so use --method gmres or \
+             sparse-direct"
+        }
+        Outcome::Breakdown => {
+            "it had a breakdown, so try --method gmres with --precond ilut, or sparse-direct"
+        }
+        _ => "its values overflowed, so try another --precond or --method sparse-direct",
     }
 }
 

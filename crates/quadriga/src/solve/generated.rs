@@ -95,6 +95,11 @@ impl Generated {
         Ok(squares.iter().fold(0.0, |total, sum| total + sum).sqrt())
     }
 
+    /// The sides of a Laplacian's grid.
+    pub(super) fn grid(&self) -> Option<Vec<usize>> {
+        self.is_sparse().then(|| vec![self.size; self.family.dimensions() as usize])
+    }
+
     /// Overwrites `values` with a column's entries from row `top` on.
     pub(super) fn read_column<W: Scalar>(&self, top: usize, col: usize, values: &mut [W]) {
         match self.family {

@@ -1,7 +1,8 @@
 //! Solves A X = B from a file's matrix to a checked answer, as `quadriga solve` does.
 //!
-//! A [`Solver`] chooses the method, scales the system, factors it on the runtime's workers and
-//! measures the answer against the original A. An answer that cannot be trusted is an error.
+//! A [`Solver`] chooses the method, scales the system, factors it or iterates on the runtime's
+//! workers, and measures the answer against the original A. An answer that cannot be trusted is an
+//! error.
 //!
 //! ```
 //! use quadriga::Runtime;
@@ -20,14 +21,20 @@
 
 mod admission;
 mod dense;
+mod direct;
 mod error;
 mod generated;
+mod iterative;
+mod method;
+mod plan;
 mod report;
 mod residual;
 mod scaling;
 mod sides;
 mod source;
+mod sparse;
 mod survey;
+mod system;
 mod threads;
 mod units;
 
@@ -35,17 +42,23 @@ use std::fmt;
 
 use quadriga_core::{C32, C64};
 use quadriga_io::{HostMatrix, Precision};
-use quadriga_runtime::Runtime;
+use quadriga_runtime::{Runtime, capacity};
+
+use crate::linalg::Dense;
+use crate::sparse::Field;
 
 pub use error::{Error, Failure};
 pub use generated::Generated;
-pub use report::{Method, Report, Solution, Stage};
+pub use method::{Method, Preconditioner};
+pub use report::{Attempt, Report, Solution, Stage};
 pub use source::Source;
 
 /// How to solve a linear system.
 #[must_use]
 pub struct Solver<'a> {
     method: Method,
+    preconditioner: Preconditioner,
+    max_iterations: Option<usize>,
     precision: Precision,
     tolerance: Option<f64>,
     on_stage: Box<dyn Fn(Stage) + Send + Sync + 'a>,
@@ -56,6 +69,8 @@ impl<'a> Solver<'a> {
     pub fn new() -> Self {
         Solver {
             method: Method::Auto,
+            preconditioner: Preconditioner::Auto,
+            max_iterations: None,
             precision: Precision::Double,
             tolerance: None,
             on_stage: Box::new(|_| ()),
@@ -67,20 +82,37 @@ impl<'a> Solver<'a> {
         Solver { method, ..self }
     }
 
-    /// The precision of the factors and of X, whatever that of A and B. The answer is always
-    /// checked in double precision.
+    /// The preconditioner of an iterative method. Naming one makes [`Method::Auto`] iterate.
+    pub fn preconditioner(self, preconditioner: Preconditioner) -> Self {
+        Solver { preconditioner, ..self }
+    }
+
+    /// The most iterations for a column of B, which all attempts share. By default the last attempt
+    /// may take 20,000.
+    pub fn max_iterations(self, count: usize) -> Self {
+        Solver { max_iterations: Some(count), ..self }
+    }
+
+    /// The precision of X, of dense factors and of an iteration, whatever that of A and B. The
+    /// answer is always checked in double precision.
     pub fn precision(self, precision: Precision) -> Self {
         Solver { precision, ..self }
     }
 
-    /// The relative residual that is wanted: by default 1e-8, or 1e-5 in single precision. A
-    /// direct method does the same work whatever this is, and warns if it falls short. A tall
-    /// system has no such target.
+    /// The relative residual that is wanted: by default 1e-8, or 1e-5 in single precision. An
+    /// iteration must reach it in every column, both as the system is and with each row divided by
+    /// its largest entry. A direct method does the same work whatever this is, and warns if it falls
+    /// short. A tall system has no such target.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Solver { tolerance: Some(tolerance), ..self }
     }
 
-    /// Has `observer` called on the solving thread as each stage begins.
+    /// The tolerance of a solver that is given none.
+    pub fn default_tolerance(precision: Precision) -> f64 {
+        if precision == Precision::Single { 1e-5 } else { 1e-8 }
+    }
+
+    /// Has `observer` called on the solving thread as each stage begins, and after each iteration.
     pub fn on_stage(self, observer: impl Fn(Stage) + Send + Sync + 'a) -> Self {
         Solver { on_stage: Box::new(observer), ..self }
     }
@@ -112,15 +144,52 @@ impl<'a> Solver<'a> {
         }
         let is_complex = a.is_complex() || b.is_some_and(HostMatrix::is_complex);
         match (self.precision, is_complex) {
-            (Precision::Single, false) => dense::solve::<f32, f64>(self, runtime, a, b),
-            (Precision::Single, true) => dense::solve::<C32, C64>(self, runtime, a, b),
-            (_, false) => dense::solve::<f64, f64>(self, runtime, a, b),
-            (_, true) => dense::solve::<C64, C64>(self, runtime, a, b),
+            (Precision::Single, false) => self.solve_in::<f32, f64>(runtime, a, b),
+            (Precision::Single, true) => self.solve_in::<C32, C64>(runtime, a, b),
+            (_, false) => self.solve_in::<f64, f64>(runtime, a, b),
+            (_, true) => self.solve_in::<C64, C64>(runtime, a, b),
+        }
+    }
+
+    /// Chooses between the dense and the sparse ways.
+    fn solve_in<T: Field + Dense, W: Dense>(
+        &self,
+        runtime: &Runtime,
+        a: Source<'_>,
+        b: Option<&HostMatrix>,
+    ) -> Result<Solution, Error> {
+        let (method, shape @ (rows, cols)) = (self.method, (a.rows(), a.cols()));
+        let sides = sides::count(a, b)?;
+        if rows != cols && !matches!(method, Method::Auto | Method::Qr | Method::SparseDirect) {
+            return Err(Error::Invalid(format!(
+                "{method} needs a square matrix, and A is {rows} x {cols}; use the method qr, \
+                 sparse-direct or auto"
+            )));
+        }
+        let dense = |method| dense::solve::<T, W>(self, method, runtime, a, b, sides);
+        let sparse = || sparse::solve::<T, W>(self, runtime, a, b, sides);
+        match method {
+            Method::Cholesky | Method::Lu | Method::Qr => dense(method),
+            _ if rows.min(cols) == 0 => dense(Method::Auto),
+            Method::Auto if rows == cols && self.preconditioner.is_named() => sparse(),
+            Method::Auto if !a.is_sparse() => dense(Method::Auto),
+            Method::Auto => {
+                let has_cores = capacity(runtime, false).cores > 0;
+                if rows != cols && !has_cores {
+                    return dense(Method::Auto);
+                }
+                match plan::suits_dense(shape, a.nonzeros(), has_cores).then(|| dense(Method::Auto))
+                {
+                    None | Some(Err(Error::TooLarge { .. })) => sparse(),
+                    Some(verdict) => verdict,
+                }
+            }
+            _ => sparse(),
         }
     }
 
     fn wanted_residual(&self) -> f64 {
-        self.tolerance.unwrap_or(if self.precision == Precision::Single { 1e-5 } else { 1e-8 })
+        self.tolerance.unwrap_or(Self::default_tolerance(self.precision))
     }
 }
 
@@ -135,6 +204,8 @@ impl fmt::Debug for Solver<'_> {
         formatter
             .debug_struct("Solver")
             .field("method", &self.method)
+            .field("preconditioner", &self.preconditioner)
+            .field("max_iterations", &self.max_iterations)
             .field("precision", &self.precision)
             .field("tolerance", &self.tolerance)
             .finish_non_exhaustive()

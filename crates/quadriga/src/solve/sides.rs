@@ -28,15 +28,22 @@ pub(super) fn gather<W: Scalar>(
     b: Option<&HostMatrix>,
     survey: &[Row<W>],
 ) -> Result<Vec<W>, Error> {
-    let Some(b) = b else {
-        return match survey.iter().position(|row| !is_finite(row.sum)) {
-            None => Ok(survey.iter().map(|row| row.sum).collect()),
-            Some(row) => Err(Error::Invalid(format!(
-                "A times ones overflows f64 in row {}; give B, or scale A down",
-                row + 1
-            ))),
-        };
-    };
+    b.map_or_else(|| check_row_sums(survey.iter().map(|row| row.sum).collect()), read)
+}
+
+/// A times ones, unless it overflows.
+pub(super) fn check_row_sums<W: Scalar>(sums: Vec<W>) -> Result<Vec<W>, Error> {
+    match sums.iter().position(|&sum| !is_finite(sum)) {
+        None => Ok(sums),
+        Some(row) => Err(Error::Invalid(format!(
+            "A times ones overflows f64 in row {}; give B, or scale A down",
+            row + 1
+        ))),
+    }
+}
+
+/// B column after column. It has at least one row.
+pub(super) fn read<W: Scalar>(b: &HostMatrix) -> Result<Vec<W>, Error> {
     let mut values = vec![W::zero(); b.rows() * b.cols()];
     for (col, column) in values.chunks_mut(b.rows()).enumerate() {
         Source::Stored(b).read_column(0, col, column);

@@ -50,6 +50,20 @@ impl Source<'_> {
         matches!(self, Source::Stored(matrix) if matrix.is_complex())
     }
 
+    pub(super) fn is_sparse(&self) -> bool {
+        match self {
+            Source::Stored(matrix) => matrix.is_sparse(),
+            Source::Generated(matrix) => matrix.is_sparse(),
+        }
+    }
+
+    pub(super) fn nonzeros(&self) -> u128 {
+        match self {
+            Source::Stored(matrix) => matrix.nonzeros() as u128,
+            Source::Generated(matrix) => matrix.nonzeros(),
+        }
+    }
+
     /// Whether one triangle was made from the other, so that comparing them is needless.
     pub(super) fn is_hermitian_by_construction(&self) -> bool {
         match self {

@@ -59,6 +59,25 @@ pub(super) fn not_finite(matrix: &str, row: usize, col: usize) -> Error {
     Error::Invalid(format!("{matrix} holds NaN or infinity at row {}, column {}", row + 1, col + 1))
 }
 
+/// Refuses `name`, which needs symmetry, with the entries that break it.
+pub(super) fn not_hermitian<W: Scalar>(
+    a: Source<'_>,
+    (row, col): (usize, usize),
+    name: &str,
+    instead: &str,
+) -> Error {
+    let symmetric = if a.is_complex() { "Hermitian" } else { "symmetric" };
+    let show = |row: usize, col: usize| {
+        format!("A({}, {}) is {:e}", row + 1, col + 1, entry::<W>(a, row, col))
+    };
+    let mirror = if row == col { "not real".into() } else { show(col, row) };
+    Error::Invalid(format!(
+        "{name} needs a {symmetric} positive definite matrix, and A is not {symmetric}: {} but \
+         {mirror}; use {instead}",
+        show(row, col)
+    ))
+}
+
 pub(super) fn entry<W: Scalar>(a: Source<'_>, row: usize, col: usize) -> W {
     let mut value = [W::zero()];
     a.read_column(row, col, &mut value);

@@ -1,0 +1,181 @@
+//! The way through an iteration, on the workers. Each column starts from the best answer so far,
+//! and is judged on the host, in double precision.
+
+use std::any::Any;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Instant;
+
+use quadriga_sparse::HostCsr;
+
+use super::sparse::{Job, Setback};
+use super::system::Fit;
+use super::{Failure, Method, Preconditioner, Stage};
+use crate::Array;
+use crate::linalg::Dense;
+use crate::linalg::magnitude::{larger, largest, times};
+use crate::sparse::{
+    Field, Ilut, IncompleteCholesky, IncompleteLu, Jacobi, Krylov, Multigrid, Operator, Outcome,
+    SparseMatrix,
+};
+
+/// The limit of the last way, if the solver sets none.
+const MOST_ITERATIONS: usize = 20_000;
+const RESTART: usize = 30;
+/// The workers' residual has their precision. How often they are sent back if the host's is larger.
+const MOST_RESUMPTIONS: usize = 2;
+
+/// What the columns of one attempt share.
+struct Iteration<'a, T: Field> {
+    method: Method,
+    matrix: &'a SparseMatrix<T>,
+    preconditioner: Option<&'a dyn Operator<T>>,
+    weights: Array<T>,
+    limit: usize,
+}
+
+impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
+    pub fn iterate(
+        &mut self,
+        method: Method,
+        preconditioner: Preconditioner,
+        patience: Option<usize>,
+    ) -> Result<(), Setback> {
+        self.report.begin(method, Some(preconditioner));
+        (self.solver.on_stage)(Stage::Precondition(preconditioner));
+        let (start, matrix) = (Instant::now(), self.matrix()?);
+        let built = build(preconditioner, &matrix)?;
+        self.report.add_factor_time(start.elapsed());
+
+        let limit = [patience, self.iterations_left()].into_iter().flatten().min();
+        let iteration = Iteration {
+            method,
+            matrix: &matrix,
+            preconditioner: built.as_deref(),
+            weights: matrix.row_weights(),
+            limit: limit.unwrap_or(MOST_ITERATIONS),
+        };
+        let (mut fits, mut longest, mut failure) = (Vec::new(), Vec::new(), None);
+        for side in 0..self.system.sides() {
+            // After a failure, the other columns are only measured.
+            if failure.is_some() {
+                let order = self.system.a.rows();
+                fits.push(self.system.fit(side, &self.x[side * order..][..order]));
+                continue;
+            }
+            let (outcome, fit, history) = self.iterate_side(&iteration, side)?;
+            fits.push(fit);
+            failure = (outcome != Outcome::Converged).then_some((outcome, fit));
+            if history.len() > longest.len() || failure.is_some() {
+                longest = history;
+            }
+        }
+        self.report.record(self.system.whole_residual(&fits), &fits);
+        self.report.record_history(longest);
+        failure.map_or(Ok(()), |(outcome, fit)| {
+            Err(Setback::Failed(Failure::NotConverged {
+                method,
+                preconditioner,
+                outcome,
+                iterations: self.report.iterations.unwrap_or(0),
+                residual: fit.residual(),
+                equilibrated: fit.equilibrated,
+                tolerance: self.solver.wanted_residual(),
+            }))
+        })
+    }
+
+    /// A on the workers. It shares the system's copy unless the precisions differ.
+    pub fn matrix(&self) -> Result<SparseMatrix<T>, Setback> {
+        if let Some(matrix) = self.matrix.get() {
+            return Ok(matrix.clone());
+        }
+        let a = match (&self.system.a as &dyn Any).downcast_ref::<Arc<HostCsr<T>>>() {
+            Some(same) => same.clone(),
+            None => Arc::new(self.system.a.cast(&self.system.threads)?),
+        };
+        Ok(self.matrix.get_or_init(|| SparseMatrix::over(self.runtime, a)).clone())
+    }
+
+    fn iterate_side(
+        &mut self,
+        iteration: &Iteration<'_, T>,
+        side: usize,
+    ) -> Result<(Outcome, Fit, Vec<f64>), Setback> {
+        let (system, solver, order) = (&self.system, self.solver, self.system.a.rows());
+        let upload = |values: &[W]| {
+            Array::from_vec(self.runtime, values.iter().map(|&x| times::<W, T>(x, 1.0)).collect())
+        };
+        let (b, x) = (upload(system.side(side)), &mut self.x[side * order..][..order]);
+        let (method, wanted) = (iteration.method, solver.wanted_residual());
+        let (mut tolerance, mut history, mut resumptions) = (wanted, Vec::new(), 0);
+        loop {
+            // A resumed run's first residual replaces the last one's.
+            history.pop();
+            let done = history.len();
+            let guess = (largest(x) > 0.0).then(|| upload(x));
+            let mut krylov = match method {
+                Method::Cg => Krylov::cg(),
+                Method::Bicgstab => Krylov::bicgstab(),
+                _ => Krylov::gmres(RESTART),
+            }
+            .tolerance(tolerance)
+            .max_iterations(iteration.limit.saturating_sub(done))
+            .row_weights(&iteration.weights)
+            .monitor(|count, residual| {
+                (solver.on_stage)(Stage::Iterate {
+                    method,
+                    side,
+                    iteration: done + count,
+                    residual,
+                });
+                ControlFlow::Continue(())
+            });
+            if let Some(preconditioner) = iteration.preconditioner {
+                krylov = krylov.preconditioner(preconditioner);
+            }
+            if let Some(guess) = &guess {
+                krylov = krylov.guess(guess);
+            }
+            let found = krylov.solve(iteration.matrix, &b)?;
+            found
+                .best()
+                .view(|best| x.iter_mut().zip(best).for_each(|(x, &y)| *x = times(y, 1.0)))?;
+            history.extend(&found.history);
+
+            let has_answer = found.outcome == Outcome::Converged;
+            if has_answer {
+                system.round::<T>(side, x);
+            }
+            let fit = system.fit(side, x);
+            let worst = larger(fit.residual(), fit.equilibrated);
+            match found.outcome {
+                Outcome::Converged if worst <= wanted => {
+                    return Ok((Outcome::Converged, fit, history));
+                }
+                Outcome::Converged if !worst.is_finite() => {
+                    let row = x.iter().position(|x| !x.to_c64().is_finite()).unwrap_or(0);
+                    return Err(Setback::Failed(Failure::NotFinite { row, scalar: T::NAME }));
+                }
+                Outcome::Converged if resumptions < MOST_RESUMPTIONS => resumptions += 1,
+                Outcome::Converged => return Ok((Outcome::Stagnated, fit, history)),
+                outcome => return Ok((outcome, fit, history)),
+            }
+            tolerance *= 0.5 * wanted / worst;
+        }
+    }
+}
+
+fn build<T: Field>(
+    kind: Preconditioner,
+    a: &SparseMatrix<T>,
+) -> Result<Option<Box<dyn Operator<T>>>, Setback> {
+    Ok(Some(match kind {
+        Preconditioner::Auto | Preconditioner::None => return Ok(None),
+        Preconditioner::Jacobi => Box::new(Jacobi::new(a)?),
+        Preconditioner::Ic0 => Box::new(IncompleteCholesky::new(a)?),
+        Preconditioner::Ilu0 => Box::new(IncompleteLu::new(a)?),
+        Preconditioner::Ilut => Box::new(Ilut::new().build(a)?),
+        Preconditioner::Amg => Box::new(Multigrid::new(a)?),
+    }))
+}
