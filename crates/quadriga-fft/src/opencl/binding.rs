@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::code::NARROW_LIMIT;
 use super::plan::{Leg, Numbering, Step};
 use super::recipe::{Counter, Operand, Pointer, Port, Recipe, Role, Source};
+use super::tuning::Tuning;
 use crate::Precision;
 
 /// Kernels count in 32 bits up to here, which leaves room for the ragged end of a group.
@@ -50,10 +51,16 @@ enum Dimension {
 
 impl<'a> Binding<'a> {
     /// `start` gives where a buffer's view begins in its allocation.
-    pub fn new(leg: &'a Leg, ends: &Ends<'a>, start: impl Fn(usize) -> usize) -> Binding<'a> {
+    pub fn new(
+        leg: &'a Leg,
+        ends: &Ends<'a>,
+        tuning: Tuning,
+        start: impl Fn(usize) -> usize,
+    ) -> Binding<'a> {
         let (counters, ports, pointers, passes, buffers, batches) = Default::default();
         let recipe = Recipe {
             precision: ends.precision,
+            tuning,
             sweep: leg.sweep.clone(),
             counters,
             ports,
@@ -72,7 +79,7 @@ impl<'a> Binding<'a> {
         for role in [Role::Load, Role::Store] {
             binding.recipe.ports[role as usize].is_paired = binding.can_pair(role, &start);
         }
-        binding.recipe.is_wide = binding.reach() > NARROW_REACH;
+        binding.recipe.is_wide = tuning.always_wide || binding.reach() > NARROW_REACH;
         binding
     }
 

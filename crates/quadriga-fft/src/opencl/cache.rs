@@ -17,8 +17,8 @@ use crate::Precision;
 /// How many recipes a context remembers.
 const KEPT_RECIPES: NonZero<usize> = NonZero::new(256).unwrap();
 
-/// Tables may take this many bytes, or a 64th of the device's memory if that is less.
-const TABLE_BYTES: u64 = 256 << 20;
+/// Tables that are not in use may take one part in so many of the device's memory.
+const TABLE_SHARE: u64 = 32;
 
 /// The kernel of one recipe. It is built at its first use.
 pub(super) struct Prepared {
@@ -49,14 +49,13 @@ impl Cache {
 
     pub fn retune(&mut self, tuning: Tuning) {
         self.tuning = Some(tuning);
-        self.recipes.clear();
     }
 
     pub fn prepared(&mut self, recipe: &Recipe, device: &DeviceInfo) -> Result<Arc<Prepared>> {
         if let Some(known) = self.recipes.get(recipe) {
             return Ok(known.clone());
         }
-        let prepared = Arc::new(prepare(recipe, self.tuning(device), device)?);
+        let prepared = Arc::new(prepare(recipe, device)?);
         self.recipes.put(recipe.clone(), prepared.clone());
         Ok(prepared)
     }
@@ -87,7 +86,7 @@ impl Cache {
 
     /// Drops the oldest tables until the rest are within the limit, or are all in use.
     pub fn trim(&mut self, device: &DeviceInfo) {
-        let limit = TABLE_BYTES.min(device.global_memory / 64);
+        let limit = device.global_memory / TABLE_SHARE;
         while self.table_bytes > limit
             && let Some((_, oldest)) = self.tables.peek_lru()
             && Arc::strong_count(oldest) == 1
@@ -98,8 +97,8 @@ impl Cache {
     }
 }
 
-fn prepare(recipe: &Recipe, tuning: &Tuning, device: &DeviceInfo) -> Result<Prepared> {
-    let Generated { text, geometry, tables } = kernel::generate(recipe, tuning);
+fn prepare(recipe: &Recipe, device: &DeviceInfo) -> Result<Prepared> {
+    let Generated { text, geometry, tables } = kernel::generate(recipe);
     let parameters = parameters::list(recipe);
     let sizes = parameters.iter().map(|it| it.ty(recipe).1).chain(tables.iter().map(|_| 8));
     let bytes = sizes.fold(0, |bytes: usize, size| bytes.next_multiple_of(size) + size);

@@ -10,6 +10,7 @@ use super::binding::{Binding, Ends};
 use super::cache::{Cache, Prepared};
 use super::plan::{Plan, SCRATCH};
 use super::tables::Table;
+use super::tuning::Tuning;
 use crate::{Precision, Transform};
 
 pub(super) struct Launcher<'a> {
@@ -17,7 +18,7 @@ pub(super) struct Launcher<'a> {
     pub plan: &'a Plan,
     pub buffers: &'a [ErasedVector<'a>],
     pub scratch: Option<ErasedVector<'a>>,
-    pub always_wide: bool,
+    pub tuning: Tuning,
 }
 
 /// What came of trying to launch a plan.
@@ -44,11 +45,12 @@ impl<'a> Launcher<'a> {
                 scale: if to.is_some() { 1.0 } else { transform.scale },
                 store: to.map_or((&transform.store, transform.output_type()), |it| (it, complex)),
             };
+            // The input is empty along a later axis, whose own leg will pad it with zeros.
             if leg.after.contains(&0) {
                 continue;
             }
-            let mut binding = Binding::new(leg, &ends, |buffer| self.view(buffer).offset());
-            binding.recipe.is_wide |= self.always_wide;
+            let binding =
+                Binding::new(leg, &ends, self.tuning, |buffer| self.view(buffer).offset());
             let prepared = cache.lock().prepared(&binding.recipe, context.info())?;
             let limit = queue.max_group_size(&prepared.kernel)?;
             // NVIDIA reports 256 whatever the kernel, and there its registers are capped to fit.

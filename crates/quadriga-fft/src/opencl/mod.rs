@@ -26,6 +26,8 @@ use self::cache::Cache;
 
 use self::launch::{Launcher, Outcome};
 use self::plan::{Pieces, Plan};
+#[cfg(feature = "testing")]
+pub use self::tables::root;
 pub use self::tuning::Tuning;
 use crate::{Precision, Transform};
 
@@ -58,7 +60,8 @@ pub fn run(
     if transform.store.shape.contains(&0) {
         return Ok(());
     }
-    run_checked(queue, transform, buffers, scratch)
+    let tuning = *queue.context().state::<Mutex<Cache>>().lock().tuning(queue.device());
+    run_tuned(queue, tuning, transform, buffers, scratch)
 }
 
 /// How many complex elements of scratch a valid transform needs on the usual devices. Most need none.
@@ -76,20 +79,21 @@ pub fn retune(context: &Context, tuning: Tuning) {
     context.state::<Mutex<Cache>>().lock().retune(tuning.within(context.info()));
 }
 
-fn run_checked(
+fn run_tuned(
     queue: &mut Queue,
+    tuning: Tuning,
     transform: &Transform,
     buffers: &[ErasedVector<'_>],
     scratch: Option<ErasedVector<'_>>,
 ) -> Result<()> {
-    let tuning = *queue.context().state::<Mutex<Cache>>().lock().tuning(queue.device());
     let plan = Plan::new(transform, &tuning);
     if let Some(pieces) = Pieces::of(transform, &plan, &tuning, queue.device().max_buffer) {
-        return pieces.each().try_for_each(|piece| run_checked(queue, &piece, buffers, scratch));
+        return pieces
+            .each()
+            .try_for_each(|piece| run_tuned(queue, tuning, &piece, buffers, scratch));
     }
     let launch = |queue: &mut Queue, scratch: Option<ErasedVector<'_>>| {
-        Launcher { transform, plan: &plan, buffers, scratch, always_wide: tuning.always_wide }
-            .run(queue)
+        Launcher { transform, plan: &plan, buffers, scratch, tuning }.run(queue)
     };
     let len = plan.scratch_len;
     let outcome = match transform.precision {
@@ -104,8 +108,7 @@ fn run_checked(
     match outcome? {
         Outcome::Enqueued => Ok(()),
         Outcome::GroupsLimitedTo(limit) => {
-            retune(queue.context(), tuning.with_groups_of(limit));
-            run_checked(queue, transform, buffers, scratch)
+            run_tuned(queue, tuning.with_groups_of(limit), transform, buffers, scratch)
         }
     }
 }

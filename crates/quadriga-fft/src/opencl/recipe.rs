@@ -1,14 +1,16 @@
-//! All that a kernel's text depends on, beside the tuning. The rest are its arguments.
+//! All that a kernel's text depends on. The rest are its arguments.
 
 use quadriga_fusion::{Formula, Type};
 use smallvec::SmallVec;
 
 use super::plan::Sweep;
+use super::tuning::Tuning;
 use crate::Precision;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Recipe {
     pub precision: Precision,
+    pub tuning: Tuning,
     pub sweep: Sweep,
     /// What a line's number counts through, fastest first.
     pub counters: SmallVec<[Counter; 4]>,

@@ -13,7 +13,7 @@ use crate::lengths::prime_factors;
 const FRAC_PI_4_LOW: f64 = 3.061616997868383e-17;
 
 /// `exp(-2πi index / order)`, with each part right to an ulp, however small it is.
-pub(super) fn root(index: usize, order: usize) -> C64 {
+pub fn root(index: usize, order: usize) -> C64 {
     let (octant, rest) = (index % order * 8 / order, index % order * 8 % order);
     // The distance from the nearest axis, in octants and as a sum of two floats.
     let (part, whole) = ((if octant % 2 == 0 { rest } else { order - rest }) as f64, order as f64);
@@ -127,27 +127,4 @@ fn powers(prime: usize) -> impl Iterator<Item = usize> {
     let generates =
         |&base: &usize| factors.iter().all(|it| of(base).nth((prime - 1) / it) != Some(1));
     of((2..prime).find(generates).expect("an odd prime has a generator")).take(prime - 1)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Direction;
-    use crate::reference::{exact, transform};
-
-    #[test]
-    fn each_part_of_a_root_is_right_to_an_ulp() {
-        for order in [1, 2, 3, 8, 24, 1000, 1009, 4096] {
-            let mut roots = vec![exact(C64::ZERO); order];
-            roots[1 % order] = exact(C64::ONE);
-            transform(&mut roots, &[order], &[0], Direction::Forward);
-            for (index, expected) in roots.into_iter().enumerate() {
-                let (got, miss) = (root(index, order), exact(root(index, order)) - expected);
-                for (part, miss) in [(got.re, miss.re.0), (got.im, miss.im.0)] {
-                    let ulp = part.abs().next_up() - part.abs();
-                    assert!(miss.abs() <= ulp + 1e-28, "root {index} of {order} is {got}");
-                }
-            }
-        }
-    }
 }

@@ -5,7 +5,7 @@ use quadriga_opencl::DeviceInfo;
 use crate::Precision;
 
 /// Sizes in bytes are of complex data, so that one tuning serves both precisions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tuning {
     /// How many points an item usually holds.
     pub item_points: usize,

@@ -1,10 +1,10 @@
 //! Fourier transforms by each method: Stockham's stages, Rader's and Bluestein's convolutions, real
-//! lines, several sweeps, and a formula between a transform and its inverse.
+//! lines, several sweeps, two axes in one, and a formula between a transform and its inverse.
 
 use quadriga_fft::opencl::{self, Tuning};
 use quadriga_fft::{Direction, Form, Precision, Transform};
 use quadriga_fusion::cpu::Buffer;
-use quadriga_fusion::{Access, Layout, Typed};
+use quadriga_fusion::{Pass, Typed};
 use quadriga_opencl::{Context, Stream};
 
 use super::sample::Sample;
@@ -28,8 +28,9 @@ fn single(trial: &Trial<'_>) -> Verdict {
     let mut there_and_back = rows(Form::Complex, &[3, 512]);
     there_and_back.middle = Some(there_and_back.load.clone());
     compare::<C32, C32>(stream, there_and_back)?;
+    // 88 has small factors, so 89 goes by Rader's method. 47 pairs need Bluestein's.
     compare::<C32, C32>(stream, rows(Form::Complex, &[3, 89]))?;
-    compare::<f32, C32>(stream, rows(Form::RealToComplex, &[3, 46]))?;
+    compare::<f32, C32>(stream, rows(Form::RealToComplex, &[3, 94]))?;
     let long = [1, 2 * tuning.group_bytes / size_of::<C32>()];
     compare::<C32, C32>(stream, rows(Form::Complex, &long))
 }
@@ -38,6 +39,7 @@ fn double(trial: &Trial<'_>) -> Verdict {
     let (stream, _) = &mut open(trial)?;
     let plane =
         |form, shape| Transform::new(Precision::Double, form, Direction::Inverse, shape, &[0, 1]);
+    compare::<C64, C64>(stream, plane(Form::Complex, &[9, 20]))?;
     compare::<C64, f64>(stream, plane(Form::ComplexToReal, &[13, 70]))
 }
 
@@ -50,21 +52,17 @@ fn open(trial: &Trial<'_>) -> quadriga_opencl::Result<(Stream, Tuning)> {
     Ok((context.stream()?, tuning))
 }
 
-/// Runs a transform of two axes between samples, on the device and on the CPU.
+/// Runs a transform between dense arrays, on the device and on the CPU.
 fn compare<X, Y>(stream: &mut Stream, mut transform: Transform) -> Verdict
 where
     X: Scalar + Typed,
     Y: Scalar + Typed,
 {
-    let (from, to) = (transform.input_shape(), transform.output_shape());
-    let x = Sample::<X>::random(stream, (from[1], from[0]), 1)?;
-    let mut y = Sample::<Y>::random(stream, (to[1], to[0]), 2)?;
-    let access = |buffer, offset: usize, stride: usize| Access {
-        buffer,
-        layout: Layout::new(offset as i64, &[stride as i64, 1]),
-    };
-    transform.load.loads[0] = access(0, x.offset, x.stride);
-    transform.store.outputs[0] = access(1, y.offset, y.stride);
+    let len = |pass: &Pass| pass.shape.iter().product();
+    let x = Sample::<X>::random(stream, (len(&transform.load), 1), 1)?;
+    let mut y = Sample::<Y>::random(stream, (len(&transform.store), 1), 2)?;
+    transform.load.loads[0].layout.offset = x.offset as i64;
+    transform.store.outputs[0].layout.offset = y.offset as i64;
 
     let views = [x.all_on_device()?.into(), y.all_on_device()?.into()];
     opencl::run(stream.queue(), &transform, &views, None)?;

@@ -8,6 +8,13 @@
 #define MUL_ADD(a, b, c) ((a) * (b) + (c))
 #endif
 
+// PoCL 7.1 repeats a load after a barrier rather than keep its value, unless it is volatile.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define LOCAL volatile __local
+#else
+#define LOCAL __local
+#endif
+
 // In place, an item may overwrite what another has read.
 #if IS_IN_PLACE
 #define MEET() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)

@@ -36,8 +36,8 @@ pub(super) struct Generated {
     pub tables: Vec<Table>,
 }
 
-pub(super) fn generate(recipe: &Recipe, tuning: &Tuning) -> Generated {
-    let sweep = &recipe.sweep;
+pub(super) fn generate(recipe: &Recipe) -> Generated {
+    let Recipe { sweep, tuning, .. } = recipe;
     let across = recipe.ports.iter().filter(|port| port.is_across).map(|port| port.ty.size()).min();
     let (precision, is_packed) = (recipe.precision, sweep.is_packed());
     let core = |&size: &usize| Method::core_len(if is_packed { size / 2 } else { size });

@@ -38,8 +38,8 @@ impl<'c> Group<'c> {
         places.iter().zip(values).enumerate().map(change).collect()
     }
 
-    /// The root `rate` times a place's innermost digit. Looking each one up would scatter every warp's reads over the
-    /// tables, so it is the product of three that many points share.
+    /// The root `rate` times a place's innermost digit. Looking each one up would scatter a warp's
+    /// reads over the tables, so it is the product of three that many points share.
     fn twiddle(
         &self,
         rate: Int<'c>,

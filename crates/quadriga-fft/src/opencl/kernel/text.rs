@@ -55,7 +55,7 @@ fn kernel(group: &Group<'_>) -> String {
     }
     let word = if group.geometry.is_split { precision.real() } else { precision.complex() };
     let words = group.tile_len.get();
-    let tile = (words > 0).then(|| format!("__local {} {TILE}[{words}];", type_name(word)));
+    let tile = (words > 0).then(|| format!("LOCAL {} {TILE}[{words}];", type_name(word)));
     let names = ["const int item = get_local_id(0);", "const Index group = get_group_id(0);"];
     let body = tile.into_iter().chain(names.map(String::from));
     block(&(head + ")"), body.chain(group.code.statements(precision)))

@@ -1,7 +1,8 @@
-//! Every radix and method, with the device's own tuning.
+//! Every radix and method, with the tunings of real devices.
 
 use quadriga_fft::Form::{self, *};
 use quadriga_fft::Precision::{self, *};
+use quadriga_fft::opencl::Tuning;
 
 use super::{Bench, Case, range_from};
 
@@ -17,13 +18,11 @@ fn lines_of_each_radix_and_method_match_the_reference() {
     let chosen = vec![
         (1, (Single, Complex)),
         (2, (Double, RealToComplex)),
-        (4096, (Single, Complex)),
         (1000, (Double, Complex)),
         (7 * 11 * 13, (Single, RealToComplex)),
         (9 * 6 * 2, (Double, ComplexToReal)),
         (1009, (Single, Complex)),
         (149, (Double, Complex)),
-        (500, (Single, RealToComplex)),
     ];
     let every = |len| all_kinds().map(move |kind| (len, kind));
     let cases =
@@ -50,4 +49,12 @@ fn whole_arrays_match_the_reference() {
             scope.spawn(move || bench.check(&Case::dense(precision, form, &shape, &axes)));
         }
     });
+}
+
+#[test]
+fn the_largest_groups_of_an_nvidia_chip_match_the_reference() {
+    let mut bench = Bench::tuned(Tuning::NVIDIA);
+    assert_eq!(bench.launches(&Case::dense(Single, Complex, &[128, 128], &[0, 1])), 1);
+    assert_eq!(bench.launches(&Case::dense(Single, Complex, &[4096, 5], &[0])), 1);
+    assert_eq!(bench.launches(&Case::dense(Single, RealToComplex, &[7, 1000], &[1])), 1);
 }

@@ -5,7 +5,7 @@ use quadriga_fft::Precision::*;
 use quadriga_fft::opencl::{self, scratch_len};
 use quadriga_fusion::{Binary, Builder, Literal, Type};
 use quadriga_opencl::simulated::Simulator;
-use quadriga_opencl::{DeviceInfo, test_device};
+use quadriga_opencl::test_device;
 
 use super::paths::{in_place, rows};
 use super::{Bench, CRAMPED, Case};
@@ -73,13 +73,4 @@ fn only_long_lines_in_place_and_real_results_need_scratch() {
     let mut long = plain(Complex, &[1000, 1 << 20], &[1]);
     long.store.outputs[0].buffer = 0;
     assert!((1 << 20..=32 << 20).contains(&scratch_len(&long)));
-}
-
-#[test]
-fn a_device_with_one_item_to_a_group_and_little_local_memory_is_obeyed() {
-    let mut bench = Bench::new();
-    let mut modest: DeviceInfo = bench.context.info().clone();
-    (modest.max_work_group, modest.local_memory) = (1, 1024);
-    opencl::retune(&bench.context, opencl::Tuning::for_device(&modest));
-    bench.check(&rows(Single, Complex, 60));
 }

@@ -6,6 +6,7 @@ mod limits;
 mod oclgrind;
 mod paths;
 mod random;
+mod roots;
 
 use std::ops::Range;
 

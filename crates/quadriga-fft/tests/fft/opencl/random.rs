@@ -15,13 +15,14 @@ fn random_transforms_match_the_reference() {
     check_seeds(range_from("QUADRIGA_TEST_SEEDS").unwrap_or(0..4), 20_000);
 }
 
-/// Checks transforms of at most `points` points, with the device's own tuning or a cramped one.
+/// Checks transforms of at most `points` points, with each of several tunings in turn.
 pub fn check_seeds(seeds: std::ops::Range<usize>, points: usize) {
     let wide = Tuning { always_wide: true, ..CRAMPED };
-    let mut benches = [Bench::new(), Bench::tuned(CRAMPED), Bench::tuned(wide)];
+    let mut benches =
+        [Bench::new(), Bench::tuned(CRAMPED), Bench::tuned(Tuning::NVIDIA), Bench::tuned(wide)];
     for seed in seeds {
         println!("seed {seed}");
-        let bench = &mut benches[[0, 1, 0, 2][seed % 4]];
+        let bench = &mut benches[seed % 4];
         bench.margin = seed % 3;
         bench.check(&random_case(seed as u64, points));
     }
