@@ -1,4 +1,5 @@
 /// Why a sparse matrix could not be built, factored or prepared. Rows and columns count from 0.
+// The library exports this type as `SetupError`, so every variant and field here is promised.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

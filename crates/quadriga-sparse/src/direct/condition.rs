@@ -16,10 +16,12 @@ const MOST_ROUNDS: usize = 5;
 /// The relative error from which a solution means nothing.
 const HOPELESS: f64 = 0.25;
 
-/// The condition number in the 1-norm, given that norm of the matrix.
+/// The condition number in the 1-norm, given that norm of the matrix. Its entries were rounded by
+/// `epsilon`, which may be all that keeps it from being singular.
 pub(super) fn judge<W: Scalar>(
     matrix: &HostCsr<W>,
     norm: f64,
+    epsilon: f64,
     factors: &dyn Factors<W>,
 ) -> Result<f64> {
     if matrix.rows() == 0 {
@@ -32,12 +34,15 @@ pub(super) fn judge<W: Scalar>(
     let mut correction = residual(matrix, false, &x, &b);
     factors.solve(false, &mut correction);
     let condition = (norm * gain).max(1.0);
-    if length(&correction) < HOPELESS * length(&x) && condition * f64::EPSILON < 1.0 {
+    let is_determined = length(&correction) < HOPELESS * length(&x);
+    if is_determined && condition * epsilon < 1.0 {
         return Ok(condition);
     }
+    let may_suit_double = is_determined && condition * f64::EPSILON < 1.0;
+    let hope = if may_suit_double { ", which double precision may cope with" } else { "" };
     let evidence = format!(
-        "its condition number is about {condition:.1e} after scaling, and unknown {}, counting \
-         from 0, is the least determined",
+        "its condition number is about {condition:.1e} after scaling{hope}, and unknown {}, \
+         counting from 0, is the least determined",
         place_of_largest(&x)
     );
     Err(Error::Singular { evidence, condition })

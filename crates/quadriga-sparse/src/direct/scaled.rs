@@ -32,12 +32,19 @@ pub(crate) fn factor<T: Scalar, W: Double>(
     a: &HostCsr<T>,
     threads: &Threads,
 ) -> Result<Box<dyn Solver<T>>> {
-    Ok(Box::new(Scaled::<W>::new(plan, method, &*a.as_type(threads)?, threads)?))
+    Ok(Box::new(Scaled::<W>::new(plan, method, &*a.as_type(threads)?, T::EPSILON, threads)?))
 }
 
 impl<W: Double> Scaled<W> {
+    /// `epsilon` is that of the type that the matrix was given in.
     #[inline(never)]
-    fn new(plan: &Plan, method: &'static str, a: &HostCsr<W>, threads: &Threads) -> Result<Self> {
+    fn new(
+        plan: &Plan,
+        method: &'static str,
+        a: &HostCsr<W>,
+        epsilon: f64,
+        threads: &Threads,
+    ) -> Result<Self> {
         let (row_scales, col_scales) = if method == CHOLESKY {
             let to_scale = |entry: W| power_of_two_to_unit(entry.real().sqrt());
             let scales: Vec<f64> = a.diagonal(threads).into_iter().map(to_scale).collect();
@@ -58,7 +65,7 @@ impl<W: Double> Scaled<W> {
         let sum = |col| columns.row(col).1.iter().map(|value| value.modulus()).sum();
         let norm = (0..columns.rows()).map(sum).fold(0.0, f64::max);
         let factors = W::factor(plan, columns.values).map_err(|fault| explain(fault, method))?;
-        let condition = condition::judge(&matrix, norm, &*factors)?;
+        let condition = condition::judge(&matrix, norm, epsilon, &*factors)?;
         let matrix = (method != CHOLESKY).then_some(matrix);
         Ok(Scaled { factors, row_scales, col_scales, matrix, condition })
     }

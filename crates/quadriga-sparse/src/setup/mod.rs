@@ -60,7 +60,7 @@ pub(crate) fn invert_diagonal<T: Scalar>(
     invert_pivots(a.diagonal(threads), method, threads)
 }
 
-pub(crate) fn invert_pivots<T: Scalar>(
+fn invert_pivots<T: Scalar>(
     mut pivots: Vec<T>,
     method: &'static str,
     threads: &Threads,

@@ -16,8 +16,9 @@ use quadriga_core::Scalar;
 
 use crate::compiled::routines;
 use crate::host::{reorder, rows};
-use crate::setup::{Incomplete, invert_pivots};
-use crate::{HostCsr, Result, Threads, Triangle, memory};
+use crate::number::Number;
+use crate::setup::Incomplete;
+use crate::{Error, HostCsr, Result, Threads, Triangle, memory};
 
 const SOLVE: &str = "a triangular solve";
 
@@ -100,6 +101,18 @@ impl<T: Scalar> Sweep<T> {
         Ok([lay_out(lower, layout, threads)?, lay_out(upper, layout, threads)?])
     }
 
+    /// About how many seconds a GPU saves over a core that must fetch b from it and send x back.
+    /// That is negative for a long chain of narrow levels, each of which waits for memory.
+    pub fn gain_on_device(&self) -> f64 {
+        const LEVEL: f64 = 2e-6;
+        const TERM: f64 = 1.5e-9;
+        const EQUATION: f64 = 6e-9;
+        const ROUND_TRIP: f64 = 1e-4;
+        let (terms, equations) = (self.equations.values.len(), self.equations.places.len());
+        let on_core = ROUND_TRIP + TERM * terms as f64 + EQUATION * equations as f64;
+        on_core - LEVEL * self.levels.len() as f64
+    }
+
     /// The arrays as a core takes them.
     pub fn rows(&self) -> Rows<'_, T> {
         let Equations { offsets, columns, values, inverse_pivots, places } = &self.equations;
@@ -130,17 +143,31 @@ pub(crate) fn prepare<T: Scalar>(
     layout: Layout,
     threads: &Threads,
 ) -> Result<Sweep<T>> {
-    a.admit(SOLVE, threads)?;
+    a.require_square(SOLVE)?;
+    let used = reorder::triangle(a, triangle, !has_unit_diagonal, threads)?;
+    used.admit(SOLVE, threads)?;
     let inverse_pivots =
-        (!has_unit_diagonal).then(|| invert_pivots(a.diagonal(threads), SOLVE, threads));
-    let inverse_pivots = inverse_pivots.transpose()?;
-    let strict = &reorder::triangle(a, triangle, false, threads)?;
+        if has_unit_diagonal { None } else { Some(invert(used.diagonal(threads))?) };
+    let strict =
+        &if has_unit_diagonal { used } else { reorder::triangle(&used, triangle, false, threads)? };
     let inverse_pivots = inverse_pivots.as_deref();
     lay_out(
         Plan { strict, triangle, inverse_pivots, sources: None, targets: None },
         layout,
         threads,
     )
+}
+
+fn invert<T: Scalar>(diagonal: Vec<T>) -> Result<Vec<T>> {
+    let invert = |(row, entry): (usize, T)| {
+        entry.inverse().ok_or_else(|| Error::Singular {
+            evidence: format!(
+                "it is triangular, with {entry:e} on the diagonal in row {row}, counting from 0"
+            ),
+            condition: f64::INFINITY,
+        })
+    };
+    diagonal.into_iter().enumerate().map(invert).collect()
 }
 
 pub(crate) fn lay_out<T: Scalar>(

@@ -136,3 +136,30 @@ fn matrices_of_no_rows_and_of_one_are_factored() {
         }
     }
 }
+
+#[test]
+fn rounding_to_single_precision_does_not_hide_that_a_matrix_is_singular() {
+    for side in [10, 40] {
+        let links = grid(&[side, side]);
+        let weight = |i: usize, j: usize| 1.0 + 0.5 * ((i + j) as f64).sin();
+        let total = |row| {
+            links
+                .row(row)
+                .0
+                .iter()
+                .map(|&col| col as usize)
+                .filter(|&col| col != row)
+                .map(|col| weight(row, col))
+                .sum::<f64>()
+        };
+        let a = changed(&links, |row, col, _| {
+            (if row == col { total(row) } else { -weight(row, col) }) as f32
+        });
+        assert_refused(lu(&a), "which double precision may cope with");
+        assert_refused(lu(&a.cast::<C32>(&threads()).unwrap()), "singular to working precision");
+        assert!(matches!(
+            cholesky(&a),
+            Err(Error::Singular { .. } | Error::NotPositiveDefinite { .. })
+        ));
+    }
+}

@@ -142,3 +142,17 @@ fn factors_beyond_single_precision_are_refused() {
     let a = from_dense(&[&[1e-30_f32, 0.0], &[1e30, 1.0]]);
     assert_refused(setup::ilu0(&a, &threads()), "ILU(0) overflows f32");
 }
+
+#[test]
+fn ilut_pivots_across_its_cuts_and_into_dense_columns() {
+    let (order, threads) = (16_386, &threads());
+    let exchange = |row: usize, entries: &mut Vec<_>| entries.push((row as u32 ^ 1, 2.0));
+    let pairs = HostCsr::from_rows((order, order), &exchange, threads).unwrap();
+    let hollow = changed(&arrow(500), |row, col, x| if (row, col) == (7, 7) { 0.0 } else { x });
+    for a in [pairs, hollow] {
+        let options = IlutOptions { drop_tolerance: 0.0, fill: 1e3, ..IlutOptions::default() };
+        let factors = setup::ilut(&a, options, threads).unwrap();
+        assert_eq!(factors.replaced_pivots, 0);
+        assert_inverts(&a, &factors, 1e-10);
+    }
+}

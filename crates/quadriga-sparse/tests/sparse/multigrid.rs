@@ -140,3 +140,15 @@ fn options_and_modes_that_do_not_fit_are_refused() {
     let hollow = changed(&a, |row, col, value| if (row, col) == (7, 7) { 0.0 } else { value });
     assert_refused(setup::multigrid(&hollow, &[], defaults, &threads()), "zero pivot in row 7");
 }
+
+#[test]
+fn a_penalty_on_one_unknown_of_a_node_stays_on_the_finest_level() {
+    let (plate, modes) = problems::elasticity::<f64>(60, 30, &threads()).unwrap();
+    let is_on_roller = |row: usize| row < 120 && row % 2 == 1;
+    let a = changed(&plate, |row, col, x| if row == col && is_on_roller(row) { 1e20 } else { x });
+    let options = MultigridOptions { block_size: 2, ..MultigridOptions::default() };
+    let hierarchy = setup::multigrid(&a, &modes, options, &threads()).unwrap();
+    let coarse = &hierarchy.levels[0].transfer.as_ref().unwrap().coarse;
+    assert!(coarse.values().iter().all(|value| value.abs() < 10.0));
+    assert_at_most(cg_for(&a, vec![1.0; a.rows()], &|b| cycle(&a, &hierarchy, 0, b)), 20);
+}

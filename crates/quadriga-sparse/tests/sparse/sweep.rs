@@ -89,6 +89,22 @@ fn narrow_levels_share_a_launch() {
 fn a_zero_pivot_is_named_unless_the_diagonal_is_ones() {
     let a = from_dense(&[&[2.0, 0.0], &[3.0, 0.0]]);
     let new = |triangle, is_unit| Sweep::new(&a, triangle, is_unit, Layout::Levels, &threads());
-    assert_refused(new(Triangle::Lower, false), "zero pivot in row 1");
+    assert_refused(new(Triangle::Lower, false), "with 0e0 on the diagonal in row 1");
     assert_eq!(on_core(&new(Triangle::Lower, true).unwrap(), &[1.0, 5.0]), [1.0, 2.0]);
+}
+
+#[test]
+fn only_the_entries_that_are_used_must_be_finite() {
+    let a = from_dense(&[&[f64::NAN, f64::NAN], &[3.0, 4.0]]);
+    let new = |a, is_unit| Sweep::new(a, Triangle::Lower, is_unit, Layout::Levels, &threads());
+    assert_eq!(on_core(&new(&a, true).unwrap(), &[1.0, 5.0]), [1.0, 2.0]);
+    assert_refused(new(&a, false), "(0, 0), counting from 0, is NaN");
+    let a = from_dense(&[&[2.0, f64::NAN], &[3.0, 4.0]]);
+    assert_eq!(on_core(&new(&a, false).unwrap(), &[2.0, 11.0]), [1.0, 2.0]);
+}
+
+#[test]
+fn a_device_gains_on_a_cube_and_loses_on_a_chain() {
+    let gain = |sides| prepare(&grid(sides), Triangle::Lower, Layout::Levels).gain_on_device();
+    assert!(gain(&[30; 3]) > 0.0 && gain(&[27_000]) < 0.0);
 }

@@ -8,6 +8,8 @@ use crate::sparse::{Krylov, Multigrid, SparseMatrix};
 use crate::{Array, Runtime};
 
 const TOLERANCE: f64 = 1e-8;
+/// A run that needs more, at any size, fails its check.
+const MOST_ITERATIONS: usize = 25;
 
 struct Solve {
     a: SparseMatrix<f64>,
@@ -50,8 +52,11 @@ impl Trial for Solve {
             Some(prepared) => prepared,
             None => own.insert(Multigrid::new(&self.a).map_err(failed)?),
         };
-        let solution =
-            Krylov::cg().tolerance(TOLERANCE).preconditioner(multigrid).solve(&self.a, &self.b)?;
+        let solution = Krylov::cg()
+            .tolerance(TOLERANCE)
+            .max_iterations(MOST_ITERATIONS)
+            .preconditioner(multigrid)
+            .solve(&self.a, &self.b)?;
         self.last = Some((solution.best().alias(), own));
         Ok(())
     }

@@ -175,7 +175,7 @@ fn build<T: Field>(
         Preconditioner::Jacobi => Box::new(Jacobi::new(a)?),
         Preconditioner::Ic0 => Box::new(IncompleteCholesky::new(a)?),
         Preconditioner::Ilu0 => Box::new(IncompleteLu::new(a)?),
-        Preconditioner::Ilut => Box::new(Ilut::new().build(a)?),
+        Preconditioner::Ilut => Box::new(Ilut::new(a)?),
         Preconditioner::Amg => Box::new(Multigrid::new(a)?),
     }))
 }

@@ -42,7 +42,7 @@ pub use krylov::{Krylov, Outcome, Solution};
 pub use matrix::SparseMatrix;
 pub use operator::{Operator, operator};
 pub use preconditioners::{
-    Ilut, IncompleteCholesky, IncompleteLu, Jacobi, Multigrid, MultigridBuilder,
+    Ilut, IlutBuilder, IncompleteCholesky, IncompleteLu, Jacobi, Multigrid, MultigridBuilder,
 };
 pub use quadriga_sparse::Error as SetupError;
 pub use triangular::Triangular;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use quadriga_runtime::capacity;
 use quadriga_sparse::sweep::opencl::{self, Schedule};
 use quadriga_sparse::sweep::{self, Equations, Layout, Sweep};
 
@@ -10,7 +11,7 @@ use super::columns::Columns;
 use super::operator::Steps;
 use super::site::Site;
 use super::{Field, SparseMatrix};
-use crate::{Result, Runtime, Vector};
+use crate::{Result, Runtime, Vector, WorkerClass};
 
 pub(super) fn layout_for<T: Field>(a: &SparseMatrix<T>) -> Layout {
     if a.site().is_on_devices() { Layout::Levels } else { Layout::Sequential }
@@ -20,14 +21,18 @@ pub(super) fn layout_for<T: Field>(a: &SparseMatrix<T>) -> Layout {
 pub(super) struct Sweeps<T> {
     pub order: usize,
     site: Site,
+    class: WorkerClass,
     sweeps: Vec<Registered<T>>,
 }
 
 impl<T: Field> Sweeps<T> {
-    /// For the workers of `a`, which has their order.
+    /// For the workers of `a`, which has their order, or for a core if that is quicker.
     pub fn new(a: &SparseMatrix<T>, sweeps: Vec<Sweep<T>>) -> Self {
+        let is_deep = sweeps.iter().map(Sweep::gain_on_device).sum::<f64>() < 0.0;
+        let has_cores = capacity(a.runtime(), false).cores > 0;
+        let class = if is_deep && has_cores { WorkerClass::Cores } else { a.site().class() };
         let sweeps = sweeps.into_iter().map(|sweep| Registered::new(a.runtime(), sweep)).collect();
-        Sweeps { order: a.rows(), site: a.site().clone(), sweeps }
+        Sweeps { order: a.rows(), site: a.site().clone(), class, sweeps }
     }
 }
 
@@ -42,7 +47,7 @@ impl<T: Field> Steps for Sweeps<T> {
         for (done, sweep) in (1..).zip(&self.sweeps) {
             let to =
                 if done == self.sweeps.len() { x.clone() } else { batch.temporary(self.order) };
-            sweep.submit(&self.site, &from.vector(), &to.vector())?;
+            sweep.submit(self.site.runtime(), self.class, &from.vector(), &to.vector())?;
             from = to;
         }
         Ok(())
@@ -71,13 +76,19 @@ impl<T: Field> Registered<T> {
         Registered { equations, levels: runtime.register(sweep.levels), schedule }
     }
 
-    fn submit(&self, site: &Site, b: &Vector<T>, x: &Vector<T>) -> Result<()> {
+    fn submit(
+        &self,
+        runtime: &Runtime,
+        class: WorkerClass,
+        b: &Vector<T>,
+        x: &Vector<T>,
+    ) -> Result<()> {
         let Equations { offsets, columns, values, inverse_pivots, places } = &self.equations;
         let arrays =
             (offsets.read(), columns.read(), values.read(), inverse_pivots.read(), places.read());
         let operands = (arrays, self.levels.read(), b.read(), x.write());
         let schedule = self.schedule.clone();
-        let task = (site.runtime().task("sparse triangular solve", operands))
+        let task = (runtime.task("sparse triangular solve", operands))
             .cpu(|(arrays, _, b, x)| sweep::solve(arrays.into(), b, x))
             .opencl(move |queue, (arrays, levels, b, x)| {
                 let schedule = schedule.as_deref().expect("only the cores have no levels");
@@ -85,6 +96,6 @@ impl<T: Field> Registered<T> {
                 unsafe { opencl::solve(queue, schedule, (levels, arrays.into()), b, x) }
             })
             .flops(2.0 * (values.len() + b.len()) as f64);
-        task.on(site.class()).submit().map(drop)
+        task.on(class).submit().map(drop)
     }
 }

@@ -13,6 +13,8 @@ use crate::{Error, HostCsr, Result, Threads, memory};
 const MOST_MODES: usize = 32;
 /// The share of a mode's length on an aggregate that must be new, or it is left out there.
 const INDEPENDENT: f64 = 1e-9;
+/// An unknown is fixed if its couplings sum to less, once the diagonal is scaled to ones.
+const FIXED: f64 = 1e-3;
 
 pub(super) struct Unknowns<W> {
     /// Where each node's unknowns start, then where the last end.
@@ -57,14 +59,23 @@ impl<W: Scalar> Unknowns<W> {
         {
             return refuse(format!("mode {mode} is all zeros"));
         }
-        let modes = memory::tabulate(order * mode_count, threads, |at| {
-            let (row, mode) = (at / mode_count, at % mode_count);
-            let constant = || W::from_f64(f64::from(row % block == mode));
-            given.get(mode * order + row).copied().unwrap_or_else(constant)
-        })?;
         let magnitudes = memory::tabulate(order, threads, |row| match a.get(row, row).modulus() {
             0.0 => a.row(row).1.iter().map(|value| value.modulus()).fold(0.0, f64::max),
             diagonal => diagonal,
+        })?;
+        // One unknown of a node can be fixed, as on a roller. Its penalty must not reach the coarse
+        // levels, where it would swamp the rest of its aggregate.
+        let is_fixed = |row: usize| {
+            let others = a.entries_of(row).filter(|entry| entry.0 != row);
+            let couplings = others.map(|(col, value)| value.modulus() / magnitudes[col].sqrt());
+            block > 1 && couplings.sum::<f64>() < FIXED * magnitudes[row].sqrt()
+        };
+        let are_fixed = memory::tabulate(order, threads, is_fixed)?;
+        let modes = memory::tabulate(order * mode_count, threads, |at| {
+            let (row, mode) = (at / mode_count, at % mode_count);
+            let constant = || W::from_f64(f64::from(row % block == mode));
+            let value = given.get(mode * order + row).copied().unwrap_or_else(constant);
+            if are_fixed[row] { W::zero() } else { value }
         })?;
         let starts = memory::tabulate(order / block + 1, threads, |node| node * block)?;
         Unknowns::new(starts, mode_count, modes, magnitudes, threads)

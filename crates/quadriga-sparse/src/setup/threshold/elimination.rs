@@ -117,8 +117,9 @@ impl<'a, W: Scalar> Elimination<'a, W> {
         (plain(self.places), plain(self.columns))
     }
 
-    /// Factors some rows, given the earlier ones that they need.
-    pub fn run(&self, rows: Range<usize>, earlier: &[Stretch<W>]) -> Result<Stretch<W>> {
+    /// Factors some rows, given the earlier ones that they need. Gives `None` if one of them needs
+    /// a pivot from a column beyond theirs.
+    pub fn run(&self, rows: Range<usize>, earlier: &[Stretch<W>]) -> Result<Option<Stretch<W>>> {
         let order = self.matrix.rows();
         // Pages of these that the stretch does not reach are never touched.
         let (values, is_present) = (bytemuck::zeroed_vec(order), vec![false; order]);
@@ -139,7 +140,8 @@ impl<'a, W: Scalar> Elimination<'a, W> {
             self.eliminate(row, negligible, &own, earlier, &mut work);
             own.keep(&mut work.kept, most as usize)?;
 
-            let pivot = work.take(self.choose_pivot(row..own.rows.end, &work));
+            let Some(col) = self.choose_pivot(row..own.rows.end, &work) else { return Ok(None) };
+            let pivot = work.take(col);
             let inverse = pivot.inverse().filter(|_| pivot.modulus() > f64::EPSILON * size);
             own.replaced_pivots += usize::from(inverse.is_none());
             let stand_in = W::from_f64(1.0 / (size * self.options.drop_tolerance.max(STAND_IN)));
@@ -153,7 +155,7 @@ impl<'a, W: Scalar> Elimination<'a, W> {
             }
             own.keep(&mut work.kept, most as usize)?;
         }
-        Ok(own)
+        Ok(Some(own))
     }
 
     /// Loads a row and clears it left of the diagonal, leaving the multipliers in `work.kept`.
@@ -190,21 +192,24 @@ impl<'a, W: Scalar> Elimination<'a, W> {
         }
     }
 
-    /// The pivot's column, which is moved to the first of the places that are `open`.
-    fn choose_pivot(&self, open: Range<usize>, work: &Work<W>) -> u32 {
-        let place_of = |col: u32| self.places[col as usize].load(Relaxed);
+    /// The pivot's column, which is moved to the first of the places that are `open`. Gives `None`
+    /// if it has none of them.
+    fn choose_pivot(&self, open: Range<usize>, work: &Work<W>) -> Option<u32> {
         let size = |col: u32| work.values[col as usize].squared_modulus();
         let diagonal = self.columns[open.start].load(Relaxed);
-        let candidates = work.right.iter().filter(|&&col| (place_of(col) as usize) < open.end);
-        let best =
-            candidates.fold(diagonal, |best, &col| if size(col) > size(best) { col } else { best });
+        let larger = |best, &col: &u32| if size(col) > size(best) { col } else { best };
+        let best = work.right.iter().fold(diagonal, larger);
         if best == diagonal || size(diagonal) >= self.options.pivot_threshold.powi(2) * size(best) {
-            return diagonal;
+            return Some(diagonal);
         }
-        for (col, place) in [(diagonal, place_of(best)), (best, open.start as u32)] {
+        let from = self.places[best as usize].load(Relaxed);
+        if from as usize >= open.end {
+            return None;
+        }
+        for (col, place) in [(diagonal, from), (best, open.start as u32)] {
             self.places[col as usize].store(place, Relaxed);
             self.columns[place as usize].store(col, Relaxed);
         }
-        best
+        Some(best)
     }
 }

@@ -3,7 +3,8 @@
 //! The rows are put in reverse Cuthill-McKee order and cut into stretches. Rows that touch a later
 //! stretch are moved to a border at the end, and so are dense ones. What is left of the stretches
 //! is independent, so threads factor them at once, each choosing pivots among its own columns.
-//! The border comes last. The cuts depend only on the matrix.
+//! The border comes last. If a row needs a pivot from it, as at a saddle point, all the rows are
+//! factored again as one stretch. The cuts depend only on the matrix.
 
 mod elimination;
 
@@ -59,11 +60,15 @@ pub(super) fn factor<W: Scalar>(
     let arranged = scaled.permute(&order, &order, threads)?;
     drop(scaled);
 
-    let elimination = Elimination::new(&arranged, &order, options);
-    let border = stretches.last().map_or(0, |stretch| stretch.end)..a.rows();
-    let done = threads.map(stretches.len(), |index| elimination.run(stretches[index].clone(), &[]));
-    let mut done = done.into_iter().collect::<Result<Vec<_>>>()?;
-    done.push(elimination.run(border, &done)?);
+    let mut elimination = Elimination::new(&arranged, &order, options);
+    let apart =
+        threads.map(stretches.len(), |index| elimination.run(stretches[index].clone(), &[]));
+    let mut done = apart.into_iter().collect::<Result<Option<Vec<_>>>>()?.unwrap_or_default();
+    if done.is_empty() {
+        elimination = Elimination::new(&arranged, &order, options);
+    }
+    let rest = stretches[..done.len()].last().map_or(0, |stretch| stretch.end)..a.rows();
+    done.push(elimination.run(rest, &done)?.expect("the last stretch has every column left"));
     let (places, columns) = elimination.into_orders();
 
     // The scales go into the factors: with S = R A C = L U, A = (R⁻¹ L R) (R⁻¹ U C⁻¹).

@@ -1,3 +1,5 @@
+use std::marker::PhantomData;
+
 use quadriga_sparse::setup::{self, IlutOptions, Incomplete};
 use quadriga_sparse::sweep::Sweep;
 
@@ -26,24 +28,36 @@ impl<T: Field> IncompleteCholesky<T> {
     }
 }
 
-/// LU factors without their small or new entries. They suit GMRES and BiCGStab.
+/// ILU(0): LU factors with only the matrix's own pattern and the diagonal. It suits GMRES and
+/// BiCGStab.
 pub struct IncompleteLu<T> {
+    applied: Sweeps<T>,
+}
+
+impl<T: Field> IncompleteLu<T> {
+    /// Fails, naming the row, at a zero pivot. [`Ilut`] pivots.
+    pub fn new(a: &SparseMatrix<T>) -> Result<Self, Error> {
+        Ok(IncompleteLu { applied: sweeps(a, &setup::ilu0(a.host(), &a.threads())?)? })
+    }
+}
+
+/// LU factors that keep their largest entries, with columns exchanged to find pivots. The matrix is
+/// equilibrated and reordered first, so sizes do not depend on its units.
+pub struct Ilut<T> {
     applied: Sweeps<T>,
     entries: usize,
     replaced_pivots: usize,
 }
 
-impl<T: Field> IncompleteLu<T> {
-    /// ILU(0), which keeps the matrix's pattern and the diagonal. Fails, naming the row, at a zero
-    /// pivot. [`Ilut`] makes stronger factors, and pivots.
+impl<T: Field> Ilut<T> {
+    /// With the defaults.
     pub fn new(a: &SparseMatrix<T>) -> Result<Self, Error> {
-        Self::of(a, setup::ilu0(a.host(), &a.threads())?)
+        Self::builder().build(a)
     }
 
-    fn of(a: &SparseMatrix<T>, factors: Incomplete<T>) -> Result<Self, Error> {
-        let entries = factors.lower.entries() + factors.upper.entries() + a.rows();
-        let replaced_pivots = factors.replaced_pivots;
-        Ok(IncompleteLu { applied: sweeps(a, &factors)?, entries, replaced_pivots })
+    /// Starts from the defaults.
+    pub fn builder() -> IlutBuilder<T> {
+        IlutBuilder { options: IlutOptions::default(), element: PhantomData }
     }
 
     /// The number of entries in the factors.
@@ -51,8 +65,8 @@ impl<T: Field> IncompleteLu<T> {
         self.entries
     }
 
-    /// How many pivots [`Ilut`] found to be zero and replaced by small ones. Any at all mean that
-    /// the matrix is singular, or that too much was dropped.
+    /// How many pivots were zero, and were replaced by small ones. Any at all mean that the matrix
+    /// is singular, or that too much was dropped.
     pub fn replaced_pivots(&self) -> usize {
         self.replaced_pivots
     }
@@ -60,41 +74,48 @@ impl<T: Field> IncompleteLu<T> {
 
 operator_of_steps!(IncompleteCholesky);
 operator_of_steps!(IncompleteLu);
+operator_of_steps!(Ilut);
 
 fn sweeps<T: Field>(a: &SparseMatrix<T>, factors: &Incomplete<T>) -> Result<Sweeps<T>, Error> {
     Ok(Sweeps::new(a, Sweep::pair(factors, layout_for(a), &a.threads())?.into()))
 }
 
-/// Builds an [`IncompleteLu`] that keeps the largest entries, and exchanges columns to find pivots.
-/// The matrix is equilibrated and reordered first, so sizes do not depend on its units.
-#[derive(Clone, Copy, Debug, Default)]
+/// The options of an [`Ilut`].
+#[derive(Clone, Debug)]
 #[must_use = "it does nothing until it is built"]
-pub struct Ilut(IlutOptions);
+pub struct IlutBuilder<T> {
+    options: IlutOptions,
+    element: PhantomData<T>,
+}
 
-impl Ilut {
-    /// The defaults.
-    pub fn new() -> Self {
-        Ilut::default()
-    }
-
+impl<T: Field> IlutBuilder<T> {
     /// Drops entries below this share of their row's largest. The default is 10⁻⁴.
-    pub fn drop_tolerance(self, drop_tolerance: f64) -> Self {
-        Ilut(IlutOptions { drop_tolerance, ..self.0 })
+    pub fn drop_tolerance(mut self, drop_tolerance: f64) -> Self {
+        self.options.drop_tolerance = drop_tolerance;
+        self
     }
 
     /// Limits the factors to about this many times the matrix's entries. The default is 10.
-    pub fn fill(self, fill: f64) -> Self {
-        Ilut(IlutOptions { fill, ..self.0 })
+    pub fn fill(mut self, fill: f64) -> Self {
+        self.options.fill = fill;
+        self
     }
 
     /// Exchanges a pivot below this share of the largest that could replace it. The default is 0.1,
     /// and 0 never exchanges.
-    pub fn pivot_threshold(self, pivot_threshold: f64) -> Self {
-        Ilut(IlutOptions { pivot_threshold, ..self.0 })
+    pub fn pivot_threshold(mut self, pivot_threshold: f64) -> Self {
+        self.options.pivot_threshold = pivot_threshold;
+        self
     }
 
     /// Factors a square matrix.
-    pub fn build<T: Field>(&self, a: &SparseMatrix<T>) -> Result<IncompleteLu<T>, Error> {
-        IncompleteLu::of(a, setup::ilut(a.host(), self.0, &a.threads())?)
+    pub fn build(&self, a: &SparseMatrix<T>) -> Result<Ilut<T>, Error> {
+        let factors = setup::ilut(a.host(), self.options, &a.threads())?;
+        let entries = factors.lower.entries() + factors.upper.entries() + a.rows();
+        Ok(Ilut {
+            applied: sweeps(a, &factors)?,
+            entries,
+            replaced_pivots: factors.replaced_pivots,
+        })
     }
 }

@@ -5,7 +5,7 @@ mod incomplete;
 mod jacobi;
 mod multigrid;
 
-pub use incomplete::{Ilut, IncompleteCholesky, IncompleteLu};
+pub use incomplete::{Ilut, IlutBuilder, IncompleteCholesky, IncompleteLu};
 pub use jacobi::Jacobi;
 pub use multigrid::{Multigrid, MultigridBuilder};
 

@@ -64,7 +64,7 @@ fn general<T: Field>(a: &SparseMatrix<T>) -> [Box<dyn Operator<T>>; 4] {
     [
         Box::new(Jacobi::new(a).unwrap()),
         Box::new(IncompleteLu::new(a).unwrap()),
-        Box::new(Ilut::new().build(a).unwrap()),
+        Box::new(Ilut::new(a).unwrap()),
         Box::new(Multigrid::new(a).unwrap()),
     ]
 }
@@ -99,7 +99,13 @@ fn a_zero_pivot_is_named_by_those_that_cannot_avoid_it() {
             assert!(matches!(refusal, Error::Setup(SetupError::ZeroPivot { row: 0, .. })));
             assert!(refusal.to_string().contains("zero pivot in row 0"));
         }
-        let (ilut, b) = (Ilut::new().build(&a).unwrap(), vector(&a, [4.0, 5.0].repeat(copies)));
+        let (ilut, b) = (Ilut::new(&a).unwrap(), vector(&a, [4.0, 5.0].repeat(copies)));
+        let unpivoted = Ilut::builder().pivot_threshold(0.0).build(&repeated(
+            runtime,
+            [[0.0, 2.0], [3.0, 0.0]],
+            copies,
+        ));
+        assert_eq!([ilut.replaced_pivots(), unpivoted.unwrap().replaced_pivots()], [0, copies]);
         let solution = Krylov::gmres(30).preconditioner(&ilut).solve(&a, &b).unwrap();
         let wanted = [C64::from(1.0), C64::from(2.0)].repeat(copies);
         assert!(
@@ -133,7 +139,7 @@ fn gmres_with_ilut_solves_the_unsymmetric_matrices_within_50_iterations() {
         for name in ["orsirr_1.mtx", "memplus.mtx.gz", "west0479.mtx"] {
             let a =
                 SparseMatrix::<f64>::read(&runtime, format!("{folder}/matrices/{name}")).unwrap();
-            let ilut = Ilut::new().build(&a).unwrap();
+            let ilut = Ilut::new(&a).unwrap();
             let count = iterations(Krylov::gmres(30).preconditioner(&ilut), &a, 1e-8);
             assert!(count <= 50, "{name} takes {count}");
         }
