@@ -5,6 +5,7 @@
 `factors` needs an NVIDIA GPU, CuPy and PyTorch.
 `dense` needs an NVIDIA GPU, SciPy and threadpoolctl. `tasks` needs an NVIDIA GPU and the
 programs that `make -C bench/peers` builds. `arrays` needs an NVIDIA GPU, CuPy and numexpr.
+`sparse` needs an NVIDIA GPU, CuPy and the programs that `make -C bench/peers` builds.
 `fft` needs an NVIDIA GPU, CuPy, PyTorch, SciPy and FFTW's shared libraries.
 `reading` needs SciPy, and 1 GB in the temporary folder.
 """
@@ -227,7 +228,7 @@ def multigrid(programs: Programs) -> Iterator[str]:
         ratio = other.seconds / mine.seconds
         return f"| {work} | {mine.seconds * 1e3:.0f} ms | {beside} | {ratio:.2f}x |"
 
-    plain = Timing("our plain CG", programs.ours("cg", 256, "cpu,gpu").seconds)
+    plain = Timing("our plain CG", programs.ours("cg", 256**3, "cpu,gpu").seconds)
     for when, benchmark in [("after set-up", "multigrid"), ("with set-up", "multigrid-whole")]:
         mine = programs.ours(benchmark, 256**3, "cpu,gpu")
         yield line(f"CG with multigrid, Poisson 256³, GPU, {when}", mine, plain)
@@ -242,6 +243,32 @@ def reading(programs: Programs) -> Iterator[str]:
         mine, (peer,) = programs.ours(name, order, "cpu"), programs.peer("mmread.py", order, how)
         times = f"{mine.seconds * 1e3:.0f} ms | {peer.name}: {peer.seconds * 1e3:.0f} ms"
         yield f"| Reading a 1 GB `.mtx`, {how} | {times} | {peer.seconds / mine.seconds:.2f}x |"
+
+
+def sparse(programs: Programs) -> Iterator[str]:
+    def timed(work: str, mine: Timing, other: Timing) -> str:
+        ours, theirs = (f"{timing.seconds * 1e3:.4g} ms" for timing in (mine, other))
+        return f"| {work} | {ours} | {other.name}: {theirs} | {other.seconds / mine.seconds:.2f}x |"
+
+    def viennacl(side: int) -> Timing:
+        return min(programs.peer("viennacl_cg", "nvidia", side), key=lambda timing: timing.seconds)
+
+    side, entries = 256, 10**8
+    cases = f"poisson,{side}", f"power-law,{entries}", f"cg,{side}"
+    stencil, power_law, cupy = programs.peer("cusparse.py", *cases)
+    mine = programs.ours("sparse-poisson", side**3, "gpu")
+    yield timed(f"Product, Poisson {side}³, GPU", mine, stencil)
+    mine = programs.ours("sparse-power-law", entries, "gpu")
+    yield timed("Product, power law of 10^8 entries, GPU", mine, power_law)
+    mine = programs.ours("cg", side**3, "gpu")
+    for peer in cupy, viennacl(side):
+        yield timed(f"CG, Poisson {side}³, GPU", mine, peer)
+    yield timed("CG, Poisson 32³, GPU", programs.ours("cg", 32**3, "gpu"), viennacl(32))
+
+    # An iteration passes over 7 values of the matrix and 10 of vectors for each row.
+    dot = programs.ours("dot", 2**28, "cpu").seconds / 2**31 * (17 * 8 * side**3)
+    mine = programs.ours("cg-iteration", side**3, "cpu")
+    yield timed(f"Iteration of CG, Poisson {side}³, cores", mine, Timing("a dot of its bytes", dot))
 
 
 def smallest_task(workers: int, timings: Sequence[Timing]) -> Timing:
@@ -308,6 +335,7 @@ def main() -> None:
         "fft": fft,
         "multigrid": multigrid,
         "reading": reading,
+        "sparse": sparse,
         "tasks": tasks,
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,4 +1,5 @@
-# The peers written in C. On Debian they need: libstarpu-dev libopenblas-dev ocl-icd-opencl-dev
+# The peers written in C and C++. On Debian they need:
+# libstarpu-dev libopenblas-dev ocl-icd-opencl-dev libviennacl-dev
 #
 # To run them on another machine, put them in bin/ and their shared libraries in lib/ beside it.
 
@@ -11,7 +12,7 @@ CPPFLAGS := -D_POSIX_C_SOURCE=200809L -DCL_TARGET_OPENCL_VERSION=120
 LDFLAGS := -Wl,--as-needed,--disable-new-dtags,-rpath,'$$ORIGIN/../lib'
 
 .PHONY: all
-all: $(PROGRAMS)
+all: $(PROGRAMS) $(BUILD)/viennacl_cg
 
 $(BUILD)/bare_chain: chain.c
 $(BUILD)/bare_chain: PACKAGES := OpenCL
@@ -28,3 +29,9 @@ $(PROGRAMS): $(BUILD)/%: %.c peer.c $(wildcard *.h) Makefile
 	@mkdir -p $(BUILD)
 	$(CC) $(CFLAGS) $(CPPFLAGS) $(LDFLAGS) -o $@ $(filter %.c,$^) \
 		$(if $(PACKAGES),$(shell pkg-config --cflags --libs $(PACKAGES))) -lm
+
+$(BUILD)/viennacl_cg: viennacl_cg.cpp peer.c peer.h Makefile
+	@mkdir -p $(BUILD)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -c -o $@.o peer.c
+	$(CXX) -std=c++14 -O2 -DNDEBUG -DVIENNACL_WITH_OPENCL $(CPPFLAGS) $(LDFLAGS) -o $@ $< $@.o \
+		$(shell pkg-config --cflags --libs OpenCL)

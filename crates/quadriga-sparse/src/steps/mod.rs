@@ -20,7 +20,7 @@ use self::state::Decision;
 /// The rows whose terms are added up together. Vectors are cut only at its multiples.
 pub const BLOCK: usize = 512;
 /// The most operands of any step.
-pub const MOST_OPERANDS: usize = 12;
+pub const MOST_OPERANDS: usize = 14;
 
 /// A [`Scalar`] type, as a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,6 +130,10 @@ pub enum Action {
         /// Sets d = 0 and p = scale z instead.
         is_first: bool,
     },
+    /// `decision.., p, z, scale, d, best, old, q, sums, values, indices`: CG's turn from the direction
+    /// `old` to `p`, and then q = A p with ⟨p, q⟩, for all of a sliced matrix. On a device each
+    /// entry of `p` is worked out again wherever a row needs it, which saves a launch.
+    TurnAndMultiply(Decision),
     /// `basis, w, coefficients, weights, sums, guard`: w −= basis coefficients. The sums are the
     /// products of each column with `w`, and then of `w` with itself, all under the weights.
     Orthogonalise {
@@ -168,6 +172,7 @@ impl Action {
             Action::Decide(_) => "decide",
             Action::Advance { .. } => "advance",
             Action::Turn { .. } => "turn",
+            Action::TurnAndMultiply(_) => "turn_and_multiply",
             Action::Orthogonalise { .. } => "orthogonalise",
             Action::Rotate { .. } => "rotate_column",
             Action::Measure => "measure",

@@ -7,6 +7,7 @@ mod fft;
 mod multigrid;
 pub(crate) mod random;
 mod reading;
+mod sparse;
 mod tasks;
 
 use std::time::{Duration, Instant};
@@ -414,6 +415,34 @@ pub fn all() -> &'static [Benchmark] {
             default_size: 2_000_000,
             needs: None,
             prepare: |_, order| reading::market(order, true),
+        },
+        Benchmark {
+            name: "sparse-poisson",
+            summary: "f64 product of the 7-point Laplacian and a vector; the size is the unknowns",
+            default_size: 1 << 24,
+            needs: None,
+            prepare: sparse::poisson_product,
+        },
+        Benchmark {
+            name: "sparse-power-law",
+            summary: "the same for rows whose lengths follow a power law; the size is the entries",
+            default_size: 100_000_000,
+            needs: None,
+            prepare: sparse::power_law_product,
+        },
+        Benchmark {
+            name: "cg",
+            summary: "f64 CG to 1e-8 on that Laplacian, for b = ones; the size is the unknowns",
+            default_size: 1 << 21,
+            needs: None,
+            prepare: |runtime, size| sparse::cg(runtime, size, true),
+        },
+        Benchmark {
+            name: "cg-iteration",
+            summary: "time per iteration of its first 30, with their start and their check",
+            default_size: 1 << 24,
+            needs: None,
+            prepare: |runtime, size| sparse::cg(runtime, size, false),
         },
         Benchmark {
             name: "empty-task",

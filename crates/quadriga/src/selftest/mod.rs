@@ -9,6 +9,7 @@ mod fused;
 mod merge;
 mod product;
 mod sample;
+mod sparse;
 mod sweep;
 mod trial;
 mod triangular;
@@ -30,6 +31,7 @@ pub static FAMILIES: &[Family] = &[
     fused::FAMILY,
     sweep::FAMILY,
     fft::FAMILY,
+    sparse::FAMILY,
 ];
 
 /// How long one variant may take, with all its builds, unless the lab has a limit.

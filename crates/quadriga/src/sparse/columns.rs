@@ -8,7 +8,7 @@ use quadriga_sparse::steps::Kind;
 use quadriga_sparse::with_kind;
 
 use super::Field;
-use crate::{Array, C64, Matrix, Result, Runtime, Scalar, Vector};
+use crate::{Array, C64, Matrix, Result, Runtime, Scalar, Vector, WorkerClass};
 
 /// A rectangle of a handle: a vector, or several side by side.
 #[derive(Clone)]
@@ -130,6 +130,13 @@ impl Columns {
     /// An array that aliases the first column.
     pub(crate) fn array<T: Field>(&self) -> Array<T> {
         Array::from(&self.vector())
+    }
+
+    /// Starts them on their way to the host as soon as they exist.
+    pub(super) fn prefetch(&self) -> Result<()> {
+        with_kind!(self.kind.expect("indices are not read back"), T => {
+            self.vector::<T>().prefetch(WorkerClass::Cores)
+        })
     }
 
     /// Waits for the values of the first column.

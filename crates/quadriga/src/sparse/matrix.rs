@@ -33,6 +33,7 @@ struct Shared<T> {
     stored: OnceLock<Stored>,
     transpose: OnceLock<SparseMatrix<T>>,
     adjoint: OnceLock<SparseMatrix<T>>,
+    is_hermitian: OnceLock<bool>,
 }
 
 /// # Making
@@ -42,9 +43,9 @@ impl<T: Field> SparseMatrix<T> {
     pub(crate) fn over(runtime: &Runtime, host: impl Into<Arc<HostCsr<T>>>) -> Self {
         let (host, kind): (Arc<HostCsr<T>>, _) = (host.into(), Kind::of::<T>());
         let bytes = footprint(kind, host.rows().max(host.cols()), host.entries());
-        let (stored, transpose, adjoint) = Default::default();
+        let (stored, transpose, adjoint, is_hermitian) = Default::default();
         let site = Site::choose(runtime, kind, bytes);
-        SparseMatrix(Arc::new(Shared { host, site, stored, transpose, adjoint }))
+        SparseMatrix(Arc::new(Shared { host, site, stored, transpose, adjoint, is_hermitian }))
     }
 
     /// From `(row, column, value)` for each entry. Fails if one lies outside the shape.
@@ -174,6 +175,11 @@ impl<T: Field> SparseMatrix<T> {
         Ok(if sides.is_some() { Array::from(&y.matrix()) } else { y.array() })
     }
 
+    /// The same as [`dot`](Self::dot), as it is for arrays.
+    pub fn matmul(&self, x: &Array<T>) -> Result<Array<T>> {
+        self.dot(x)
+    }
+
     /// The transpose. It is made once, and kept for as long as the matrix is.
     pub fn t(&self) -> Result<Self> {
         kept(&self.0.transpose, || self.derived(self.host().transpose(&self.threads()))).cloned()
@@ -186,7 +192,7 @@ impl<T: Field> SparseMatrix<T> {
     }
 
     /// The product with another sparse matrix, computed on the host's cores.
-    pub fn matmul(&self, other: &Self) -> Result<Self> {
+    pub fn matmul_sparse(&self, other: &Self) -> Result<Self> {
         self.derived(self.host().multiply(other.host(), &self.threads()))
     }
 
@@ -262,6 +268,10 @@ impl<T: Field> Operator<T> for SparseMatrix<T> {
 
     fn built_in(&self) -> Option<BuiltIn<'_>> {
         self.0.stored.get().map(BuiltIn::Matrix)
+    }
+
+    fn may_be_hermitian(&self) -> bool {
+        *self.0.is_hermitian.get_or_init(|| self.host().is_hermitian(&self.threads()))
     }
 
     fn prepare(&self) -> Result<()> {

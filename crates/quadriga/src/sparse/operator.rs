@@ -11,7 +11,7 @@ use crate::{Array, Error, Result};
 /// A square linear map: a matrix, a function that stands for one, or a preconditioner, which is a
 /// map near the inverse of another.
 ///
-/// [`SparseMatrix`](super::SparseMatrix) and a dense [`Array`] are operators, and [`operator`] makes
+/// [`SparseMatrix`](super::SparseMatrix) and a dense [`Array`] are operators, and [`operator()`] makes
 /// one of a closure.
 pub trait Operator<T: Field> {
     /// The length of the vectors that it maps.
@@ -28,6 +28,12 @@ pub trait Operator<T: Field> {
     #[doc(hidden)]
     fn built_in(&self) -> Option<BuiltIn<'_>> {
         None
+    }
+
+    /// Asked only once CG has failed.
+    #[doc(hidden)]
+    fn may_be_hermitian(&self) -> bool {
+        true
     }
 
     /// Fails if the operator can never be applied.

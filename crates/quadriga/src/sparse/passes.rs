@@ -220,6 +220,38 @@ impl Batch {
         }
     }
 
+    /// Whether a launch costs a product with `a` more than its bytes do, and
+    /// [`turn_and_multiply`](Self::turn_and_multiply) can save one.
+    pub(super) fn can_turn_and_multiply(&self, a: &Stored) -> bool {
+        let bytes = a.bytes() + (8 * a.rows() * self.kind().bytes()) as u64;
+        let is_whole = matches!(&a.parts[..], [only] if only.outline == Outline::Sliced);
+        is_whole && self.site().is_on_devices() && a.is_small() && bytes <= self.site().room()
+    }
+
+    /// CG's turn from the direction `first` to another vector `p`, and then q = A p with ⟨p, q⟩.
+    pub(super) fn turn_and_multiply(
+        &mut self,
+        step: Turn<'_>,
+        a: &Stored,
+        q: &Columns,
+        sums: &Sums,
+    ) -> Result<()> {
+        let Turn { p, z, scale, d, best, first, .. } = step;
+        assert!(
+            self.can_turn_and_multiply(a)
+                && a.cols == p.len()
+                && first.is_some_and(|old| !old.is(p))
+        );
+        let [d, best] = [d, best].map(|kept| rows(kept, Use::ReadWrite));
+        let vectors =
+            [rows(p, Use::Write), read(z), read(scale), d, best, read(first), rows(q, Use::Write)];
+        let rest = [Share::Sums(sums), whole(&a.parts[0].values), whole(&a.parts[0].indices)];
+        // SAFETY: these are the action's operands, and there is room for all their rows in one part.
+        unsafe {
+            self.decided_pass(p.len(), Action::TurnAndMultiply, &[&vectors[..], &rest].concat())
+        }
+    }
+
     pub(super) fn orthogonalise(
         &mut self,
         basis: &Columns,

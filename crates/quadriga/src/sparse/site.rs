@@ -21,8 +21,11 @@ const WORTH_A_DEVICE: u64 = 2 << 20;
 /// Exchanging halos through the host takes as long as a pass over this much.
 const WORTH_ANOTHER_DEVICE: u64 = 1 << 30;
 const WORTH_ANOTHER_CORE: u64 = 1 << 20;
-/// Several, so that a core that is late does not hold up the rest.
+/// Several, so that a core that is late does not hold up the rest, if each is then this large.
 const PARTS_PER_CORE: u64 = 4;
+const WORTH_ANOTHER_PART: u64 = 8 << 20;
+/// What stays in a large GPU's cache while a matrix streams through it. OpenCL does not report that.
+const DEVICE_CACHE: usize = 12 << 20;
 /// Keeps a part's entries within 32 bits.
 const LARGEST_PART: u64 = 8 << 30;
 /// While one part runs, the next arrives and the last leaves.
@@ -118,6 +121,11 @@ impl Site {
         self.room
     }
 
+    /// How much of a vector a product should gather from at a time. The cores take rows whole.
+    pub(super) fn cache_bytes(&self) -> usize {
+        if self.is_on_devices() { DEVICE_CACHE } else { usize::MAX }
+    }
+
     /// For set-up, which runs on the host whatever the workers are.
     pub(crate) fn threads(&self) -> Threads {
         threads_for(self.cores)
@@ -159,17 +167,8 @@ impl Site {
     fn shares(&self, bytes: u64) -> (u64, u64) {
         let (cores, devices) = (self.cores as u64, self.devices.len() as u64);
         if devices == 0 {
-            let parts = (bytes / WORTH_ANOTHER_CORE).min(PARTS_PER_CORE * cores);
-            return (
-                if cores <= 1 {
-                    1
-                } else if parts > cores {
-                    parts / cores * cores
-                } else {
-                    parts
-                },
-                0,
-            );
+            let each = (bytes / WORTH_ANOTHER_PART / cores.max(1)).clamp(1, PARTS_PER_CORE);
+            return (if cores > 1 { (bytes / WORTH_ANOTHER_CORE).min(cores * each) } else { 1 }, 0);
         }
         let needed = bytes.div_ceil(self.memory.max(1));
         if needed > devices {

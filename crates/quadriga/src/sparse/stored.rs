@@ -15,6 +15,7 @@ use crate::{Result, Scalar, WorkerClass};
 const SPARSEST_HALO: usize = 4;
 /// One so short costs less than the tasks that would pack it.
 const SHORT_HALO: usize = 4096;
+const SMALL_BYTES: u64 = 16 << 20;
 
 pub struct Stored {
     pub(super) site: Site,
@@ -53,7 +54,8 @@ impl Stored {
         let lay_out = |pattern: Pattern<'_>, threads: &Threads| {
             let values = &matrix.values()[pattern.offsets[0]..][..pattern.columns.len()];
             let Layout { outline, values, indices } =
-                Layout::new(pattern, values, threads).map_err(refusal)?;
+                Layout::new(pattern, values, site.cache_bytes() / size_of::<T>(), threads)
+                    .map_err(refusal)?;
             Ok((outline, Columns::of(&site.runtime().register(values)), indices))
         };
         let pattern =
@@ -97,6 +99,11 @@ impl Stored {
 
     pub(crate) fn rows(&self) -> usize {
         self.cut.len()
+    }
+
+    /// Whether a GPU takes no longer over a product than the host does to launch a few.
+    pub(super) fn is_small(&self) -> bool {
+        self.bytes() <= SMALL_BYTES
     }
 
     /// The memory of the layouts.

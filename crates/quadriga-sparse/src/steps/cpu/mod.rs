@@ -10,8 +10,10 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::slice;
 
-use self::number::Number;
-use super::{Action, BLOCK, Step};
+use self::decisions::State;
+use self::number::{Number, has_stopped};
+use super::layout::Outline;
+use super::{Action, BLOCK, Factors, Step};
 use crate::with_kind;
 
 /// An operand in the host's memory.
@@ -23,7 +25,7 @@ pub type Operand = super::Operand<*mut u8>;
 /// Each operand holds its type, and is the caller's to read. Those that the action writes are the
 /// caller's alone, and overlap no other.
 pub unsafe fn run(step: &Step, operands: &[Option<Operand>]) {
-    with_kind!(step.kind, T => run_as::<T>(step, Operands(operands.iter(), PhantomData)));
+    with_kind!(step.kind, T => run_as::<T>(step, Operands::of(operands)));
 }
 
 fn run_as<T: Number>(step: &Step, mut operands: Operands<'_, T>) {
@@ -40,6 +42,10 @@ fn run_as<T: Number>(step: &Step, mut operands: Operands<'_, T>) {
             let state = decisions::decide(decision, &mut operands);
             vectors::turn(len, &state, is_first, operands);
         }
+        Action::TurnAndMultiply(decision) => {
+            let state = decisions::decide(decision, &mut operands);
+            turn_and_multiply(len, &state, operands);
+        }
         Action::Orthogonalise { is_fresh, normalises } => {
             vectors::orthogonalise(len, is_fresh, normalises, operands);
         }
@@ -51,10 +57,29 @@ fn run_as<T: Number>(step: &Step, mut operands: Operands<'_, T>) {
     }
 }
 
+fn turn_and_multiply<T: Number>(len: usize, state: &State<T>, operands: Operands<'_, T>) {
+    let [p, z, scale, d, best, old, q, sums, values, indices] =
+        *operands.0.as_slice().first_chunk().expect(NEEDED);
+    let both = [p, old];
+    let mut both = Operands::<T>::of(&both);
+    both.needed_output().copy_from_slice(both.needed_input());
+    vectors::turn(len, state, false, Operands::of(&[p, z, scale, d, best]));
+    if !has_stopped(Some(state)) {
+        let factors = Factors { alpha: 1.0, beta: 0.0, gamma: 0.0, squares: false };
+        let operands = [p, q, None, None, None, p, sums, None, values, indices];
+        products::run::<T>(len, Outline::Sliced, factors, Operands::of(&operands));
+    }
+}
+
 /// Hands out the operands in order, under the promises made to [`run`].
 struct Operands<'a, T>(slice::Iter<'a, Option<Operand>>, PhantomData<T>);
 
 impl<'a, T: Number> Operands<'a, T> {
+    /// Any beyond these are absent.
+    fn of(list: &'a [Option<Operand>]) -> Self {
+        Operands(list.iter(), PhantomData)
+    }
+
     fn starts<U>(&mut self) -> impl ExactSizeIterator<Item = (*mut U, usize)> + Clone + use<T, U> {
         let absent = Operand { start: std::ptr::null_mut(), rows: 0, cols: 0, stride: 0 };
         let Operand { start, rows, cols, stride } =

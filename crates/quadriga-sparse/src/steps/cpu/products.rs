@@ -23,11 +23,12 @@ pub fn run<T: Number>(
     let (values, indices) = (operands.needed_input(), operands.indices());
     let balanced = match outline {
         Outline::Sliced => None,
-        Outline::Balanced { bundles, pieces, joins } => {
-            let (pieces, rest) = indices[4 * bundles..].split_at(4 * pieces);
-            let (joins, rest) = rest.split_at(4 * joins);
-            let (offsets, columns) = rest.split_at(len + 1);
-            let rows = Balanced { offsets, columns, values };
+        Outline::Balanced(sections) => {
+            let (pieces, rest) = indices[4 * sections.bundles()..].split_at(4 * sections.pieces);
+            let (joins, rest) = rest.split_at(4 * sections.joins);
+            let rest = &rest[(sections.panels - 1) * sections.pieces..];
+            let (offsets, columns) = rest.split_at(sections.panels * len + 1);
+            let rows = Balanced { len, offsets, columns, values };
             let long_rows =
                 |(x, _): &(&[T], _)| rows.long(pieces.as_chunks().0, joins.as_chunks().0, x);
             let sums = Vec::from_iter(sides.iter().map(long_rows));
@@ -109,6 +110,7 @@ fn scattered<T: Number, I: Copy + Into<u32>>(
 }
 
 struct Balanced<'a, T> {
+    len: usize,
     offsets: &'a [u32],
     columns: &'a [u32],
     values: &'a [T],
@@ -145,10 +147,14 @@ impl<T: Number> Balanced<'_, T> {
     }
 
     fn block(&self, rows: Range<usize>, long: &[(usize, T)], x: &[T], results: &mut [T; BLOCK]) {
-        for (result, ends) in results.iter_mut().zip(self.offsets[rows.start..=rows.end].windows(2))
-        {
-            let terms = self.terms(ends[0] & !LONG..ends[1] & !LONG, x);
-            *result = terms.fold(T::zero(), |sum, term| sum + term);
+        results.fill(T::zero());
+        for first in (rows.start..self.offsets.len() - 1).step_by(self.len) {
+            for (result, ends) in
+                results.iter_mut().zip(self.offsets[first..=first + rows.len()].windows(2))
+            {
+                let terms = self.terms(ends[0] & !LONG..ends[1] & !LONG, x);
+                *result = terms.fold(*result, |sum, term| sum + term);
+            }
         }
         let later = &long[long.partition_point(|&(row, _)| row < rows.start)..];
         for &(row, sum) in later.iter().take_while(|&&(row, _)| row < rows.end) {

@@ -12,12 +12,16 @@ use std::ops::Range;
 
 use quadriga_core::Scalar;
 
+use self::balanced::Panels;
+pub use self::balanced::Sections;
 use crate::{Error, Result, Threads, memory};
 
 /// The rows of a slice, and the work-items that share a piece.
-pub(super) const LANES: usize = 32;
-pub(super) const LONGEST_SHORT_ROW: usize = 128;
-pub(super) const PIECE: usize = 1024;
+pub const LANES: usize = 32;
+/// The most entries that one work-item adds up by itself.
+pub const LONGEST_SHORT_ROW: usize = 128;
+/// The most entries in one piece of a longer row.
+pub const PIECE: usize = 1024;
 /// The rows that one thread lays out at a time.
 const STRETCH: usize = 1 << 13;
 
@@ -27,14 +31,7 @@ pub enum Outline {
     /// Sliced ELL, for rows of similar length.
     Sliced,
     /// Compressed rows, shared out by their entries.
-    Balanced {
-        /// The bundles of short rows.
-        bundles: usize,
-        /// The pieces of long rows.
-        pieces: usize,
-        /// The rows of several pieces.
-        joins: usize,
-    },
+    Balanced(Sections),
 }
 
 /// Consecutive rows of a matrix in compressed form, with ascending columns.
@@ -77,9 +74,14 @@ pub struct Layout<T> {
 }
 
 impl<T: Scalar> Layout<T> {
-    /// Chooses a layout for at least one row.
-    pub fn new(pattern: Pattern<'_>, values: &[T], threads: &Threads) -> Result<Self> {
-        let plan = Plan::new(pattern, size_of::<T>(), threads)?;
+    /// Chooses a layout for at least one row, and for a cache that holds so many elements of `x`.
+    pub fn new(
+        pattern: Pattern<'_>,
+        values: &[T],
+        cached: usize,
+        threads: &Threads,
+    ) -> Result<Self> {
+        let plan = Plan::new(pattern, size_of::<T>(), cached, threads)?;
         let mut laid = memory::zeros(plan.values().max(1))?;
         let bytes = (bytemuck::cast_slice(values), bytemuck::cast_slice_mut(&mut laid));
         let (outline, indices) = plan.fill(pattern, size_of::<T>(), bytes, threads)?;
@@ -89,12 +91,17 @@ impl<T: Scalar> Layout<T> {
 
 enum Plan {
     Sliced(sliced::Plan),
-    Balanced(usize),
+    Balanced { entries: usize, panels: Panels },
 }
 
 impl Plan {
     #[inline(never)]
-    fn new(pattern: Pattern<'_>, value_bytes: usize, threads: &Threads) -> Result<Plan> {
+    fn new(
+        pattern: Pattern<'_>,
+        value_bytes: usize,
+        cached: usize,
+        threads: &Threads,
+    ) -> Result<Plan> {
         let (rows, entries) = (pattern.rows(), pattern.columns.len());
         if entries >= 1 << 31 {
             return Err(Error::TooLarge(format!(
@@ -103,14 +110,16 @@ impl Plan {
         }
         // With a work-item for each row, a few long ones would leave most of a GPU idle.
         let is_wide_enough = rows >= 1 << 15 || entries <= 16 * rows;
-        let plan = is_wide_enough.then(|| sliced::Plan::new(pattern, value_bytes, threads));
-        Ok(plan.flatten().map_or(Plan::Balanced(entries), Plan::Sliced))
+        let panels = Panels::choose(pattern, cached);
+        let may_slice = is_wide_enough && panels.count == 1;
+        let plan = may_slice.then(|| sliced::Plan::new(pattern, value_bytes, threads));
+        Ok(plan.flatten().map_or(Plan::Balanced { entries, panels }, Plan::Sliced))
     }
 
     fn values(&self) -> usize {
         match self {
             Plan::Sliced(plan) => plan.values(),
-            Plan::Balanced(entries) => *entries,
+            Plan::Balanced { entries, .. } => *entries,
         }
     }
 
@@ -138,7 +147,7 @@ impl Plan {
         let (from, to) = (from.as_chunks::<BYTES>().0, to.as_chunks_mut::<BYTES>().0);
         match self {
             Plan::Sliced(plan) => Ok((Outline::Sliced, plan.fill(pattern, from, to, threads)?)),
-            Plan::Balanced(_) => balanced::fill(pattern, from, to, threads),
+            Plan::Balanced { panels, .. } => balanced::fill((pattern, *panels), from, to, threads),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Steps on an OpenCL device: one launch each, and a second for rows of several pieces.
+//! Steps on an OpenCL device: one launch each. A balanced product has one for each panel, and another
+//! for its rows of several pieces.
 //!
 //! No kernel uses an atomic or waits for another group.
 
@@ -7,7 +8,7 @@ mod program;
 use quadriga_opencl::{DynamicArguments, ErasedVector, Launch, Queue, Result};
 
 use self::program::Programs;
-use super::layout::{LANES, Outline};
+use super::layout::{LANES, Outline, Sections};
 use super::state::Decision;
 use super::{Action, BLOCK, Factors, Step};
 use crate::with_kind;
@@ -23,11 +24,14 @@ pub type Operand<'a> = super::Operand<ErasedVector<'a>>;
 pub unsafe fn run(queue: &mut Queue, step: &Step, operands: &[Option<Operand<'_>>]) -> Result<()> {
     let programs = queue.context().state::<Programs>();
     let kernels = programs.find(queue.context(), step.kind)?;
-    let launch = |queue: &mut Queue, name: &str, groups: usize, slots: Option<ErasedVector<'_>>| {
+    let launch = |queue: &mut Queue,
+                  name: &str,
+                  groups: usize,
+                  pass: Option<(usize, ErasedVector<'_>)>| {
         let mut arguments = Arguments { list: DynamicArguments::default(), step };
-        arguments.scalars(operands);
+        arguments.scalars(operands, pass.map_or(0, |(panel, _)| panel));
         arguments.operands(operands);
-        if let Some(slots) = slots {
+        if let Some((_, slots)) = pass {
             arguments.vector(slots, slots.offset() as u64);
         }
         queue.launch(kernels.named(name), Launch::groups(groups, kernels.group), &arguments.list)
@@ -37,14 +41,21 @@ pub unsafe fn run(queue: &mut Queue, step: &Step, operands: &[Option<Operand<'_>
         Action::Product(Outline::Sliced, _) => {
             launch(queue, name, blocks * cols(operands[1]), None)
         }
-        Action::Product(Outline::Balanced { bundles, pieces, joins }, _) => {
+        Action::Product(Outline::Balanced(sections), _) => {
+            let Sections { panels, bundles_before, pieces, joins } = sections;
             let (teams, sides) = (kernels.group.div_ceil(LANES), cols(operands[1]));
-            let both = |queue: &mut Queue, slots: ErasedVector<'_>| {
-                launch(queue, name, (pieces.div_ceil(teams) + bundles) * sides, Some(slots))?;
-                launch(queue, "join_pieces", joins.div_ceil(teams) * sides, Some(slots))
+            let all = |queue: &mut Queue, slots: ErasedVector<'_>| {
+                for (panel, ends) in bundles_before[..=panels].windows(2).enumerate() {
+                    let shares = pieces.div_ceil(teams) + (ends[1] - ends[0]) as usize;
+                    launch(queue, name, shares * sides, Some((panel, slots)))?;
+                }
+                launch(queue, "join_pieces", joins.div_ceil(teams) * sides, Some((0, slots)))
             };
-            let slots = (pieces * sides).max(1);
-            with_kind!(step.kind, T => queue.with_temporary::<T, _>(slots, |queue, slots| both(queue, slots.into())))
+            let carried = if panels > 1 { pieces * LANES + step.len } else { 0 };
+            let len = ((pieces + carried) * sides).max(1);
+            with_kind!(step.kind, T => {
+                queue.with_temporary::<T, _>(len, |queue, slots| all(queue, slots.into()))
+            })
         }
         Action::Fold(width) => launch(queue, name, blocks * width, None),
         _ => launch(queue, name, blocks, None),
@@ -89,7 +100,7 @@ impl<'a> Arguments<'a> {
         self.reals([decision.target]);
     }
 
-    fn scalars(&mut self, operands: &[Option<Operand<'_>>]) {
+    fn scalars(&mut self, operands: &[Option<Operand<'_>>], panel: usize) {
         self.counts([self.step.len]);
         match self.step.action {
             Action::Product(outline, factors) => {
@@ -97,12 +108,15 @@ impl<'a> Arguments<'a> {
                 self.stride(operands[0]);
                 self.stride(operands[1]);
                 self.factors(factors);
-                if let Outline::Balanced { bundles, pieces, joins } = outline {
-                    self.counts([bundles, pieces, joins]);
+                if let Outline::Balanced(sections) = outline {
+                    self.counts([sections.bundles(), sections.pieces, sections.joins]);
+                    self.counts([sections.panels, panel, sections.bundles_before[panel] as usize]);
                 }
             }
             Action::Combine(factors) => self.factors(factors),
-            Action::Decide(decision) => self.decision(decision, operands[2]),
+            Action::Decide(decision) | Action::TurnAndMultiply(decision) => {
+                self.decision(decision, operands[2])
+            }
             Action::Advance { decision, by_omega, factor } => {
                 self.decision(decision, operands[2]);
                 self.counts([by_omega.into()]);

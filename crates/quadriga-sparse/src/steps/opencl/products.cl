@@ -59,7 +59,18 @@ KERNEL combine(uint len, FACTORS, IN(x), ENDING)
     if (HAS(sums)) SUM_UP(results, block);
 }
 
-INLINE scalar sliced_row(uint row, __global const scalar *restrict x,
+// What a sliced matrix multiplies: scale x + beta old, where either vector beside x may be absent.
+#define OPERAND IN(x), IN(scale), IN(old), scalar beta
+#define ABSENT 0, ULONG_MAX
+
+INLINE scalar operand_at(uint row, OPERAND)
+{
+    scalar entry = AT(x, row);
+    if (HAS(scale)) entry = times(AT(scale, row), entry);
+    return HAS(old) ? entry + times(beta, AT(old, row)) : entry;
+}
+
+INLINE scalar sliced_row(uint row, OPERAND,
                          __global const scalar *restrict values, __global const uint *restrict indices)
 {
     const uint4 header = ((__global const uint4 *)indices)[row / LANES];
@@ -90,7 +101,8 @@ INLINE scalar sliced_row(uint row, __global const scalar *restrict x,
             words += DEPTH * LANES;
         }
         UNROLL for (int k = 0; k < DEPTH; k++)
-            factors[k] = columns[k] != NO_COLUMN ? x[columns[k]] : ZERO;
+            factors[k] = columns[k] != NO_COLUMN
+                ? operand_at(columns[k], PASS(x), PASS(scale), PASS(old), beta) : ZERO;
         UNROLL for (int k = 0; k < DEPTH; k++) sum += times(entries[k], factors[k]);
     }
     return sum;
@@ -111,81 +123,126 @@ KERNEL sliced_product(uint len, uint sides, ulong x_stride, ulong y_stride, FACT
     EACH(i) {
         uint row = block * BLOCK + PLACE(i);
         results[i] = ZERO;
-        if (row < len)
-            results[i] = FINISH(sliced_row(row, &AT(x, 0), &AT(values, 0), &AT(indices, 0)), row);
+        if (row < len) {
+            scalar sum = sliced_row(row, &AT(x, 0), 0, ABSENT, ABSENT, ZERO, &AT(values, 0), &AT(indices, 0));
+            results[i] = FINISH(sum, row);
+        }
     }
     if (HAS(sums)) SUM_UP(results, block);
 }
 
+KERNEL turn_and_multiply(uint len, RULES, DECISION, OUT(p), IN(z), IN(scale), OUT(d), OUT(best), IN(old),
+                         OUT(q), OUT(sums), IN(values), WORDS(indices))
+{
+    __local scalar tree[TREE];
+    scalar state[SLOTS], terms[PER];
+    DECIDE(state);
+    if (is_zero(state[MOVES])) return;
+    EACH(i) {
+        const uint row = get_group_id(0) * BLOCK + PLACE(i);
+        terms[i] = NOTHING;
+        if (row >= len) continue;
+        const scalar iterate = AT(d, row), before = AT(old, row);
+        const scalar direction = operand_at(row, PASS(z), PASS(scale), PASS(old), state[BETA]);
+        if (IS_RUNNING(state)) {
+            scalar image = sliced_row(row, PASS(z), PASS(scale), PASS(old), state[BETA],
+                                      &AT(values, 0), &AT(indices, 0));
+            AT(q, row) = image;
+            terms[i] = times(conjugate(direction), image);
+        }
+        if (!is_zero(state[KEEPS])) AT(best, row) = iterate;
+        AT(d, row) = iterate + times(state[ALPHA], before);
+        AT(p, row) = direction;
+    }
+    const scalar dot = block_sum(terms, tree);
+    if (ITEM == 0 && IS_RUNNING(state)) {
+        AT(sums, 2 * get_group_id(0)) = dot;
+        AT(sums, 2 * get_group_id(0) + 1) = ZERO;
+    }
+}
+
 // A group has this many pieces, or joins.
 #define TEAMS ((GROUP + LANES - 1) / LANES)
+#define SECTIONS uint bundles, uint pieces, uint joins, uint panels, uint panel, uint first_bundle
+// For each column of x there is a slot for each piece; and between panels, for each of their lanes
+// and for each row.
+#define SLOTS_OF_A_SIDE (panels > 1 ? (ulong)pieces * (1 + LANES) + len : pieces)
 
-INLINE scalar in_order(__local const scalar *terms, uint count)
+INLINE scalar in_order(scalar sum, __local const scalar *terms, uint count)
 {
-    scalar sum = ZERO;
     for (uint at = 0; at < count; at++) sum += terms[at];
     return sum;
 }
 
-// One lane's share of a piece.
-INLINE scalar lane_sum(uint lane, uint count, __global const scalar *restrict x,
+// Adds one lane's share of some entries of a piece.
+INLINE scalar add_lane(scalar sum, uint lane, uint start, uint end, __global const scalar *restrict x,
                        __global const scalar *restrict values, __global const uint *restrict columns)
 {
-    scalar sum = ZERO;
-    for (uint at = lane; at < count; at += DEPTH * LANES) {
+    for (uint at = start + (lane - start) % LANES; at < end; at += DEPTH * LANES) {
         scalar terms[DEPTH];
         UNROLL for (uint k = 0; k < DEPTH; k++) {
-            uint entry = min(at + k * LANES, count - 1);
+            uint entry = min(at + k * LANES, end - 1);
             terms[k] = times(values[entry], x[columns[entry]]);
         }
-        UNROLL for (uint k = 0; k < DEPTH; k++) if (at + k * LANES < count) sum += terms[k];
+        UNROLL for (uint k = 0; k < DEPTH; k++) if (at + k * LANES < end) sum += terms[k];
     }
     return sum;
 }
 
-// The first groups have pieces, and each of the others has a bundle. That it multiplies entry by
-// entry into local memory, whatever the rows are, and then adds up row by row.
-KERNEL balanced_product(uint len, uint sides, ulong x_stride, ulong y_stride, FACTORS,
-                        uint bundles, uint pieces, uint joins,
+// One panel. The first groups have pieces, and each of the others has a bundle. That it multiplies
+// entry by entry into local memory, whatever the rows are, and then adds up row by row.
+KERNEL balanced_product(uint len, uint sides, ulong x_stride, ulong y_stride, FACTORS, SECTIONS,
                         IN(x), ENDING, IN(values), WORDS(indices), OUT(slots))
 {
     __local scalar terms[BUNDLE];
     if (HAS_STOPPED(guard)) return;
     const uint share = get_group_id(0) / sides, side = get_group_id(0) % sides;
-    const uint for_pieces = (pieces + TEAMS - 1) / TEAMS;
     x_at += side * x_stride;
     y_at += side * y_stride;
+    slots_at += side * SLOTS_OF_A_SIDE;
     __global const uint4 *shares = (__global const uint4 *)&AT(indices, 0);
-    __global const uint *offsets = &AT(indices, 4 * (bundles + pieces + joins));
-    __global const uint *columns = offsets + len + 1;
+    __global const uint *splits = &AT(indices, 4 * (bundles + pieces + joins));
+    __global const uint *offsets = splits + (panels - 1) * pieces;
+    __global const uint *columns = offsets + (ulong)panels * len + 1;
 
-    const bool has_pieces = share < for_pieces;
-    const uint team = ITEM / LANES, index = has_pieces ? share * TEAMS + team : share - for_pieces;
-    const uint4 own = !has_pieces ? shares[index] : index < pieces ? shares[bundles + index] : (uint4)(0);
-    if (has_pieces) {
-        for (uint lane = ITEM % LANES; lane < LANES; lane += GROUP)
-            terms[team * LANES + lane] = lane_sum(lane, own.y, &AT(x, 0), &AT(values, own.x), columns + own.x);
-    } else if (own.w > 0) {
-        UNROLL for (uint k = 0; k < BUNDLE / GROUP; k++) {
+    const uint for_pieces = (pieces + TEAMS - 1) / TEAMS, team = ITEM / LANES, piece = share * TEAMS + team;
+    const bool has_bundle = share >= for_pieces, has_piece = !has_bundle && piece < pieces;
+    const bool is_first = panel == 0, is_last = panel == panels - 1;
+    uint4 own = 0;
+    if (has_piece) {
+        own = shares[bundles + piece];
+        const uint start = is_first ? 0 : splits[(panel - 1) * pieces + piece];
+        const uint end = is_last ? own.y : splits[panel * pieces + piece];
+        for (uint lane = ITEM % LANES; lane < LANES; lane += GROUP) {
+            const ulong carry = pieces + (ulong)piece * LANES + lane;
+            scalar sum = is_first ? ZERO : AT(slots, carry);
+            sum = add_lane(sum, lane, start, end, &AT(x, 0), &AT(values, own.x), columns + own.x);
+            if (is_last) terms[team * LANES + lane] = sum; else AT(slots, carry) = sum;
+        }
+    } else if (has_bundle) {
+        own = shares[first_bundle + share - for_pieces];
+        if (own.w > 0) UNROLL for (uint k = 0; k < BUNDLE / GROUP; k++) {
             uint entry = own.z + min(PLACE(k), own.w - 1);
             terms[PLACE(k)] = times(AT(values, entry), AT(x, columns[entry]));
         }
     }
     BARRIER();
-    if (!has_pieces) {
+    if (has_bundle) {
+        offsets += (ulong)panel * len;
         for (uint at = ITEM; at < own.y; at += GROUP) {
-            uint row = own.x + at, start = offsets[row], end = offsets[row + 1] & ~LONG;
-            if (!(start & LONG)) FINISH(in_order(terms + (start - own.z), end - start), row);
+            const uint row = own.x + at, start = offsets[row], end = offsets[row + 1] & ~LONG;
+            const ulong carry = (ulong)pieces * (1 + LANES) + row;
+            scalar sum = is_first ? ZERO : AT(slots, carry);
+            if (!(start & LONG)) sum = in_order(sum, terms + (start - own.z), end - start);
+            if (!is_last) AT(slots, carry) = sum; else if (!(start & LONG)) FINISH(sum, row);
         }
-    } else if (ITEM % LANES == 0 && own.y > 0) {
-        scalar sum = in_order(terms + team * LANES, LANES);
-        if (own.w == WHOLE) FINISH(sum, own.z);
-        else AT(slots, (ulong)side * pieces + own.w) = sum;
+    } else if (has_piece && is_last && ITEM % LANES == 0) {
+        scalar sum = in_order(ZERO, terms + team * LANES, LANES);
+        if (own.w == WHOLE) FINISH(sum, own.z); else AT(slots, own.w) = sum;
     }
 }
 
-KERNEL join_pieces(uint len, uint sides, ulong x_stride, ulong y_stride, FACTORS,
-                   uint bundles, uint pieces, uint joins,
+KERNEL join_pieces(uint len, uint sides, ulong x_stride, ulong y_stride, FACTORS, SECTIONS,
                    IN(x), ENDING, IN(values), WORDS(indices), IN(slots))
 {
     __local scalar terms[TEAMS * LANES];
@@ -195,11 +252,12 @@ KERNEL join_pieces(uint len, uint sides, ulong x_stride, ulong y_stride, FACTORS
     __global const uint4 *shares = (__global const uint4 *)&AT(indices, 0);
     const uint4 own = index < joins ? shares[bundles + pieces + index] : (uint4)(0);
     y_at += side * y_stride;
+    slots_at += side * SLOTS_OF_A_SIDE;
     for (uint lane = ITEM % LANES; lane < LANES; lane += GROUP) {
         scalar sum = ZERO;
-        for (uint at = lane; at < own.y; at += LANES) sum += AT(slots, (ulong)side * pieces + own.x + at);
+        for (uint at = lane; at < own.y; at += LANES) sum += AT(slots, own.x + at);
         terms[team * LANES + lane] = sum;
     }
     BARRIER();
-    if (ITEM % LANES == 0 && own.y > 0) FINISH(in_order(terms + team * LANES, LANES), own.z);
+    if (ITEM % LANES == 0 && own.y > 0) FINISH(in_order(ZERO, terms + team * LANES, LANES), own.z);
 }

@@ -16,7 +16,7 @@ const FILES: [(&str, &str); 4] = [
     ("vectors.cl", include_str!("vectors.cl")),
 ];
 
-const KERNELS: [&str; 13] = [
+const KERNELS: [&str; 14] = [
     "sliced_product",
     "balanced_product",
     "join_pieces",
@@ -24,6 +24,7 @@ const KERNELS: [&str; 13] = [
     "decide",
     "advance",
     "turn",
+    "turn_and_multiply",
     "orthogonalise",
     "rotate_column",
     "measure",

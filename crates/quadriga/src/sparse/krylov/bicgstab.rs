@@ -11,15 +11,21 @@ use crate::sparse::passes::{Advance, Along, Dots, Ending, Turn};
 
 pub struct BiCgStab {
     descent: Descent,
-    /// The first residual.
+    /// As a rule, the first residual.
     shadow: Columns,
 }
 
 impl BiCgStab {
-    pub fn begin(system: &mut System<'_>, start: &Start<'_>) -> Result<BiCgStab> {
+    /// A retry follows a residual r with ⟨r, A M r⟩ = 0. Its shadow r + A M r is orthogonal to neither.
+    pub fn begin(system: &mut System<'_>, start: &Start<'_>, is_retry: bool) -> Result<BiCgStab> {
         let method = BiCgStab { descent: Descent::new(system, start), shadow: system.vector() };
         let factor = method.descent.factor;
         system.batch.combine(start.residual, &method.shadow, Ending::times(factor))?;
+        if is_retry {
+            let (z, image) = (system.precondition(&method.shadow, None)?, system.vector());
+            system.multiply(&z, &image, None)?;
+            system.batch.combine(&image, &method.shadow, Ending { gamma: 1.0, ..Ending::PLAIN })?;
+        }
         method.renew_residual(system, start.residual, Along::Factor(factor), None)?;
         system.batch.turn(method.descent.turn(&method.descent.r))?;
         Ok(method)

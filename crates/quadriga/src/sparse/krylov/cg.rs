@@ -1,4 +1,5 @@
-//! Conjugate gradients. An iteration is three passes: the product, the residual and the direction.
+//! Conjugate gradients. An iteration is three passes: the product, the residual, and the *turn*, which
+//! renews the correction and the direction. A small system's turn joins the next product.
 
 use quadriga_sparse::steps::state::{BEGIN, CG_ALPHA, CG_BETA, CHECK, Decision};
 
@@ -50,26 +51,31 @@ impl Descent {
     }
 }
 
-pub struct Cg(Descent);
+pub struct Cg {
+    descent: Descent,
+    /// The preconditioned residual, while the turn towards it is due.
+    z: Option<Columns>,
+}
 
 impl Cg {
     pub fn begin(system: &mut System<'_>, start: &Start<'_>) -> Result<Cg> {
-        let cg = Cg(Descent::new(system, start));
-        cg.descend(system, start.residual, Along::Factor(cg.0.factor), None)?;
+        let cg = Cg { descent: Descent::new(system, start), z: None };
+        let z =
+            cg.renew_residual(system, start.residual, Along::Factor(cg.descent.factor), None)?;
+        system.batch.turn(Turn { scale: system.diagonal(), ..cg.descent.turn(&z) })?;
         Ok(cg)
     }
 
-    /// Renews the residual, and then the correction and the direction. Only the start has no log.
-    fn descend(
+    /// Gives z, but for a diagonal preconditioner's factor. Only the start has no log.
+    fn renew_residual(
         &self,
         system: &mut System<'_>,
         from: &Columns,
         along: Along<'_>,
         log: Option<&Columns>,
-    ) -> Result<()> {
-        let Descent { r, p, .. } = &self.0;
-        let (sums, scale) = (system.batch.sums(system.order, 2), system.diagonal());
-        let weights = system.weights.as_ref();
+    ) -> Result<Columns> {
+        let (r, sums) = (&self.descent.r, &system.batch.sums(system.order, 2));
+        let (scale, weights) = (system.diagonal(), system.weights.as_ref());
         system.batch.advance(Advance {
             to: r,
             from,
@@ -77,35 +83,48 @@ impl Cg {
             left: None,
             scale,
             weights,
-            sums: Some(&sums),
+            sums: Some(sums),
         })?;
         let judge = if log.is_some() { CHECK } else { BEGIN };
-        let z = if system.is_lightly_preconditioned() {
-            system.batch.decide(self.0.decision(judge | CG_BETA), &sums, log)?;
-            r.clone()
-        } else {
-            // Judging first spares the last iteration its preconditioner.
-            system.batch.decide(self.0.decision(judge), &sums, log)?;
-            let sums = &system.batch.sums(system.order, 2);
-            let z = system.precondition(r, Some(Dots { left: r, squares: false, sums }))?;
-            system.batch.decide(self.0.decision(CG_BETA), sums, None)?;
-            z
-        };
-        system.batch.turn(Turn { scale, first: log.map(|_| p), ..self.0.turn(&z) })
+        if system.is_lightly_preconditioned() {
+            system.batch.decide(self.descent.decision(judge | CG_BETA), sums, log)?;
+            return Ok(r.clone());
+        }
+        // Judging first spares the last iteration its preconditioner.
+        system.batch.decide(self.descent.decision(judge), sums, log)?;
+        let sums = &system.batch.sums(system.order, 2);
+        let z = system.precondition(r, Some(Dots { left: r, squares: false, sums }))?;
+        system.batch.decide(self.descent.decision(CG_BETA), sums, None)?;
+        Ok(z)
     }
 }
 
 impl Recurrence for Cg {
     fn unit(&self) -> f64 {
-        1.0 / self.0.factor
+        1.0 / self.descent.factor
     }
 
     fn iterate(&mut self, system: &mut System<'_>, _: usize, log: &Columns) -> Result<()> {
-        let Descent { r, p, .. } = &self.0;
         let (q, sums) = (system.vector(), &system.batch.sums(system.order, 2));
-        system.multiply(p, &q, Some(Dots { left: p, squares: false, sums }))?;
-        system.batch.decide(self.0.decision(CG_ALPHA), sums, None)?;
-        self.descend(system, r, Along::Alpha(&q), Some(log))
+        let small = system.matrix().filter(|a| system.batch.can_turn_and_multiply(a));
+        if let Some((a, z)) = small.and_then(|a| Some((a, self.z.take()?))) {
+            let old = std::mem::replace(&mut self.descent.p, system.vector());
+            let turn =
+                Turn { scale: system.diagonal(), first: Some(&old), ..self.descent.turn(&z) };
+            system.batch.turn_and_multiply(turn, a, &q, sums)?;
+        } else {
+            self.catch_up(system)?;
+            let p = &self.descent.p;
+            system.multiply(p, &q, Some(Dots { left: p, squares: false, sums }))?;
+        }
+        system.batch.decide(self.descent.decision(CG_ALPHA), sums, None)?;
+        self.z = Some(self.renew_residual(system, &self.descent.r, Along::Alpha(&q), Some(log))?);
+        Ok(())
+    }
+
+    fn catch_up(&mut self, system: &mut System<'_>) -> Result<()> {
+        let (Some(z), first) = (self.z.take(), Some(&self.descent.p)) else { return Ok(()) };
+        system.batch.turn(Turn { scale: system.diagonal(), first, ..self.descent.turn(&z) })
     }
 
     fn correction(
@@ -114,6 +133,6 @@ impl Recurrence for Cg {
         _: usize,
         is_last: bool,
     ) -> Result<(f64, Columns)> {
-        Ok(self.0.correction(system, is_last))
+        Ok(self.descent.correction(system, is_last))
     }
 }

@@ -14,8 +14,8 @@ use crate::sparse::columns::Columns;
 const LARGE_BYTES: u64 = 256 << 20;
 /// The iterations whose rate of convergence predicts the rest.
 const TREND: usize = 8;
-/// The least patience with a residual that does not fall.
-const PATIENCE: usize = 200;
+/// The bounds of a window in which the residual should fall, unless the system is large.
+const WINDOW: (usize, usize) = (200, 1000);
 
 /// The true residual that a cycle starts from.
 pub struct Start<'a> {
@@ -32,6 +32,10 @@ pub trait Recurrence {
     fn unit(&self) -> f64;
     /// Adds the steps of an iteration, which is counted from the cycle's start.
     fn iterate(&mut self, system: &mut System<'_>, index: usize, log: &Columns) -> Result<()>;
+    /// Adds what the last iteration has left for the next to do.
+    fn catch_up(&mut self, _: &mut System<'_>) -> Result<()> {
+        Ok(())
+    }
     /// The last correction or the best after so many iterations, and a factor for it.
     fn correction(
         &self,
@@ -48,6 +52,7 @@ pub enum End {
     Exhausted,
     Stagnated,
     Breakdown,
+    Diverged,
     Indefinite,
     NotFinite,
     Stopped,
@@ -68,6 +73,9 @@ impl Pace {
     pub fn of(system: &System<'_>) -> Pace {
         // Other operators may not see that the solver has stopped, so their iterations are not free.
         match system.matrix().filter(|_| system.is_lightly_preconditioned()) {
+            Some(matrix) if matrix.is_small() && system.batch.site().is_on_devices() => {
+                Pace { chunk: 16, ahead: 3 }
+            }
             Some(matrix) if matrix.bytes() < LARGE_BYTES => Pace { chunk: 8, ahead: 2 },
             Some(_) => Pace { chunk: 2, ahead: 2 },
             None => Pace { chunk: 1, ahead: 3 },
@@ -111,11 +119,18 @@ impl Progress {
     fn trouble(&self, system: &System<'_>) -> Option<End> {
         // Rounding errors as large as the least residual are then in the iterate for good.
         if self.latest() * system.batch.kind().epsilon() > self.norms[self.best] {
-            return Some(End::Breakdown);
+            return Some(End::Diverged);
         }
-        // CG may take as many iterations as it has unknowns before its residual falls at all.
-        let patience = PATIENCE.max(2 * system.order).max(self.best);
-        (self.done() - self.best > patience).then_some(End::Stagnated)
+        // CG may leap up and take half as many iterations as it has unknowns to come back. So the
+        // residual is judged by its trend since the best, and not by whether it has beaten that.
+        let (order, since) = (system.order, self.done() - self.best);
+        let window = (2 * order).clamp(WINDOW.0, WINDOW.1).max(20 * order.isqrt()).max(self.best);
+        if since < 2 * window || !since.is_multiple_of(window) {
+            return None;
+        }
+        let mut least =
+            self.norms.rchunks(window).map(|norms| norms.iter().copied().fold(f64::MAX, f64::min));
+        (least.next() >= least.next()).then_some(End::Stagnated)
     }
 }
 
@@ -145,7 +160,11 @@ pub fn run(
                     &log.rows(LOGGED * index..LOGGED * (index + 1)),
                 )?;
             }
+            recurrence.catch_up(system)?;
             system.batch.flush()?;
+            if system.batch.site().is_on_devices() {
+                log.prefetch()?;
+            }
             submitted += count;
             logs.push_back(log);
         }

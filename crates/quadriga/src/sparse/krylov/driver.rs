@@ -6,9 +6,9 @@ use super::cycle::{self, End, Pace, Progress, Recurrence, Start};
 use super::gmres::Gmres;
 use super::system::System;
 use super::{Method, Monitor, OnIterate, Outcome, Settings};
-use crate::Result;
 use crate::sparse::columns::Columns;
 use crate::sparse::passes::Ending;
+use crate::{Error, Result};
 
 /// The solver gives up after so many cycles in a row that gain less than they should.
 const STRIKES: usize = 3;
@@ -36,6 +36,7 @@ pub struct Report {
 }
 
 /// An iterate, which is `None` for zero, with its true residual.
+#[derive(Clone)]
 struct Iterate {
     x: Option<Columns>,
     residual: Columns,
@@ -68,16 +69,19 @@ pub fn solve(
         ));
     }
     match row_weights {
+        Some(_) if norms[1] == 0.0 => {
+            let problem = "the row weights are zero wherever the right-hand side is not, so the \
+                           weighted system has no relative residual";
+            return Err(Error::Invalid(problem.into()));
+        }
         // One norm then bounds both relative residuals, and is within √2 of the larger.
-        Some(row_weights) if norms[1] > 0.0 && norms[1].is_finite() => {
+        Some(row_weights) if norms[1].is_finite() => {
             let weights = system.vector();
             system.batch.weigh(size_of_b / norms[1], &row_weights, &weights)?;
             norms = system.batch.norms(&b, Some(&weights))?;
             system.weights = Some(weights);
         }
-        // The weighted residual has nothing to be compared with, so it cannot be vouched for.
-        Some(_) => norms[1] = f64::NAN,
-        None => {}
+        _ => {}
     }
     let mut driver =
         Driver { system, settings, watchers, b: b.clone(), size_of_b, history: Vec::new() };
@@ -118,57 +122,80 @@ impl Driver<'_, '_, '_> {
         most - (self.history.len() - 1)
     }
 
-    fn run(&mut self, mut current: Iterate) -> Result<(Outcome, Iterate)> {
+    fn outcome(&self, best: &Iterate, target: f64, failure: Option<Outcome>) -> Option<Outcome> {
+        match best.norms[1] {
+            norm if !norm.is_finite() => Some(Outcome::NotFinite),
+            norm if norm <= target => Some(Outcome::Converged),
+            _ => failure.or((self.iterations_left() == 0).then_some(Outcome::IterationLimit)),
+        }
+    }
+
+    fn run(&mut self, mut best: Iterate) -> Result<(Outcome, Iterate)> {
         let Settings { method, tolerance, absolute_tolerance, gives_last, .. } = self.settings;
         let target = absolute_tolerance.max(tolerance * self.size_of_b);
-        let (mut aim, mut strikes, mut failure) = (target, 0, None);
-        self.history.push(current.norms[1] / self.size_of_b);
+        self.history.push(best.norms[1] / self.size_of_b);
+        if let Some(outcome) = self.outcome(&best, target, None) {
+            return Ok((outcome, best));
+        }
+        if method != Method::Cg {
+            self.system.calibrate(&best.residual, best.norms[0])?;
+        }
+        // BiCGStab can leave a breakdown behind by another shadow, or by a detour: a start that is
+        // worse than the best.
+        let (mut detour, mut is_retry) = (None, false);
+        let (mut aim, mut strikes) = (target, 0);
         loop {
-            let outcome = match current.norms[1] {
-                norm if !norm.is_finite() => Some(Outcome::NotFinite),
-                norm if norm <= target => Some(Outcome::Converged),
-                _ => failure.or((self.iterations_left() == 0).then_some(Outcome::IterationLimit)),
-            };
-            if let Some(outcome) = outcome {
-                return Ok((outcome, current));
-            }
-            if self.history.len() == 1 && method != Method::Cg {
-                self.system.calibrate(&current.residual, current.norms[0])?;
-            }
-            let (end, recurrence, progress) = self.cycle(&current, aim)?;
+            let from = detour.take().unwrap_or_else(|| best.clone());
+            let (end, recurrence, progress) = self.cycle(&from, aim, is_retry)?;
             let is_cut_short =
                 end == End::Stopped || (end == End::Exhausted && self.iterations_left() == 0);
-            let takes_last = gives_last && is_cut_short;
-            let mut share_left = 1.0;
-            if progress.done() > 0 {
-                let is_last = takes_last || progress.is_at_best();
+            let may_recover = end == End::Breakdown && method == Method::BiCgStab;
+            let mut reach = |is_last: bool| {
                 let correction =
                     recurrence.correction(&mut self.system, progress.done(), is_last)?;
-                drop(recurrence);
-                let next = self.corrected(current.x.as_ref(), correction)?;
-                if next.norms[1] < current.norms[1] || (takes_last && next.norms[1].is_finite()) {
-                    share_left = next.norms[1] / current.norms[1];
-                    current = next;
+                self.corrected(from.x.as_ref(), correction)
+            };
+            let mut share_left = 1.0;
+            if progress.done() > 0 {
+                let takes_last = gives_last && is_cut_short;
+                let next = reach(takes_last || progress.is_at_best())?;
+                if next.norms[1] < best.norms[1] || (takes_last && next.norms[1].is_finite()) {
+                    share_left = next.norms[1] / best.norms[1];
+                    best = next;
+                } else if may_recover {
+                    detour = Some(reach(true)?).filter(|last| last.norms[1].is_finite());
                 }
+            }
+            is_retry = may_recover && progress.done() == 0 && !is_retry;
+            if is_retry {
+                detour = Some(from);
             }
             let slowest = if end == End::Exhausted { SLOWEST_RESTART } else { SLOWEST_RECOVERY };
             strikes = if share_left < slowest { 0 } else { strikes + 1 };
             aim *= if end == End::Reached { MISTRUST } else { 1.0 };
             // From the same iterate, another cycle would only do the same.
-            let is_stuck = share_left >= 1.0 || strikes == STRIKES;
-            failure = match end {
+            let is_stuck = (share_left >= 1.0 && detour.is_none()) || strikes == STRIKES;
+            let failure = match end {
                 End::Stopped => Some(Outcome::Stopped),
                 End::Indefinite => Some(Outcome::Indefinite),
                 _ if is_cut_short || !is_stuck => None,
-                End::Breakdown if method == Method::Cg => Some(Outcome::Indefinite),
-                End::Breakdown => Some(Outcome::Breakdown),
+                End::Breakdown | End::Diverged if method == Method::Cg => Some(Outcome::Indefinite),
+                End::Breakdown | End::Diverged => Some(Outcome::Breakdown),
                 End::NotFinite => Some(Outcome::NotFinite),
                 End::Reached | End::Exhausted | End::Stagnated => Some(Outcome::Stagnated),
             };
+            if let Some(outcome) = self.outcome(&best, target, failure) {
+                return Ok((outcome, best));
+            }
         }
     }
 
-    fn cycle(&mut self, from: &Iterate, aim: f64) -> Result<(End, Box<dyn Recurrence>, Progress)> {
+    fn cycle(
+        &mut self,
+        from: &Iterate,
+        aim: f64,
+        is_retry: bool,
+    ) -> Result<(End, Box<dyn Recurrence>, Progress)> {
         let mut most = self.iterations_left();
         let Driver { system, watchers, history, size_of_b, settings, .. } = self;
         // Beyond this the recurrence says nothing of the true residual, and would underflow in the end.
@@ -176,7 +203,7 @@ impl Driver<'_, '_, '_> {
         let start = Start { residual: &from.residual, norms: from.norms, aim };
         let mut recurrence: Box<dyn Recurrence> = match settings.method {
             Method::Cg => Box::new(Cg::begin(system, &start)?),
-            Method::BiCgStab => Box::new(BiCgStab::begin(system, &start)?),
+            Method::BiCgStab => Box::new(BiCgStab::begin(system, &start, is_retry)?),
             Method::Gmres { restart } => {
                 most = most.min(restart).min(system.order);
                 Box::new(Gmres::begin(system, &start, most)?)

@@ -23,14 +23,15 @@ use self::system::{Applied, System};
 use super::batch::Batch;
 use super::columns::Columns;
 use super::operator::require_vector;
-use super::site::{Site, footprint};
+use super::site::Site;
 use super::{Field, Operator};
 use crate::{Array, Error, Result};
 
 /// An iterative solver for A x = b, and its options.
 ///
 /// It has converged when the true residual has ‖b − A x‖ ≤ max(tolerance ‖b‖, absolute tolerance).
-/// With a sparse matrix, its iterates have the same bits on any workers.
+/// With a sparse matrix, and no preconditioner or Jacobi's, its iterates have the same bits on any
+/// workers.
 #[must_use = "call `solve`"]
 pub struct Krylov<'a, T: Field> {
     settings: Settings,
@@ -140,7 +141,7 @@ impl<'a, T: Field> Krylov<'a, T> {
     }
 
     /// Calls `monitor` with the number of each iteration, from 1, and its entry of the
-    /// [history](Solution::history). The workers are up to 16 iterations ahead, and finish those if
+    /// [history](Solution::history). The workers are up to 48 iterations ahead, and finish those if
     /// it breaks.
     pub fn monitor(self, monitor: impl FnMut(usize, f64) -> ControlFlow<()> + 'a) -> Self {
         Krylov { monitor: Some(Box::new(monitor)), ..self }
@@ -177,7 +178,8 @@ impl<'a, T: Field> Krylov<'a, T> {
         };
         let site = match operators.iter().flatten().find_map(|operator| operator.built_in()) {
             Some(built_in) => built_in.site().clone(),
-            None => Site::choose(b.runtime(), kind, footprint(kind, order, 0) / 6),
+            // By the size of one vector, as the operator's own formulas choose their workers.
+            None => Site::choose(b.runtime(), kind, problem.b.bytes()),
         };
         let functions = operators.map(|operator| {
             move |x: &Columns, y: &Columns| {
@@ -192,7 +194,14 @@ impl<'a, T: Field> Krylov<'a, T> {
             monitor: self.monitor.as_deref_mut(),
             on_iterate: self.on_iterate.as_deref_mut(),
         };
-        let (x, report) = driver::solve(system, problem, self.settings, watchers)?;
+        let (x, mut report) = driver::solve(system, problem, self.settings, watchers)?;
+        let is_in_vain = matches!(
+            report.outcome,
+            Outcome::IterationLimit | Outcome::Stagnated | Outcome::Indefinite
+        );
+        if is_in_vain && self.settings.method == Method::Cg && !a.may_be_hermitian() {
+            report.outcome = Outcome::NotHermitian;
+        }
         Ok(Solution::new(x.map_or_else(|| Array::zeros(b.runtime(), order), |x| x.array()), report))
     }
 }

@@ -18,6 +18,8 @@ pub enum Outcome {
     Breakdown,
     /// CG found that the matrix or the preconditioner is not definite.
     Indefinite,
+    /// CG failed on a sparse matrix that is not symmetric, or not Hermitian if it is complex.
+    NotHermitian,
     /// A number is infinite or NaN.
     NotFinite,
     /// A callback asked it to stop.
@@ -33,9 +35,9 @@ impl fmt::Display for Outcome {
                  preconditioner"
             }
             Outcome::Stagnated => {
-                "the solver stagnated: the matrix may be singular, or the tolerance below what this \
-                 precision can reach; try a stronger preconditioner, a larger tolerance, or GMRES \
-                 with a longer restart"
+                "the solver stagnated: the matrix may be singular, or not symmetric under CG, or the \
+                 tolerance below what this precision can reach; try a stronger preconditioner, a \
+                 larger tolerance, or GMRES with a longer restart"
             }
             Outcome::Breakdown => {
                 "the solver broke down: the matrix may be singular; if it is not, try GMRES with a \
@@ -44,6 +46,9 @@ impl fmt::Display for Outcome {
             Outcome::Indefinite => {
                 "the matrix or its preconditioner is indefinite or singular, and CG needs both to be \
                  positive definite; use GMRES, BiCGStab or a direct method"
+            }
+            Outcome::NotHermitian => {
+                "the matrix is not symmetric or Hermitian, as CG needs it to be; use GMRES or BiCGStab"
             }
             Outcome::NotFinite => {
                 "the solver met a number that is infinite or NaN; look for one in the matrix, the \
@@ -85,7 +90,8 @@ impl<T: Field> Solution<T> {
         }
     }
 
-    /// The iterate of least residual, whatever the outcome.
+    /// The iterate of least residual, whatever the outcome; or the last, if
+    /// [that was asked for](super::Krylov::last_iterate).
     pub fn best(&self) -> &Array<T> {
         &self.x
     }

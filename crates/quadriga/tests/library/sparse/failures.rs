@@ -32,6 +32,20 @@ fn cg_names_an_indefinite_matrix_or_preconditioner() {
 }
 
 #[test]
+fn cg_gives_up_on_an_unsymmetric_matrix_long_before_its_cap() {
+    let drift = |row: usize, col: usize, value| {
+        value + 0.1 * (f64::from(col == row + 1) - f64::from(row == col + 1))
+    };
+    let a = changed(&poisson(&runtime("cpu:1", ROOMY), &[100, 100]), &drift);
+    let solution = outcome(Krylov::cg(), &a, &vector(&a, random(10_000, 1)));
+    assert!(
+        solution.outcome == Outcome::NotHermitian && solution.iterations < 25_000,
+        "{}",
+        solution.iterations
+    );
+}
+
+#[test]
 fn breakdown_and_stagnation_are_named() {
     for runtime in both() {
         let rotation = repeated(&runtime, [[0.0, 1.0], [-1.0, 0.0]], 700);
@@ -141,6 +155,7 @@ fn wrong_arguments_and_failing_operators_are_errors() {
         (Krylov::cg().preconditioner(&other).solve(&a, &b), "order 5, but the operator has 4"),
         (Krylov::cg().tolerance(f64::NAN).solve(&a, &b), "tolerance is NaN"),
         (Krylov::cg().absolute_tolerance(-1.0).solve(&a, &b), "absolute tolerance is -1"),
+        (Krylov::cg().row_weights(&(&b * 0.0)).solve(&a, &b), "row weights are zero"),
         (Krylov::gmres(0).solve(&a, &b), "not 0"),
         (
             Krylov::cg().solve(&a, &Array::ones(&crate::runtime("cpu:1", ROOMY), 4)),

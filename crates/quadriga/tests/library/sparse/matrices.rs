@@ -65,6 +65,19 @@ fn complex_products_have_the_same_bits_on_the_cores_and_a_device() {
 }
 
 #[test]
+fn panels_of_a_vector_beyond_the_cache_change_no_bit() {
+    let results = both().map(|runtime| {
+        let (cols, mut rng) = (5_000_000, fastrand::Rng::with_seed(6));
+        let rows = (0..1500)
+            .flat_map(|row| vec![row; [3000, 200].get(row % 700).copied().unwrap_or(row % 17)]);
+        let entries = rows.map(|row| (row, rng.usize(..cols), rng.f64() - 0.5));
+        let a = SparseMatrix::from_triplets(&runtime, (1500, cols), entries).unwrap();
+        a.dot(&Array::linspace(&runtime, -1.0, 2.0, cols)).unwrap().to_vec().unwrap()
+    });
+    assert!(results[0] == results[1] && results[0][0] != 0.0);
+}
+
+#[test]
 fn a_dense_factor_gives_the_products_of_its_columns() {
     for runtime in &every_cut(3 << 20)[1..] {
         let [stencil, _, _, power_law, _] = every_layout::<f64>(runtime);
@@ -176,7 +189,7 @@ fn transposes_products_and_orderings_are_matrices_too() {
     let a = SparseMatrix::from_triplets(&runtime, (2, 3), entries).unwrap();
     assert_eq!(triplets(&a.t().unwrap()), [(0, 0, one), (1, 0, 4.0 * i), (2, 1, one + i)]);
     assert_eq!(
-        triplets(&a.matmul(&a.adjoint().unwrap()).unwrap()),
+        triplets(&a.matmul_sparse(&a.adjoint().unwrap()).unwrap()),
         [(0, 0, 17.0 * one), (1, 1, 2.0 * one)]
     );
     let y = a.adjoint().unwrap().dot(&vector(&a, vec![one, i])).unwrap();

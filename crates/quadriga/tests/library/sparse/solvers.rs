@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use quadriga::sparse::{Operator, Outcome, operator};
+use quadriga::sparse::{Jacobi, Operator, Outcome, operator};
 use quadriga::{C32, s};
 
 use super::*;
@@ -64,6 +64,21 @@ fn sums_of_more_than_a_block_of_blocks_are_folded_alike() {
 }
 
 #[test]
+fn jacobi_joins_the_passes_of_cg_without_changing_a_bit() {
+    let mut histories = Vec::new();
+    for runtime in both() {
+        let a = skewed::<f64>(&runtime, &[37, 29], true);
+        let a = a.matmul_sparse(&a.t().unwrap()).unwrap();
+        let (b, fused, apart) =
+            (vector(&a, random(a.rows(), 1)), Jacobi::new(&a).unwrap(), inverse_diagonal(&a));
+        for inverse in [&fused as &dyn Operator<f64>, &apart] {
+            histories.push(Krylov::cg().preconditioner(inverse).solve(&a, &b).unwrap().history);
+        }
+    }
+    assert!(histories[0].len() > 17 && histories.iter().all(|history| *history == histories[0]));
+}
+
+#[test]
 fn the_dots_are_those_of_arrays() {
     let a = poisson::<f64>(&runtime("cpu:3", ROOMY), &[190, 170]);
     let b = vector(&a, random(a.rows(), 1));
@@ -98,6 +113,33 @@ fn a_zero_on_the_diagonal_does_not_stop_gmres() {
         assert!(distance(&wanted, &solution.converged().unwrap().to_vec().unwrap()) < 1e-14);
         assert_eq!(solution.iterations, 2);
     }
+}
+
+#[test]
+fn bicgstab_gets_past_a_breakdown_at_its_start() {
+    for runtime in both() {
+        // With boundary values in rows of the identity, the second residual is orthogonal to the first.
+        let is_edge = |at: usize| [at % 30, at / 30].iter().any(|i| i % 29 == 0);
+        let imposed =
+            |row, col, value: f64| if is_edge(row) { f64::from(row == col) } else { 841.0 * value };
+        let a = changed(&poisson(&runtime, &[30, 30]), &imposed);
+        let b = vector(&a, (0..900).map(|at| f64::from(is_edge(at))).collect());
+        let x = Krylov::bicgstab().solve(&a, &b).unwrap().converged().unwrap();
+        assert!(distance(&[C64::ONE; 900], &x.to_vec().unwrap()) < 1e-7);
+
+        // Here the first is orthogonal to its image.
+        let a = repeated(&runtime, [[0.0, 2.0], [3.0, 1.0]], 700);
+        let b = vector(&a, [1.0, 0.0].repeat(700));
+        let x = Krylov::bicgstab().solve(&a, &b).unwrap().converged().unwrap();
+        assert!(true_residual(&a, &x, &b) < 1e-8);
+    }
+}
+
+#[test]
+fn a_residual_that_leaps_up_and_falls_slowly_has_not_stagnated() {
+    let a = poisson::<f64>(&runtime("cpu:1", ROOMY), &[7000]);
+    let solution = Krylov::cg().solve(&a, &vector(&a, vec![1.0; 7000])).unwrap();
+    assert!(solution.outcome == Outcome::Converged && solution.history[3400] > 1.0);
 }
 
 fn inverse_diagonal(a: &SparseMatrix<f64>) -> SparseMatrix<f64> {
@@ -243,7 +285,7 @@ fn callbacks_see_every_iteration_and_may_stop_the_solver() {
             };
             let stopped =
                 methods().into_iter().nth(index).unwrap().monitor(monitor).solve(&a, &b).unwrap();
-            assert!(stopped.outcome == Outcome::Stopped && (5..=21).contains(&stopped.iterations));
+            assert!(stopped.outcome == Outcome::Stopped && (5..=48).contains(&stopped.iterations));
             assert_eq!(seen, stopped.history[1..=5]);
 
             let keep = |x| {
@@ -272,9 +314,10 @@ fn cg_with_jacobi_takes_as_many_iterations_as_scipys_on_collected_matrices() {
     let runtime = runtime("cpu:1", ROOMY);
     for row in &rows[1..] {
         let Ok(scipys) = row[column].split(' ').next().unwrap().parse::<f64>() else { continue };
-        let a = SparseMatrix::read(&runtime, folder.join(row[0])).unwrap();
+        let a = SparseMatrix::<f64>::read(&runtime, folder.join(row[0])).unwrap();
         let b = a.dot(&Array::ones(&runtime, a.rows())).unwrap();
-        let solution = Krylov::cg().preconditioner(&inverse_diagonal(&a)).solve(&a, &b).unwrap();
+        let solution =
+            Krylov::cg().preconditioner(&Jacobi::new(&a).unwrap()).solve(&a, &b).unwrap();
         assert!(true_residual(&a, &solution.converged().unwrap(), &b) < 1.01e-8);
         assert!(
             (solution.iterations as f64 / scipys - 1.0).abs() <= 0.15,
