@@ -196,17 +196,8 @@ impl Arguments {
         self.max_iter.into_iter().fold(solver, Solver::max_iterations)
     }
 
-    /// Notes the choices that gave way to others, and the flags that had no effect.
+    /// Notes the flags that had no effect.
     fn tell_of(&self, report: &Report) {
-        for (attempt, next) in report.attempts.iter().zip(report.attempts.iter().skip(1)) {
-            // What follows the cause is advice for those who have no next choice.
-            let cause = attempt.setback.as_deref().and_then(|setback| setback.split("; ").next());
-            messages::note(&format!(
-                "{}; so {} was tried",
-                cause.unwrap_or_default(),
-                summary::name(next)
-            ));
-        }
         let has_iterated = report.attempts.iter().any(|attempt| attempt.preconditioner.is_some());
         let is_meant_to = self.max_iter.is_some() || !matches!(self.precond, Preconditioner::Auto);
         if is_meant_to && !has_iterated {
@@ -231,7 +222,7 @@ impl Arguments {
     }
 }
 
-fn show(stage: Stage, progress: &Progress<'_>) {
+fn show(stage: Stage<'_>, progress: &Progress<'_>) {
     match stage {
         Stage::Prepare => progress.begin("Preparing the matrix"),
         Stage::Factor { method, flops, .. } => {
@@ -239,13 +230,18 @@ fn show(stage: Stage, progress: &Progress<'_>) {
         }
         Stage::Order => progress.begin("Ordering the unknowns"),
         Stage::FactorSparse => progress.begin("Factoring by sparse-direct"),
-        Stage::Precondition(kind) => {
+        Stage::Precondition { preconditioner: kind, .. } => {
             progress.begin(format!("Setting up the preconditioner {kind}"))
         }
         Stage::Iterate { method, side, iteration, residual, .. } => {
             let column = if side > 0 { format!(", column {}", side + 1) } else { String::new() };
             progress
                 .begin(format!("{method}{column}: iteration {iteration}, residual {residual:.1e}"));
+        }
+        Stage::GiveWay { attempt, .. } => {
+            // What follows the cause is advice for those who have no next choice.
+            let cause = attempt.failure.as_deref().and_then(|failure| failure.split("; ").next());
+            messages::note(&format!("{}; trying the next choice", cause.unwrap_or_default()));
         }
         Stage::Check => progress.begin("Checking the answer"),
         _ => progress.begin("Solving"),

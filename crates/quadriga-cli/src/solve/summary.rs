@@ -49,7 +49,7 @@ impl Run {
                 "method": attempt.method.to_string(),
                 "preconditioner": attempt.preconditioner.map(|kind| kind.to_string()),
                 "iterations": attempt.preconditioner.map(|_| attempt.iterations()),
-                "setback": attempt.setback,
+                "failure": attempt.failure,
             })
         };
         json!({

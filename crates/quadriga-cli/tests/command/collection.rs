@@ -81,6 +81,19 @@ fn with_default_flags_each_reaches_the_tolerance_or_is_called_singular() {
     }
 }
 
+#[test]
+fn cg_with_jacobi_takes_about_as_many_iterations_as_scipy() {
+    // The equilibrated rows of bcsstk25 need four times as many as SciPy's test does.
+    let is_compared = |file: &&Collected| {
+        file.text("positive_definite") == "yes" && file.text("file") != "bcsstk25.mtx.gz"
+    };
+    for file in collected("matrices").iter().filter(is_compared) {
+        let expected: f64 = file.text("cg_jacobi").split(' ').next().unwrap().parse().unwrap();
+        let object = file.sandbox().solve("a --method cg --precond jacobi");
+        assert!((number(&object["iterations"]) / expected - 1.0).abs() <= 0.15, "{object}");
+    }
+}
+
 fn assert_only_devices_worked(workers: &[Value]) {
     assert!(workers.iter().all(|worker| worker["kind"] != "cpu"), "{workers:?}");
     assert!(workers.iter().any(|worker| number(&worker["tasks"]) > 0.0), "{workers:?}");

@@ -25,6 +25,8 @@ fn scipy_archives_and_spreadsheets_are_described() {
     for (text, cols, warnings) in [
         ("1,5\n2,5\n3,5\n", 2, 1),
         ("sep=;\n1,5\n2,5\n3,5\n", 1, 0),
+        ("1,5\n2,5\n3,1E-05\n", 2, 1),
+        ("1\n\n3\n", 1, 1),
         ("about 3\n1\n", 1, 1),
         ("0,1\n1.5,2\n3,4\n", 2, 1),
     ] {

@@ -154,6 +154,21 @@ fn a_large_stiffness_matrix_with_no_support_is_singular_by_any_method() {
 }
 
 #[test]
+fn a_floating_part_or_a_far_answer_does_not_pass_unremarked() {
+    let sandbox = Sandbox::new();
+    // Two chains, of which the first is tied down at its far end.
+    let chains = |row: usize| {
+        let (before, after) =
+            (row - usize::from(!row.is_multiple_of(900)), row + usize::from(row % 900 < 899));
+        [(before, -1.0), (row, if row == 899 { 3.0 } else { 2.0 }), (after, -1.0)]
+    };
+    sandbox.put_text("a.mtx", &listed(1800, 1800, chains));
+    expect_no(&sandbox, "a.mtx", &["numerically singular: row 901 and all the rows linked"]);
+    sandbox.put_text("a.csv", "1,2\n2,4\n");
+    sandbox.run("solve a.csv --method gmres --precond none").expect(0, &["from the known answer"]);
+}
+
+#[test]
 fn auto_chooses_by_size_symmetry_and_workers() {
     let sandbox = Sandbox::new();
     for (a, chosen) in [
@@ -179,9 +194,13 @@ fn auto_chooses_by_size_symmetry_and_workers() {
 fn auto_tries_the_next_choice_when_one_fails() {
     let sandbox = Sandbox::new();
     let ran = sandbox.run("solve poisson2d:230 --max-iter 2 --json");
-    let object = ran.expect(0, &["amg did not converge", "so sparse-direct was tried"]).json();
+    let object = ran.expect(0, &["amg) did not converge", "trying the next choice"]).json();
     assert_eq!(attempts(&object), ["cg amg", "sparse-direct null"]);
-    assert!(object["iterations"].is_null() && object["attempts"][0]["setback"].is_string());
+    assert!(object["iterations"].is_null() && object["attempts"][0]["failure"].is_string());
+
+    // Here the factors would take far longer than the iterations that were allowed.
+    let object = expect_no(&sandbox, "poisson3d:70 --precond none --max-iter 2", &["--max-iter"]);
+    assert_eq!(attempts(&object), ["cg none"]);
 
     let object = sandbox.put_text("a.mtx", &grid(40, 1.0, |_| 1.0)).solve("a.mtx");
     assert!(object["reason"].as_str().unwrap().ends_with("by LU"), "{object}");
@@ -200,6 +219,11 @@ fn a_rectangular_system_too_large_to_fill_in_is_solved_or_named() {
     sandbox.put_text("wide.mtx", &listed(N, 2 * N, |row| [(2 * row, 1.0), (2 * row + 1, 2.0)]));
     sandbox.solve("wide.mtx -o x.npy");
     assert_close(&sandbox.get("x.npy"), &[0.6, 1.2].repeat(N), 1e-14);
+
+    // One full row would fill the normal equations.
+    let lines: String = (1..=1100).map(|at| format!("{at} {at}\n1101 {at}\n")).collect();
+    let text = format!("%%MatrixMarket matrix coordinate pattern general\n1101 1100 2200\n{lines}");
+    assert_eq!(attempts(&sandbox.put_text("sum.mtx", &text).solve("sum.mtx")), ["qr null"]);
 
     sandbox.put_text("short.mtx", &listed(2 * N, N, |row| [(row / 4, 1.0)]));
     expect_no(&sandbox, "short.mtx", &["rank deficient"]);

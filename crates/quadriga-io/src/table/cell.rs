@@ -41,11 +41,27 @@ pub(super) fn number(cell: &[u8]) -> Option<Number> {
 pub(super) fn is_name(cell: &[u8]) -> bool {
     let text = String::from_utf8_lossy(cell);
     let is_missing =
-        ["NA", "N/A", "#N/A", "NULL"].iter().any(|mark| text.eq_ignore_ascii_case(mark))
+        ["NA", "N/A", "#N/A", "NULL", "-"].iter().any(|mark| text.eq_ignore_ascii_case(mark))
+            || cell.starts_with(b"Err:")
             || matches!(cell, [b'#', b'A'..=b'Z', .., b'!' | b'?']);
     let starts_with_digit =
         text.chars().find(|c| c.is_alphanumeric()).is_some_and(char::is_numeric);
     !is_missing && !starts_with_digit && number(cell).is_none()
+}
+
+/// Whether two cells could be one number, cut at its decimal comma.
+pub(super) fn could_be_halves(whole: &[u8], fraction: &[u8]) -> bool {
+    let is_digits = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
+    let before_exponent = fraction.split(|byte| b"eE".contains(byte)).next().unwrap_or_default();
+    is_digits(whole.strip_prefix(b"-").unwrap_or(whole)) && is_digits(before_exponent)
+}
+
+/// Whether a header is that of a list of entries, such as `row,col,value`.
+pub(super) fn names_entries(header: &[&[u8]]) -> bool {
+    let is = |name: &[u8], choices: [&str; 3]| {
+        choices.iter().any(|choice| name.eq_ignore_ascii_case(choice.as_bytes()))
+    };
+    matches!(header, [row, col, _] if is(row, ["i", "row", "rows"]) && is(col, ["j", "col", "column"]))
 }
 
 /// Why a cell that is not a finite number is refused. `column` counts from 0.

@@ -22,6 +22,13 @@ pub(super) struct Grid {
     imaginary: Vec<f64>,
     /// Whether every row so far could be one number with a decimal comma.
     could_be_one_column: bool,
+    /// Whether a row's second cell starts with a zero, as only a fraction would.
+    has_leading_zero: bool,
+    /// Whether every cell of the second row has a decimal point.
+    second_row_has_points: bool,
+    /// The line of the last row of numbers, and the first empty line between two.
+    last_line: Option<u64>,
+    gap: Option<u64>,
 }
 
 /// What the first row of numbers settled.
@@ -47,6 +54,10 @@ impl Grid {
         Grid {
             names: 0..0,
             doubtful_header: None,
+            has_leading_zero: false,
+            second_row_has_points: false,
+            last_line: None,
+            gap: None,
             block: None,
             marks: Marks::new(separator),
             real: Vec::new(),
@@ -65,6 +76,12 @@ impl Grid {
     fn add_cells(&mut self, cells: &[&[u8]], filled: Range<usize>, line: u64) -> Result<(), Error> {
         match &self.block {
             None if cells[0].starts_with(b"# ") => return Ok(()),
+            None if cell::names_entries(&cells[filled.clone()]) => {
+                return Err(Error::unsupported(
+                    "the header names rows, columns and values, but a table is read as a dense \
+                     matrix; save a list of entries as Matrix Market, or remove the header",
+                ));
+            }
             None if cells.iter().all(|cell| cell::is_name(cell)) => {
                 let mut words = cells[filled.start].split(u8::is_ascii_whitespace);
                 self.doubtful_header =
@@ -89,7 +106,12 @@ impl Grid {
         let block = self.block.as_ref().expect("a row of numbers has come");
         let (columns, left) = (block.columns.clone(), filled.start);
         if left + usize::from(block.labels != Labels::None) < columns.start {
-            return Err(cell::complaint(b"", left).on_line(block.line));
+            let cause = format!(
+                "the cell in column {} is empty; if this row is a header of numbers, remove it and \
+                 the column of labels, and if not, write 0 where a zero is meant",
+                left + 1
+            );
+            return Err(Error::malformed(cause).on_line(block.line));
         }
         if block.labels == Labels::Names && left < columns.start && !cell::is_name(cells[left]) {
             return Err(Error::malformed(format!(
@@ -106,9 +128,15 @@ impl Grid {
                 filled.end, block.line, columns.end
             )));
         }
-        let is_whole = |cell: &[u8]| cell.iter().all(u8::is_ascii_digit);
-        self.could_be_one_column &= self.names.len() < 2
-            && matches!(cells, [a, b] if is_whole(a.strip_prefix(b"-").unwrap_or(a)) && is_whole(b));
+        self.could_be_one_column &=
+            self.names.len() < 2 && matches!(cells, [a, b] if cell::could_be_halves(a, b));
+        self.has_leading_zero |= matches!(cells, [_, [b'0', b'0'..=b'9', ..]]);
+        if self.real.len() == columns.len() {
+            self.second_row_has_points =
+                cells[columns.clone()].iter().all(|cell| cell.contains(&b'.'));
+        }
+        let expected = self.last_line.replace(line).map(|last| last + 1);
+        self.gap = self.gap.or(expected.filter(|&expected| expected < line));
         memory::grow(&mut self.real, columns.len())?;
         columns.into_iter().try_for_each(|column| self.push(cells[column], column, line))
     }
@@ -158,32 +186,45 @@ impl Grid {
             return Err(Error::malformed("the table has no row of numbers"));
         };
         self.marks.check()?;
-        let (cols, path) = (block.columns.len(), path.display());
-        let rows = self.real.len() / cols;
-        if block.counts_up && cols > 1 && rows > 1 && rows != cols {
-            tracing::warn!(
-                "{path}, line {}: the row 0, 1, ... is read as numbers; if it is the header that \
-                 pandas adds, save with header=False, and if not, write 0.0 to say so",
-                block.line
-            );
-        }
-        if let Some(line) = self.doubtful_header.filter(|_| cols == 1) {
-            tracing::warn!(
-                "{path}, line {line}: this is skipped as a header, though it holds a number"
-            );
-        }
-        if self.could_be_one_column && cols == 2 && rows > 2 {
-            tracing::warn!(
-                "{path} is read as two columns of whole numbers; if it is one column with decimal \
-                 commas, add the first line sep=; and if not, add sep=, to say so"
-            );
-        }
+        let (rows, cols) = (self.real.len() / block.columns.len(), block.columns.len());
+        self.weigh_doubts(block, rows, path)?;
         let values = match self.imaginary.is_empty() {
             true => self.by_columns::<f64>(rows, cols)?.into(),
             false => self.by_columns::<C64>(rows, cols)?.into(),
         };
         let matrix = HostMatrix::new(rows, cols, values);
         Ok(HostMatrix { is_vector: cols == 1, format: Some(Format::Csv), ..matrix })
+    }
+
+    /// Refuses a table that more likely means something else, and warns of one that might.
+    fn weigh_doubts(&self, block: &Block, rows: usize, path: &Path) -> Result<(), Error> {
+        let cols = block.columns.len();
+        let doubt = |line: u64, is_likely: bool, cause: &str| {
+            let error = Error::malformed(cause).on_line(line);
+            if is_likely {
+                return Err(error);
+            }
+            tracing::warn!("{}", error.in_file(path));
+            Ok(())
+        };
+        if block.counts_up && cols > 1 && rows > 1 && rows != cols {
+            let cause = "the row 0, 1, ... may be the header that pandas adds; if so, save with \
+                         header=False, and if it is numbers, write 0.0 to say so";
+            doubt(block.line, self.second_row_has_points, cause)?;
+        }
+        let is_one_column = self.has_leading_zero || self.names.len() == 1;
+        if self.could_be_one_column && (rows > 2 || is_one_column) {
+            let cause = "these two columns may be one with decimal commas; if so, add the first \
+                         line sep=; and if not, add sep=, to say so";
+            doubt(block.line, is_one_column, cause)?;
+        }
+        if let Some(line) = self.doubtful_header.filter(|_| cols == 1) {
+            doubt(line, false, "this is skipped as a header, though it holds a number")?;
+        }
+        if let Some(line) = self.gap.filter(|_| cols == 1) {
+            doubt(line, false, "this empty cell is skipped; write 0 where a zero is meant")?;
+        }
+        Ok(())
     }
 
     /// Works on a few rows at a time, so that the writes down columns fill whole cache lines.

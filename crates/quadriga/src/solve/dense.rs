@@ -116,7 +116,7 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
         let (failure, report) = match factored
             .and_then(|(factors, scaling)| self.substitute_and_judge(&*factors, &scaling, sides))
         {
-            Err(Error::Unsolved { failure, report }) if self.is_auto => (failure, report),
+            Err(Error::Unsolved { failure, report, .. }) if self.is_auto => (failure, report),
             verdict => return verdict,
         };
         let (method, reason) = match (&failure, report.method) {
@@ -127,12 +127,14 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
             (Failure::Inaccurate { .. } | Failure::NotFinite { .. }, Method::Lu) => {
                 (Method::Qr, "LU's answer was not accurate".into())
             }
-            _ => return Err(Error::Unsolved { failure, report }),
+            _ => return Err(Error::Unsolved { failure, report, best: None }),
         };
         self.report = Report {
             attempts: report.attempts,
             ..Report::new(method, reason, report.right_hand_sides)
         };
+        let attempt = self.report.attempts.last().expect("one has failed");
+        (self.solver.on_stage)(Stage::GiveWay { attempt });
         self.report.begin(method, None);
         (self.solver.on_stage)(Stage::Prepare);
         self.solve(b)
@@ -300,7 +302,7 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
 
     fn unsolved(&self, failure: Failure) -> Error {
         let mut report = Box::new(self.report.clone());
-        report.attempts.last_mut().expect("one has begun").setback = Some(failure.to_string());
-        Error::Unsolved { failure, report }
+        report.fail(&failure);
+        Error::Unsolved { failure, report, best: None }
     }
 }

@@ -33,6 +33,12 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
         } else {
             let adjoint = a.adjoint(&self.system.threads)?;
             let (left, right) = if a.rows() > a.cols() { (&adjoint, &*a) } else { (&*a, &adjoint) };
+            // Each row of the right factor fills a square of the product.
+            let longest = right.offsets().windows(2).map(|ends| ends[1] - ends[0]).max();
+            let flops = (longest.unwrap_or(0) as f64).powi(3) / 3.0;
+            if flops > most_flops {
+                return Err(Setback::Declined { flops });
+            }
             let factors =
                 self.factors(&left.multiply(right, &self.system.threads)?, true, most_flops);
             if let Err(Setback::Failed(_)) = factors {
@@ -70,9 +76,7 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
         let (flops, needed, available) =
             (analysis.flops(), analysis.bytes(), host::available_memory());
         if flops > most_flops {
-            return Err(Setback::Declined(format!(
-                "its factors would take {flops:.0e} operations"
-            )));
+            return Err(Setback::Declined { flops });
         }
         if needed > available {
             let (needed, available) = (Bytes(needed), Bytes(available));

@@ -1,6 +1,7 @@
 //! Why a system was not solved.
 
 use quadriga_core::Bytes;
+use quadriga_io::HostMatrix;
 
 use super::{Method, Preconditioner, Report};
 use crate::sparse::Outcome;
@@ -17,6 +18,8 @@ pub enum Error {
         failure: Failure,
         /// What was tried and measured.
         report: Box<Report>,
+        /// The best X of an iteration that did not converge.
+        best: Option<Box<HostMatrix>>,
     },
 
     /// The shapes, a generator's name or the settings make no system that can be solved.
@@ -177,8 +180,8 @@ pub enum Failure {
 
     /// An iteration ended short of the tolerance.
     #[error(
-        "{method} with the preconditioner {preconditioner} did not converge: after {iterations} \
-         iterations the residual is {residual:.1e}, or {equilibrated:.1e} with the rows \
+        "{method} (preconditioner: {preconditioner}) did not converge: after {iterations} \
+         iterations in all, the residual is {residual:.1e}, or {equilibrated:.1e} with the rows \
          equilibrated, and both must reach {tolerance:e}; {}",
         way_to_converge(*outcome)
     )]
@@ -232,6 +235,23 @@ pub enum Failure {
     },
 }
 
+impl Failure {
+    /// Whether A was found singular or rank deficient to working precision, by whatever method.
+    pub fn is_singular(&self) -> bool {
+        use Failure::{
+            NormalEquations, NumericallySingular, RankDeficient, Singular, SparseSingular,
+        };
+        matches!(
+            self,
+            Singular { .. }
+                | NumericallySingular { .. }
+                | SparseSingular { .. }
+                | RankDeficient { .. }
+                | NormalEquations
+        )
+    }
+}
+
 const IN_SINGLE: &str = "this is in single precision, so try --precision f64";
 const TRY_DOUBLE: &str = "; double precision (--precision f64) has a far wider range";
 
@@ -264,6 +284,7 @@ fn way_to_converge(outcome: Outcome) -> &'static str {
             "the matrix or the preconditioner is indefinite or singular, so use --method gmres or \
              sparse-direct"
         }
+        Outcome::NotHermitian => "the matrix is not symmetric or Hermitian, so use --method gmres",
         Outcome::Breakdown => {
             "it had a breakdown, so try --method gmres with --precond ilut, or sparse-direct"
         }

@@ -42,7 +42,7 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
         patience: Option<usize>,
     ) -> Result<(), Setback> {
         self.report.begin(method, Some(preconditioner));
-        (self.solver.on_stage)(Stage::Precondition(preconditioner));
+        (self.solver.on_stage)(Stage::Precondition { preconditioner });
         let (start, matrix) = (Instant::now(), self.matrix()?);
         let built = build(preconditioner, &matrix)?;
         self.report.add_factor_time(start.elapsed());

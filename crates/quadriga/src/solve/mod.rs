@@ -23,6 +23,7 @@ mod admission;
 mod dense;
 mod direct;
 mod error;
+mod floating;
 mod generated;
 mod iterative;
 mod method;
@@ -61,7 +62,7 @@ pub struct Solver<'a> {
     max_iterations: Option<usize>,
     precision: Precision,
     tolerance: Option<f64>,
-    on_stage: Box<dyn Fn(Stage) + Send + Sync + 'a>,
+    on_stage: Box<dyn Fn(Stage<'_>) + Send + Sync + 'a>,
 }
 
 impl<'a> Solver<'a> {
@@ -113,7 +114,7 @@ impl<'a> Solver<'a> {
     }
 
     /// Has `observer` called on the solving thread as each stage begins, and after each iteration.
-    pub fn on_stage(self, observer: impl Fn(Stage) + Send + Sync + 'a) -> Self {
+    pub fn on_stage(self, observer: impl Fn(Stage<'_>) + Send + Sync + 'a) -> Self {
         Solver { on_stage: Box::new(observer), ..self }
     }
 

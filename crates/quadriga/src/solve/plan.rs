@@ -14,6 +14,13 @@ const DENSE_SHARE: f64 = 0.1;
 const WORTH_FACTORING_DEFINITE: (usize, f64) = (50_000, 5e9);
 const WORTH_FACTORING_GENERAL: (usize, f64) = (300_000, 5e10);
 
+/// The most operations of sparse factors that were not asked for: about a minute of one core.
+const MOST_FLOPS: f64 = 1e12;
+/// Above this order, even an ordering takes too long for a last try.
+pub(super) const COSTLY_ORDER: usize = 300_000;
+/// About how many times as fast dense factors run on all the workers as sparse ones do on one core.
+const DENSE_ADVANTAGE: f64 = 30.0;
+
 /// The iterations of a way that has another after it.
 const PATIENCE: usize = 1000;
 const PATIENCE_WITH_MULTIGRID: usize = 300;
@@ -55,10 +62,23 @@ pub(super) fn suits_dense((rows, cols): (usize, usize), entries: u128, has_cores
     area * rows.min(cols) as f64 <= trifling || entries as f64 >= DENSE_SHARE * area
 }
 
+/// The ways to a least-squares or least-norm answer.
+pub(super) fn ways_if_not_square(method: Method, (rows, cols): (usize, usize)) -> Vec<Way> {
+    let factor = |most_flops| Way::Factor { most_flops };
+    let dense_flops = 2.0 * rows as f64 * cols as f64 * rows.min(cols) as f64;
+    match method {
+        Method::Auto => vec![
+            factor(MOST_FLOPS.min(dense_flops / DENSE_ADVANTAGE)),
+            Way::Dense,
+            factor(MOST_FLOPS),
+        ],
+        _ => vec![factor(f64::INFINITY)],
+    }
+}
+
 /// The ways to solve a square system. The last iteration among them has no limit of its own.
 pub(super) fn ways(method: Method, preconditioner: Preconditioner, facts: Facts) -> Vec<Way> {
     use Preconditioner::{Amg, Auto, Ic0, Ilu0, Ilut, Jacobi};
-    const ANY: Way = Way::Factor { most_flops: f64::INFINITY };
     let is_named = preconditioner.is_named();
     let (largest, flops) =
         if facts.seems_definite { WORTH_FACTORING_DEFINITE } else { WORTH_FACTORING_GENERAL };
@@ -96,9 +116,10 @@ pub(super) fn ways(method: Method, preconditioner: Preconditioner, facts: Facts)
             // Factors serve every right-hand side, and an iteration only one.
             let sides = facts.sides as f64;
             if facts.has_cores && facts.order as f64 <= largest as f64 * sides {
-                ways.push(Way::Factor { most_flops: flops * sides });
+                ways.push(Way::Factor { most_flops: MOST_FLOPS.min(flops * sides) });
             }
-            let direct = if facts.has_cores { ANY } else { Way::Dense };
+            let direct =
+                if facts.has_cores { Way::Factor { most_flops: MOST_FLOPS } } else { Way::Dense };
             if facts.seems_definite {
                 ways.extend(cheap(cg));
                 ways.extend([iterate(cg, Amg), direct, iterate(cg, Ic0), iterate(gmres, Ilut)]);
@@ -113,7 +134,7 @@ pub(super) fn ways(method: Method, preconditioner: Preconditioner, facts: Facts)
                 iterate(gmres, Ilu0)
             });
         }
-        _ => ways.push(ANY),
+        _ => ways.push(Way::Factor { most_flops: f64::INFINITY }),
     }
     settle(ways, facts.seems_definite && method == Method::Auto && is_named)
 }

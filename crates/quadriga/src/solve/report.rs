@@ -1,5 +1,6 @@
 //! What a solve tells its caller, while it runs and at its end.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use quadriga_core::Scalar;
@@ -12,7 +13,7 @@ use crate::linalg::magnitude::larger;
 /// A step of a solve. Steps come again when one method gives way to another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub enum Stage {
+pub enum Stage<'a> {
     /// Examining, scaling and storing A.
     Prepare,
     /// Factoring A as a dense matrix.
@@ -28,7 +29,11 @@ pub enum Stage {
     /// Factoring A as a sparse matrix.
     FactorSparse,
     /// Setting up a preconditioner.
-    Precondition(Preconditioner),
+    #[non_exhaustive]
+    Precondition {
+        /// Which one.
+        preconditioner: Preconditioner,
+    },
     /// One iteration is done.
     #[non_exhaustive]
     Iterate {
@@ -40,6 +45,12 @@ pub enum Stage {
         iteration: usize,
         /// The method's own estimate of the relative residual.
         residual: f64,
+    },
+    /// An attempt gave no answer, and the next choice follows.
+    #[non_exhaustive]
+    GiveWay {
+        /// That attempt.
+        attempt: &'a Attempt,
     },
     /// Solving with the factors.
     Substitute,
@@ -95,7 +106,7 @@ pub struct Report {
 }
 
 /// One method's turn at a system.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Attempt {
     /// The method.
@@ -106,7 +117,7 @@ pub struct Attempt {
     /// the column that failed or took longest. Empty if nothing iterated.
     pub history: Vec<f64>,
     /// Why it gave no answer, if it gave none.
-    pub setback: Option<String>,
+    pub failure: Option<String>,
 }
 
 impl Attempt {
@@ -162,12 +173,29 @@ impl Report {
 
     pub(super) fn begin(&mut self, method: Method, preconditioner: Option<Preconditioner>) {
         (self.method, self.preconditioner) = (method, preconditioner);
-        self.attempts.push(Attempt { method, preconditioner, history: Vec::new(), setback: None });
+        self.attempts.push(Attempt { method, preconditioner, history: Vec::new(), failure: None });
         self.record_history(Vec::new());
+    }
+
+    /// Forgets the last attempt, which did not take place after all.
+    pub(super) fn withdraw(&mut self) {
+        self.attempts.pop();
+        if let Some(last) = self.attempts.last() {
+            (self.method, self.preconditioner) = (last.method, last.preconditioner);
+            self.count_iterations();
+        }
+    }
+
+    pub(super) fn fail(&mut self, cause: &dyn Display) {
+        self.attempts.last_mut().expect("an attempt has begun").failure = Some(cause.to_string());
     }
 
     pub(super) fn record_history(&mut self, history: Vec<f64>) {
         self.attempts.last_mut().expect("an attempt has begun").history = history;
+        self.count_iterations();
+    }
+
+    fn count_iterations(&mut self) {
         let iterations = self.attempts.iter().map(Attempt::iterations).sum();
         self.iterations = self.method.is_iterative().then_some(iterations);
     }

@@ -18,7 +18,12 @@ pub(super) fn count(a: Source<'_>, b: Option<&HostMatrix>) -> Result<usize, Erro
         Some((height, width)) => Err(Error::Invalid(format!(
             "A is {rows} x {cols} but B is {height} x {width}; B needs {rows} rows, with a column \
              for each right-hand side{}",
-            if width == rows { ", so transpose it" } else { "" }
+            match (width == rows, height == rows.wrapping_add(1)) {
+                (true, true) => ", so transpose it, or remove its header if that is numbers",
+                (true, false) => ", so transpose it",
+                (false, true) => ", so remove its header if that is numbers",
+                (false, false) => "",
+            }
         ))),
     }
 }

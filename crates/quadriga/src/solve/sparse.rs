@@ -15,17 +15,16 @@ use super::system::System;
 use super::{
     Attempt, Error, Failure, Method, Preconditioner, Report, Solution, Solver, Source, Stage,
 };
-use super::{dense, survey, threads};
+use super::{dense, floating, survey, threads};
 use crate::linalg::Dense;
 use crate::sparse::{Field, Outcome, SparseMatrix};
-
-/// Above this order, nothing more is tried once rounding errors are all that is left.
-const COSTLY_ORDER: usize = 1_000_000;
 
 /// Why a way gave no answer.
 pub(super) enum Setback {
     /// It would cost more than the next way.
-    Declined(String),
+    Declined {
+        flops: f64,
+    },
     /// The memory is too small for it.
     NoRoom(Error),
     Failed(Failure),
@@ -73,6 +72,8 @@ pub(super) struct Job<'a, T: Field, W> {
     pub runtime: &'a Runtime,
     pub system: System<W>,
     pub seems_definite: bool,
+    /// What proves A singular, if one look does.
+    singularity: Option<String>,
     /// A on the workers, once an iteration has needed it.
     pub matrix: OnceCell<SparseMatrix<T>>,
     /// The best answer so far, column after column.
@@ -92,14 +93,29 @@ pub(super) fn solve<T: Field + Dense, W: Dense>(
     let system = System::<W>::new(a, b, Threads::new(threads::count(runtime)))?;
     let (x, matrix) = (vec![W::zero(); a.cols() * sides], OnceCell::new());
     let report = Report::new(solver.method, String::new(), sides);
-    let mut job = Job::<T, W> { solver, runtime, system, seems_definite: false, matrix, x, report };
+    let singularity =
+        (a.rows() == a.cols()).then(|| floating::proof_of_singularity(&system.a)).flatten();
+    let mut job = Job::<T, W> {
+        solver,
+        runtime,
+        system,
+        singularity,
+        seems_definite: false,
+        matrix,
+        x,
+        report,
+    };
     let ways = job.plan(a)?;
 
-    let (mut failure, mut no_room) = (None, None);
+    let (mut failure, mut no_room, mut declined, mut told) = (None, None, None, 0);
     for way in ways {
         if job.is_pointless(way, failure.as_ref()) {
             continue;
         }
+        for attempt in &job.report.attempts[told..] {
+            (solver.on_stage)(Stage::GiveWay { attempt });
+        }
+        told = job.report.attempts.len();
         let outcome = match way {
             Way::Factor { most_flops } => job.factor(most_flops),
             Way::Iterate { method, preconditioner, patience } => {
@@ -113,38 +129,40 @@ pub(super) fn solve<T: Field + Dense, W: Dense>(
                 verdict => return job.report.precede(verdict),
             },
         };
-        let (setback, is_final) = match outcome {
+        match outcome {
             Ok(()) => return Ok(job.deliver(a, b)),
             Err(Setback::Fatal(error)) => return Err(error),
-            Err(Setback::Declined(why)) => {
-                job.report.attempts.pop();
-                job.report.reason += &format!("; {why}");
-                continue;
+            Err(Setback::Declined { flops }) => {
+                job.report.withdraw();
+                if declined.replace(flops).is_none() {
+                    job.report.reason +=
+                        &format!("; sparse factors would take {flops:.0e} operations");
+                }
             }
-            Err(Setback::NoRoom(error)) => (no_room.insert(error).to_string(), false),
+            Err(Setback::NoRoom(error)) => job.report.fail(no_room.insert(error)),
             Err(Setback::Failed(found)) => {
-                let setback = (found.to_string(), job.is_final(&found));
+                job.report.fail(&found);
                 // A preconditioner that cannot be built says less than an iteration that has run.
                 let is_of_set_up =
                     matches!(found, Failure::ZeroPivot { .. } | Failure::NegativePivot { .. });
                 if failure.is_none() || !is_of_set_up {
                     failure = Some(found);
                 }
-                setback
             }
-        };
-        job.report.attempts.last_mut().expect("each way begins one").setback = Some(setback);
-        if is_final {
-            break;
         }
     }
-    match (failure, job.singularity()) {
-        (Some(Failure::NotConverged { .. }), Some(evidence)) => {
-            Err(job.unsolved(Failure::SparseSingular { evidence }))
-        }
-        (Some(failure), _) => Err(job.unsolved(failure)),
-        (None, _) => Err(no_room.expect("the last way is never declined")),
-    }
+
+    let declined = declined.map(|flops| {
+        format!("sparse factors would take {flops:.0e} operations on one core, so they need --method sparse-direct")
+    });
+    let Some(failure) = failure else {
+        let no_room = no_room.expect("a way that is declined has another after it");
+        return Err(
+            declined.map_or(no_room.clone(), |why| Error::Invalid(format!("{no_room}; {why}")))
+        );
+    };
+    job.report.warnings.extend(declined);
+    Err(job.give_up(failure, a, b))
 }
 
 impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
@@ -152,12 +170,11 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
     fn plan(&mut self, source: Source<'_>) -> Result<Vec<Way>, Error> {
         let (&Solver { method, preconditioner, .. }, system) = (self.solver, &self.system);
         let ((rows, cols), is_auto) = (system.a.shape(), method == Method::Auto);
-        let factor = Way::Factor { most_flops: f64::INFINITY };
         self.report.reason = "it was asked for".into();
         if rows != cols {
             let kind = if rows > cols { "tall: least squares" } else { "wide: least norm" };
             self.report.reason = format!("A is sparse and {kind}");
-            return Ok(if is_auto { vec![factor, Way::Dense] } else { vec![factor] });
+            return Ok(plan::ways_if_not_square(method, (rows, cols)));
         }
 
         let asymmetry = match source.is_hermitian_by_construction() {
@@ -183,7 +200,7 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
             };
         }
         let iterates = method.is_iterative() || (is_auto && preconditioner.is_named());
-        if let Some(evidence) = self.singularity().filter(|_| !iterates) {
+        if let Some(evidence) = self.singularity.clone().filter(|_| !iterates) {
             self.report.method = Method::SparseDirect;
             return Err(self.unsolved(Failure::SparseSingular { evidence }));
         }
@@ -194,31 +211,33 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
             seems_definite: self.seems_definite,
             is_dominant: system.traits.is_dominant,
             has_cores: capacity(self.runtime, false).cores > 0,
-            has_gpu: self.matrix().is_ok_and(|matrix| matrix.site().is_on_devices()),
+            has_gpu: self.seems_definite
+                && method != Method::SparseDirect
+                && self.matrix().is_ok_and(|matrix| matrix.site().is_on_devices()),
         };
         Ok(plan::ways(method, preconditioner, facts))
     }
 
-    fn singularity(&self) -> Option<String> {
-        let (rows, cols) = self.system.a.shape();
-        self.system.traits.proof_of_singularity().filter(|_| rows == cols)
-    }
-
-    /// Whether what has happened so far rules out a way.
+    /// Whether the failure so far rules out a way.
     fn is_pointless(&self, way: Way, failure: Option<&Failure>) -> bool {
-        let (Way::Iterate { method, .. }, Some(failure)) = (way, failure) else { return false };
         let has_iterated = self.report.attempts.iter().any(|attempt| !attempt.history.is_empty());
-        (has_iterated && self.iterations_left() == Some(0))
-            || (method == Method::Cg
-                && matches!(failure, Failure::NotConverged { outcome: Outcome::Indefinite, .. }))
-    }
-
-    fn is_final(&self, failure: &Failure) -> bool {
+        let is_spent = has_iterated && self.iterations_left() == Some(0);
         let is_rounding = self.report.backward_error.is_some_and(|error| error <= 2.0 * T::EPSILON);
-        match failure {
-            Failure::SparseSingular { .. } | Failure::NotFinite { .. } => true,
-            Failure::NotConverged { .. } => is_rounding && self.system.a.rows() > COSTLY_ORDER,
-            _ => false,
+        match (failure, way) {
+            (None, _) => false,
+            (Some(Failure::SparseSingular { .. } | Failure::NotFinite { .. }), _) => true,
+            (Some(Failure::NormalEquations), Way::Factor { .. }) => true,
+            (
+                Some(Failure::NotConverged { outcome: Outcome::Indefinite, .. }),
+                Way::Iterate { method: Method::Cg, .. },
+            ) => true,
+            (_, Way::Iterate { .. }) if is_spent => true,
+            // The caller has bounded the work, or only rounding errors are left.
+            _ => {
+                has_iterated
+                    && (is_spent || is_rounding)
+                    && self.system.a.rows() > plan::COSTLY_ORDER
+            }
         }
     }
 
@@ -228,15 +247,36 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
         self.solver.max_iterations.map(|limit| limit.saturating_sub(used))
     }
 
-    fn deliver(mut self, a: Source<'_>, b: Option<&HostMatrix>) -> Solution {
-        if let Some(evidence) = self.singularity() {
-            let warning = format!("the matrix is singular: {evidence}; X is one solution of many");
-            self.report.warnings.push(warning);
+    fn deliver(self, a: Source<'_>, b: Option<&HostMatrix>) -> Solution {
+        let mut solution = Solution::new(self.system.deliver::<T>(&self.x), self.report, a, b);
+        let Report { error, iterations, warnings, .. } = &mut solution.report;
+        let is_far = |error: &f64| *error > self.solver.wanted_residual().sqrt().max(1e-3);
+        if let Some(evidence) = self.singularity {
+            warnings.push(format!("the matrix is singular: {evidence}; X is one solution of many"));
+        } else if let (Some(error), Some(_)) = (error.filter(is_far), iterations) {
+            warnings.push(format!(
+                "X fits B, but is up to {error:.1e} from the known answer, so the matrix is singular \
+                 or ill-conditioned; try a smaller --tol, or --method sparse-direct"
+            ));
         }
-        Solution::new(self.system.deliver::<T>(&self.x), self.report, a, b)
+        solution
+    }
+
+    fn give_up(self, failure: Failure, a: Source<'_>, b: Option<&HostMatrix>) -> Error {
+        match (&failure, self.singularity.clone()) {
+            (Failure::NotConverged { .. }, None) => {
+                let Solution { x, report } =
+                    Solution::new(self.system.deliver::<T>(&self.x), self.report, a, b);
+                Error::Unsolved { failure, report: Box::new(report), best: Some(Box::new(x)) }
+            }
+            (Failure::NotConverged { .. }, Some(evidence)) => {
+                self.unsolved(Failure::SparseSingular { evidence })
+            }
+            _ => self.unsolved(failure),
+        }
     }
 
     fn unsolved(&self, failure: Failure) -> Error {
-        Error::Unsolved { failure, report: Box::new(self.report.clone()) }
+        Error::Unsolved { failure, report: Box::new(self.report.clone()), best: None }
     }
 }

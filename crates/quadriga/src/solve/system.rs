@@ -42,9 +42,6 @@ pub(super) struct Traits {
     pub has_positive_diagonal: bool,
     has_negative_diagonal: bool,
     pub is_dominant: bool,
-    /// Every row sums to zero but for rounding.
-    pub ignores_constants: bool,
-    pub empty_row: Option<usize>,
 }
 
 /// How well one column of X fits. All figures are infinite if it is not finite.
@@ -226,9 +223,9 @@ impl Traits {
     fn of<W: Scalar>(a: &HostCsr<W>, rows: Range<usize>) -> Traits {
         let of_row = |row: usize| {
             let (values, diagonal) = (a.row(row).1, a.get(row, row));
-            let (mut sum, mut weight, mut most, mut least) = (W::zero(), 0.0, 0.0, f64::MAX);
+            let (mut weight, mut most, mut least) = (0.0, 0.0, f64::MAX);
             for &value in values.iter().filter(|value| !value.is_zero()) {
-                (sum, weight) = (sum + value, weight + size(value));
+                weight += size(value);
                 (most, least) = (larger(most, size(value)), least.min(size(value)));
             }
             Traits {
@@ -237,8 +234,6 @@ impl Traits {
                 has_positive_diagonal: diagonal.to_c64().re > 0.0,
                 has_negative_diagonal: diagonal.to_c64().re < 0.0,
                 is_dominant: weight < (1.0 + DOMINANT) * size(diagonal),
-                ignores_constants: weight.is_finite() && size(sum) <= 2.0 * f64::EPSILON * weight,
-                empty_row: (most == 0.0).then_some(row),
             }
         };
         rows.map(of_row).reduce(Traits::join).expect("a piece has rows")
@@ -251,15 +246,6 @@ impl Traits {
             has_positive_diagonal: self.has_positive_diagonal && later.has_positive_diagonal,
             has_negative_diagonal: self.has_negative_diagonal && later.has_negative_diagonal,
             is_dominant: self.is_dominant && later.is_dominant,
-            ignores_constants: self.ignores_constants && later.ignores_constants,
-            empty_row: self.empty_row.or(later.empty_row),
         }
-    }
-
-    /// What proves a square A singular, if one look does.
-    pub fn proof_of_singularity(&self) -> Option<String> {
-        let constants = "every row sums to zero, so a constant can be added to any solution";
-        let empty = self.empty_row.map(|row| format!("row {} is zero", row + 1));
-        empty.or_else(|| self.ignores_constants.then(|| constants.into()))
     }
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use quadriga::sparse::eigen::{Eigenpairs, Error, Lanczos, PowerIteration, Which};
-use quadriga::sparse::{Field, SparseMatrix};
+use quadriga::sparse::{Field, SparseMatrix, operator};
 use quadriga::{Array, C64, Runtime};
 
 use crate::{runtime, task_counts};
@@ -46,8 +46,8 @@ fn check<T: Field>(a: &SparseMatrix<T>, pairs: &Eigenpairs<T>, expected: &[f64],
     let (vectors, count) = (wide(&pairs.vectors), expected.len());
     let column = |at: usize| vectors[at..].iter().step_by(count);
     for (at, expected) in expected.iter().enumerate() {
-        let value = pairs.values[at].to_c64();
-        assert!((value - expected).norm() <= tolerance, "{pairs:?} has no {expected} at {at}");
+        let value = pairs.values[at];
+        assert!((value - expected).abs() <= tolerance, "{pairs:?} has no {expected} at {at}");
         let x = Array::from_vec(a.runtime(), column(at).map(|&x| T::from_c64(x)).collect());
         let image = wide(&a.dot(&x).unwrap());
         let squares: f64 =
@@ -111,6 +111,22 @@ fn a_space_that_runs_out_is_no_breakdown() {
 }
 
 #[test]
+fn outliers_take_few_products_and_a_start_hides_nothing() {
+    let runtime = runtime("cpu", 1 << 30);
+    let bulk = (0..5000).map(|at| 2.0 - 2.0 * (PI * f64::from(at) / 5000.0).cos());
+    let a = diagonal(&runtime, &Vec::from_iter([100.0, 50.0].into_iter().chain(bulk)));
+    let pairs = Lanczos::new(2, Which::Largest).solve(&runtime, &a).unwrap();
+    check(&a, &pairs, &[100.0, 50.0], 1e-8);
+    assert!(pairs.products < 200, "{pairs:?}");
+
+    // Symmetry keeps the highest mode of an even grid at right angles to a constant.
+    let (a, spectrum) = poisson::<f64>(&runtime, 10, 0.0, C64::ONE);
+    let ones = Array::ones(&runtime, 1000);
+    let pairs = Lanczos::new(1, Which::Largest).start(&ones).solve(&runtime, &a).unwrap();
+    check(&a, &pairs, &spectrum[999..], 2e-9);
+}
+
+#[test]
 fn power_iteration_finds_the_dominant_pair_of_any_operator() {
     let runtime = runtime("cpu", 1 << 30);
     let entries = [(0, 0, -3.0), (0, 1, 5.0), (1, 1, 2.0), (2, 1, 1.0), (2, 2, 1.0)];
@@ -128,8 +144,9 @@ fn what_cannot_converge_or_be_asked_is_named() {
     let lanczos = || Lanczos::new(2, Which::Smallest);
     let error = lanczos().max_products(10).solve(&runtime, &a).unwrap_err();
     assert!(matches!(&error, Error::ProductLimit { best, .. } if best.residuals[1] > 1e-6));
-    let error = lanczos().tolerance(1e-30).solve(&runtime, &a).unwrap_err();
-    assert!(matches!(&error, Error::Stagnated { best, .. } if best.residuals[1] < 1e-12));
+    let rough = operator(512, |x: &Array<f64>, y| y.assign(a.dot(x)?.cast::<f32>().cast::<f64>()));
+    let error = lanczos().solve(&runtime, &rough).unwrap_err();
+    assert!(matches!(&error, Error::Stagnated { best, .. } if best.residuals[1] < 1e-5));
 
     let tie = diagonal(&runtime, &[1.0, -1.0]);
     let lopsided =

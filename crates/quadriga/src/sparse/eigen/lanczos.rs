@@ -12,6 +12,13 @@ use super::{Eigenpairs, Error, Settings};
 use crate::sparse::{Field, Operator};
 use crate::{Array, Runtime};
 
+/// The residual that rounding errors may leave, and their effect on an eigenvalue, in ε ‖A‖.
+const ROUNDING_OF_RESIDUAL: f64 = 500.0;
+const ROUNDING_OF_VALUE: f64 = 20.0;
+/// A Ritz pair whose residual is this many times less than its distance from the locked values has
+/// next to nothing of a more extreme eigenvector in it, though the search favours such a one.
+const CLEAR_MARGIN: f64 = 1000.0;
+
 /// Which end of the spectrum is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -58,7 +65,8 @@ impl<'a, T: Field> Lanczos<'a, T> {
         Lanczos { count, which, basis, settings: Settings::new() }
     }
 
-    /// The residual to reach, as a share of ‖A‖: by default 1e-10, or 1e-4 in single precision.
+    /// The residual to reach, as a share of |λ|: by default 1e-10, or 1e-4 in single precision.
+    /// Where rounding errors do not allow that, it is at most 500 ε ‖A‖.
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.settings.tolerance = tolerance;
         self
@@ -103,10 +111,12 @@ impl<'a, T: Field> Lanczos<'a, T> {
             if !is_converged && !locked.is_empty() {
                 break false;
             }
+            // A start that is not random may hide any eigenvalue.
+            let could_miss_any = locked.is_empty() && self.settings.start.is_some();
             self.lock(&mut basis, &mut locked, &found)?;
-            let could_miss_a_copy =
-                count < order && self.beats(&basis, locked[0].value, &locked[count - 1]);
-            if !is_converged || found.is_empty() || !could_miss_a_copy {
+            let could_miss =
+                could_miss_any || self.beats(&basis, locked[0].value, &locked[count - 1]);
+            if !is_converged || found.is_empty() || count == order || !could_miss {
                 break is_converged;
             }
             basis.draw(count)?;
@@ -115,14 +125,17 @@ impl<'a, T: Field> Lanczos<'a, T> {
         let residuals = locked.iter().map(|pair| basis.residual(pair.row, pair.value));
         let pairs = Eigenpairs {
             residuals: residuals.collect::<crate::Result<_>>()?,
-            values: locked.iter().map(|pair| T::from_f64(pair.value)).collect(),
+            values: locked.iter().map(|pair| pair.value).collect(),
             vectors: basis.columns(locked.iter().map(|pair| pair.row))?,
             norm: basis.norm,
             products: basis.products,
         };
         let advice = "raise max_products or the basis, or loosen the tolerance";
+        let is_accurate = (pairs.values.iter().zip(&pairs.residuals)).all(|(&value, &residual)| {
+            residual <= self.allowance(&basis, value, ROUNDING_OF_RESIDUAL)
+        });
         match is_converged {
-            true if pairs.worst() <= self.settings.tolerance => Ok(pairs),
+            true if is_accurate => Ok(pairs),
             true => Err(Error::Stagnated { best: pairs.into() }),
             false => Err(Error::ProductLimit { method: "Lanczos", advice, best: pairs.into() }),
         }
@@ -157,8 +170,17 @@ impl<'a, T: Field> Lanczos<'a, T> {
                 _ => pairs.iter().zip(locked.iter().rev()).take_while(displaces).count(),
             };
             let residual = |pair: &Ritz| coupling.unwrap_or(0.0) * pair.weights[span - 1];
-            let has_converged = |pair| residual(pair).abs() <= self.accuracy(basis);
-            let is_converged = pairs[..wanted.max(1)].iter().all(has_converged);
+            // A locked pair's error adds to the residual of each pair found after it, so all aim
+            // well below what the smallest value allows.
+            let sizes = pairs[..wanted.max(1)].iter().map(|pair| pair.value.abs());
+            let smallest = sizes.fold(f64::INFINITY, f64::min) / (1.0 + (self.count as f64).sqrt());
+            let mut aim = self.allowance(basis, smallest, 1.0);
+            if let (0, Some(last)) = (wanted, locked.last()) {
+                let distance = self.which.merit(last.value) - self.which.merit(pairs[0].value);
+                aim = aim.max(distance / CLEAR_MARGIN);
+            }
+            let is_converged =
+                pairs[..wanted.max(1)].iter().all(|pair| residual(pair).abs() <= aim);
             if is_converged || basis.products >= self.settings.max_products {
                 pairs.truncate(wanted);
                 return Ok((pairs, is_converged));
@@ -199,13 +221,12 @@ impl<'a, T: Field> Lanczos<'a, T> {
     }
 
     fn beats(&self, basis: &Basis<'_, T>, value: f64, rival: &Locked) -> bool {
-        self.which.merit(value) > self.which.merit(rival.value) + self.accuracy(basis)
+        let margin = self.allowance(basis, rival.value, ROUNDING_OF_VALUE);
+        self.which.merit(value) > self.which.merit(rival.value) + margin
     }
 
-    /// The residual that a search aims for. A locked pair's error adds to the residual of each pair
-    /// found after it, so this is below the tolerance.
-    fn accuracy(&self, basis: &Basis<'_, T>) -> f64 {
-        let share = self.settings.tolerance / (1.0 + (self.count as f64).sqrt());
-        share.max(T::EPSILON) * basis.norm
+    /// The tolerance's share of `value`, or so many rounding errors if that is more.
+    fn allowance(&self, basis: &Basis<'_, T>, value: f64, roundings: f64) -> f64 {
+        (self.settings.tolerance * value.abs()).max(roundings * T::EPSILON * basis.norm)
     }
 }

@@ -32,13 +32,13 @@ use crate::{Array, C64, Runtime};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Eigenpairs<T: Field> {
-    /// Each λ, as often as it is repeated. Those from [`Lanczos`] have no imaginary part.
-    pub values: Vec<T>,
+    /// Each λ, as often as it is repeated.
+    pub values: Vec<f64>,
     /// A column of length 1 for each value. They are at right angles to each other.
     pub vectors: Array<T>,
     /// Each ‖A x − λ x‖, from a product with A.
     pub residuals: Vec<f64>,
-    /// The estimate of ‖A‖, from below, which the tolerance is relative to.
+    /// The estimate of ‖A‖, from below.
     pub norm: f64,
     /// How often A was applied.
     pub products: usize,
@@ -64,10 +64,10 @@ pub enum Error<T: Field> {
         best: Box<Eigenpairs<T>>,
     },
 
-    /// The iteration has settled, but rounding errors keep the true residuals above the tolerance.
+    /// The iteration has settled, but errors in the products keep the true residuals above the tolerance.
     #[error(
         "Lanczos stagnated with a residual of {:.1e} of the operator's norm; loosen the \
-         tolerance, or work in double precision",
+         tolerance, or apply the operator more accurately",
         best.worst()
     )]
     #[non_exhaustive]

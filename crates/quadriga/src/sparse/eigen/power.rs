@@ -5,7 +5,7 @@ use crate::{Array, Runtime};
 /// Finds the eigenvalue of largest magnitude by applying the operator over and over.
 ///
 /// It holds only a few vectors, and the operator need not be Hermitian. The residual falls by
-/// |λ₂ / λ₁| with each product, so it needs one eigenvalue to stand out.
+/// |λ₂ / λ₁| with each product, so it needs one real eigenvalue to stand out.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PowerIteration<'a, T: Field> {
@@ -44,9 +44,9 @@ impl<'a, T: Field> PowerIteration<'a, T> {
         let (value, residual, is_converged) = loop {
             a.apply(&x, &image)?;
             products += 1;
-            let value = x.vdot(&image).item()?;
-            let residual = length(&(&image - &x * value))?;
-            let is_converged = residual <= self.settings.tolerance * value.modulus();
+            let value = x.vdot(&image).item()?.to_c64().re;
+            let residual = length(&(&image - &x * T::from_f64(value)))?;
+            let is_converged = residual <= self.settings.tolerance * value.abs();
             if is_converged || products >= self.settings.max_products {
                 break (value, residual, is_converged);
             }
@@ -56,7 +56,7 @@ impl<'a, T: Field> PowerIteration<'a, T> {
             values: vec![value],
             vectors: x.insert_axis(1),
             residuals: vec![residual],
-            norm: value.modulus(),
+            norm: value.abs(),
             products,
         };
         let advice = "the two largest eigenvalues may be alike in magnitude, so raise max_products, \
