@@ -207,19 +207,21 @@ def fft(programs: Programs) -> Iterator[str]:
     for name, ours, peer in zip(cases, mine, programs.peer("fourier.py", *work), strict=True):
         yield line(f"{cases[name][0]}, GPU", ours, peer)
 
-    # NVIDIA's driver has a cache of its own.
-    plans = ["fft-plan", "fft-plan-cached"]
-    timings = programs.several(plans, 1000, "gpu", CUDA_CACHE_DISABLE="1")
-    for state, timing in zip(["new", "cached on disk"], timings, strict=True):
-        yield f"| A plan for 1000, {state}, GPU | {timing.seconds * 1e3:.3g} ms | | |"
+    for title, length in [("1000", 1000), ("2^20", 2**20)]:
+        # NVIDIA's driver has a cache of its own.
+        (new,) = programs.several(["fft-plan"], length, "gpu", CUDA_CACHE_DISABLE="1")
+        cached = programs.ours("fft-plan-cached", length, "gpu")
+        for state, timing in [("new", new), ("cached on disk", cached)]:
+            yield f"| A plan for {title}, {state}, GPU | {timing.seconds * 1e3:.3g} ms | | |"
 
     names = ["fft-1024", "fft-2d", "fft-3d"]
     mine = programs.several(names, points, "cpu")
-    work = [f"{peer},{cases[name][1]}" for name in names for peer in ("scipy", "fftw")]
-    # The check's own threads would still be spinning during the next run.
-    peers = programs.peer("fourier.py", *work, OPENBLAS_NUM_THREADS="1")
-    for at, peer in enumerate(peers):
-        yield line(f"{cases[names[at // 2]][0]}, cores", mine[at // 2], peer)
+    for library in ("scipy", "fftw"):
+        work = [f"{library},{cases[name][1]}" for name in names]
+        # The check's own threads would still be spinning during the next run.
+        peers = programs.peer("fourier.py", *work, OPENBLAS_NUM_THREADS="1")
+        for name, ours, peer in zip(names, mine, peers, strict=True):
+            yield line(f"{cases[name][0]}, cores", ours, peer)
 
 
 def multigrid(programs: Programs) -> Iterator[str]:

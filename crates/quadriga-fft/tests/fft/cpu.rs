@@ -56,7 +56,8 @@ fn every_length_to_512_is_within_the_bound() {
                     let transform = Transform::new(precision, form, direction, &[len], &[0]);
                     let found = run(&transform, &input);
                     let error = relative_error(&found, &expected[..found.len()]);
-                    let bound = error_bound(precision, &[len]);
+                    // rustfft needs no allowance for Bluestein's method.
+                    let bound = error_bound(precision, &[2]) * (len as f64).log2().max(1.0);
                     assert!(error <= bound, "{len} {form:?} {direction:?}: {error:e} > {bound:e}");
                 }
                 // The inverse has the same points in the opposite order.

@@ -1,4 +1,5 @@
-//! Fourier transforms, over the public interface. Each run makes a new array from a resident one.
+//! Fourier transforms. Each run makes a new array from a resident one, over the public interface.
+//! Only plans are timed beneath it, since each needs a context of its own.
 //!
 //! A result is checked through its product with a random vector w along each axis. The matrix of a
 //! transform is symmetric, so that is the product of the input with the transform of w.

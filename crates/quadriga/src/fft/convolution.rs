@@ -22,11 +22,12 @@ type Origin = &'static Location<'static>;
 
 /// Which part of a convolution or a correlation of `n` points with `m` is kept, along each axis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Mode {
     /// All `n + m - 1` points.
     #[default]
     Full,
-    /// The `n` in the middle, as many as the first array has.
+    /// The `n` in the middle, as many as the first array has along that axis.
     Same,
     /// The `|n - m| + 1` that no padding takes part in. One array must be at least as long as the
     /// other along every axis.

@@ -44,15 +44,10 @@ impl Kind {
     }
 }
 
-/// The complex type of the precision of `ty`.
-pub(super) fn complex_of(ty: Type) -> Type {
-    if ty.part() == Type::F32 { Type::C32 } else { Type::C64 }
-}
-
 /// A transform of floats or complex numbers.
 #[track_caller]
 pub fn transform(x: &AnyArray, kind: Kind, default: DefaultAxes, options: &Options) -> AnyArray {
-    let ((form, direction), complex) = (kind.parts(), complex_of(x.ty()));
+    let ((form, direction), complex) = (kind.parts(), x.complex_type());
     let ty = if form == Form::ComplexToReal { complex.part() } else { complex };
     x.derive(ty, |origin| {
         let verb = || {
@@ -95,6 +90,7 @@ fn resolve(
     let shape = x.shape();
     let refuse = |why: String| Fault::from(format!("an array of shape {shape:?}: {why}"));
     let count = match (&options.lengths, default) {
+        _ if options.has_all_axes => shape.len(),
         (Some(lengths), _) => lengths.len(),
         (None, DefaultAxes::Last) => 1,
         (None, DefaultAxes::LastTwo) => 2,

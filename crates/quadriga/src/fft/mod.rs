@@ -40,7 +40,7 @@ use crate::Array;
 use crate::array::{Float, Inexact, Number};
 
 /// The complex numbers of `T`'s precision: [`C32`](crate::C32) or [`C64`](crate::C64).
-pub type Complex<T> = <<T as Number>::Part as Float>::Complex;
+pub type ComplexOf<T> = <<T as Number>::Part as Float>::Complex;
 
 macro_rules! transforms {
     ($($kind:ident, [$($class:tt)+] -> $result:ty { $($(#[$doc:meta])* $name:ident $axes:ident;)* })*) => {$(
@@ -60,7 +60,7 @@ macro_rules! transforms {
 }
 
 transforms! {
-    Fft, [Inexact<Part: Float>] -> Complex<T> {
+    Fft, [Inexact<Part: Float>] -> ComplexOf<T> {
         /// `X[k] = Σ x[j] exp(-2πi jk/n)` along the last axis, of real or complex numbers.
         fft Last;
         /// [`fft`] along the last two axes.
@@ -68,7 +68,7 @@ transforms! {
         /// [`fft`] along every axis.
         fftn All;
     }
-    Ifft, [Inexact<Part: Float>] -> Complex<T> {
+    Ifft, [Inexact<Part: Float>] -> ComplexOf<T> {
         /// The inverse of [`fft`]: `x[j] = Σ X[k] exp(2πi jk/n) / n`.
         ifft Last;
         /// The inverse of [`fft2`].

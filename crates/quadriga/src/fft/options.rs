@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 
 use quadriga_fusion::PerAxis;
 
-use super::Complex;
+use super::ComplexOf;
 use super::erased::{self, DefaultAxes, Kind};
 use crate::Array;
 use crate::array::{Float, Indices, Inexact, Shape};
@@ -40,6 +40,7 @@ pub enum Norm {
 pub struct Options {
     pub(super) axes: Option<PerAxis<isize>>,
     pub(super) lengths: Option<PerAxis<usize>>,
+    pub(super) has_all_axes: bool,
     pub(super) norm: Norm,
 }
 
@@ -53,7 +54,12 @@ impl Options {
     /// last ones as there are [`lengths`](Self::lengths). A real transform halves the last in this
     /// list.
     pub fn axes(self, axes: impl Indices) -> Options {
-        Options { axes: Some(axes.list()), ..self }
+        Options { axes: Some(axes.list()), has_all_axes: false, ..self }
+    }
+
+    /// Every axis that the array has, as in [`fftn`](super::fftn).
+    pub fn all_axes(self) -> Options {
+        Options { axes: None, has_all_axes: true, ..self }
     }
 
     /// The length of the transform along each of its axes. The input is cut, or padded with zeros, to
@@ -82,8 +88,8 @@ macro_rules! methods {
 }
 
 methods! {
-    fft Fft, [Inexact<Part: Float>] -> Complex<T>;
-    ifft Ifft, [Inexact<Part: Float>] -> Complex<T>;
+    fft Fft, [Inexact<Part: Float>] -> ComplexOf<T>;
+    ifft Ifft, [Inexact<Part: Float>] -> ComplexOf<T>;
     rfft Rfft, [Float] -> T::Complex;
     irfft Irfft, [Inexact<Part: Float>] -> T::Part;
     hfft Hfft, [Inexact<Part: Float>] -> T::Part;

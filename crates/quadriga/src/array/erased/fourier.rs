@@ -8,6 +8,11 @@ use crate::array::graph::{Expression, Fourier, Input, Kind, Origin};
 use crate::array::view::{Lengths, View};
 
 impl AnyArray {
+    /// The complex type of its precision.
+    pub(crate) fn complex_type(&self) -> Type {
+        if self.ty().part() == Type::F32 { Type::C32 } else { Type::C64 }
+    }
+
     /// The transform along `axes`, each with the length that it is padded or cut to. There is at
     /// least one, they differ and no length is 0. Of a real form the last is halved, and has the
     /// length of its real side. The array has the type that `form` takes.
@@ -18,7 +23,7 @@ impl AnyArray {
         scale: f64,
         origin: Origin,
     ) -> Attempt {
-        let complex = if self.ty().part() == Type::F32 { Type::C32 } else { Type::C64 };
+        let complex = self.complex_type();
         let last = if form == Form::Complex { axes.iter().max() } else { axes.last() };
         let last = *last.expect("there is an axis");
         let mut signal = Lengths::from_slice(self.shape());

@@ -14,7 +14,7 @@ use super::expression::{Expression, Kind};
 use super::node::Node;
 use crate::Result;
 use crate::array::launch::{FourierJob, Job};
-use crate::array::view::{Lengths, View};
+use crate::array::view::{Lengths, View, count};
 
 /// A transform, apart from the shape of its result.
 #[derive(Clone, Copy)]
@@ -86,6 +86,27 @@ impl Follows<'_> {
             && View::new(shape.into(), Layout::row_major(&node.shape)).layout == *layout;
         takes_first_points.then(|| Source { node: node.clone(), layout: layout.clone(), scale })
     }
+}
+
+/// Whether the user holds more than so many points of `transform`, or of a formula of it. A pass
+/// that kept only those would throw away what the next one needs.
+pub fn is_wanted_beyond(transform: &Arc<Node>, points: usize) -> bool {
+    let (mut reached, mut next) = (vec![transform.clone()], 0);
+    while let Some(node) = reached.get(next).cloned() {
+        next += 1;
+        if count(&node.shape) <= points {
+            continue;
+        }
+        if node.is_held() {
+            return true;
+        }
+        for reader in node.readers() {
+            if !reached.iter().any(|known| Arc::ptr_eq(known, &reader)) {
+                reached.push(reader);
+            }
+        }
+    }
+    false
 }
 
 /// The lengths that `node` is transformed at.

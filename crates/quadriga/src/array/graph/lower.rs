@@ -6,7 +6,7 @@ use quadriga_fusion::{Binary, Builder, Ending, Layout, Literal, Value};
 use smallvec::SmallVec;
 
 use super::expression::{Edge, Expression, Input, Kind};
-use super::fourier::{Follows, Source};
+use super::fourier::{Follows, Source, is_wanted_beyond};
 use super::node::{Content, Node, Origin};
 use super::weight::TRIVIAL;
 use crate::array::launch::{Job, Placed};
@@ -115,11 +115,12 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether the pass computes all that reads `transform`, which is then noted as a part of it.
-    fn takes_over(&self, transform: &Node) -> bool {
+    fn takes_over(&self, transform: &Arc<Node>) -> bool {
         let number = self.number.expect("a pass that is only shown follows nothing");
         let user = if let Follows::OppositeOf(_, back) = self.follows { back } else { self.root };
         let is_ours = |node: &Arc<Node>| std::ptr::eq(&**node, user) || node.is_fused_in(number);
-        let is_so = transform.readers().iter().all(is_ours);
+        let is_so = transform.readers().iter().all(is_ours)
+            && !is_wanted_beyond(transform, count(self.shape));
         if is_so {
             transform.note_fusion(number, count(&transform.shape));
         }

@@ -20,6 +20,7 @@ fn each_name_has_numpys_default_axes() {
         (fft::ifft(z), last.ifft(z)),
         (fft::ifft2(z), two.ifft(z)),
         (fft::ifftn(z), all.ifft(z)),
+        (fft::ifftn(z), along(&[0]).all_axes().ifft(z)),
         (fft::rfft(x), fft::fft(x).slice(s![.., .., ..3])),
         (fft::rfft2(x), two.rfft(x)),
         (fft::rfftn(x), all.rfft(x)),
@@ -57,6 +58,20 @@ fn empty_arrays_and_no_axes_give_numpys_results() {
     let one = Array::from_vec(runtime, vec![C64::new(3.0, 4.0)]);
     assert_eq!(Options::new().lengths(1).irfft(&one).to_vec().unwrap(), [3.0]);
     assert_eq!(fft::fftshift(&no_lines).check().unwrap().shape(), [0, 4]);
+}
+
+#[test]
+fn a_real_inverse_ignores_the_imaginary_parts_at_the_ends_at_any_length() {
+    let runtime = &cores();
+    // One block, two factors with an even and an odd second, an odd length, and a chirp.
+    for len in [16, 300 * 320, 270 * 273, 273 * 275, 2 * 32_771] {
+        let mut spectrum = vec![C64::ZERO; len / 2 + 1];
+        let last = if len % 2 == 0 { C64::new(1.0, f64::INFINITY) } else { C64::ZERO };
+        (spectrum[0], spectrum[len / 2]) = (C64::new(3.0, f64::NAN), last);
+        let options = Options::new().lengths(len).norm(Norm::Forward);
+        let expected = (0..len).map(|at| C64::from(3.0 + [last.re, -last.re][at % 2]));
+        assert_close(&options.irfft(Array::from_vec(runtime, spectrum)), &Vec::from_iter(expected));
+    }
 }
 
 #[test]
@@ -125,7 +140,8 @@ fn a_refusal_names_the_operation_the_shape_and_the_line() {
 
     // The second length is prime, and only its first points are asked for.
     let vast = |len: usize| new().lengths(len).fft(x);
-    for vast in [vast(1 << 45), vast((1 << 45) - 55).slice(s![.., ..2])] {
+    let first_points = vast((1 << 45) - 55).slice(s![.., ..2]).clone();
+    for vast in [vast(1 << 45), first_points] {
         let message = vast.to_vec().unwrap_err().to_string();
         assert!(message.contains("of host memory"), "{message}");
     }

@@ -15,7 +15,7 @@ fn direct<T: Inexact + Scalar>(a: &Array<T>, b: &Array<T>, mode: Mode) -> Vec<C6
         let len = match mode {
             Mode::Full => n + m - 1,
             Mode::Same => n,
-            Mode::Valid => n.abs_diff(m) + 1,
+            _ => n.abs_diff(m) + 1,
         };
         let start = (n + m - 1 - len) / 2;
         start..start + len

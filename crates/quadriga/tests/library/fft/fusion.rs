@@ -32,8 +32,8 @@ fn formulas_before_between_and_after_are_one_task() {
     assert_alike(&in_tasks(1, runtime, power), &spectrum.abs().powi(2));
     let filtered = in_tasks(1, runtime, fft::irfft(fft::rfft(x * window()) * h) - x);
     assert_alike(&filtered, &(stored(fft::irfft(stored(spectrum * h))) - x));
-    let lowest = in_tasks(1, runtime, fft::rfft(x * window()).slice(s![.., ..5]).abs());
-    assert_alike(&lowest, &spectrum.slice(s![.., ..5]).abs());
+    let lowest = fft::rfft(x * window()).slice(s![.., ..5]).abs();
+    assert_alike(&in_tasks(1, runtime, lowest), &spectrum.slice(s![.., ..5]).abs());
     let picked = x.take(&Array::from_vec(runtime, vec![4, 0]), 0) * window();
     assert_alike(&in_tasks(1, runtime, fft::rfft(picked)), &spectrum.slice(s![..5;-4]));
     let full = fft::convolve_axis(x, x.slice(s![..1, ..7]), fft::Mode::Full, 1);
@@ -59,6 +59,22 @@ fn a_transform_that_is_needed_again_is_stored() {
     assert_alike(&in_tasks(2, runtime, mixed[0].alias()), &(expected + expected.t()));
     let relative = [fft::fft(x)].map(|spectrum| &spectrum / spectrum.sum());
     assert_alike(&in_tasks(3, runtime, relative[0].alias()), &(expected / expected.sum()));
+}
+
+#[test]
+fn a_transform_that_is_read_in_parts_runs_once() {
+    let runtime = &cores();
+    let x = &noise::<C32>(runtime, &[6, 8], 1);
+    let flops = || runtime.statistics().submitted_flops;
+    let expected = fft::fftshift(stored(fft::fft2(x)));
+    let once = flops();
+    let spectrum = fft::fftshift(fft::fft2(x));
+    assert_eq!(flops(), 2.0 * once);
+    let pending = fft::fft2(x).abs();
+    let size = fft::fftshift(pending);
+    assert!(flops() < 3.5 * once);
+    assert_alike(&spectrum, &expected);
+    assert_alike(&size, &expected.abs());
 }
 
 #[test]

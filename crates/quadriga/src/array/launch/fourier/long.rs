@@ -105,8 +105,8 @@ impl Long<'_> {
         self.run(FourierJob { scale: job.scale, ..second })?;
 
         job.store_after(context, (ty, a * b / 2 + 1), |spectrum| {
-            self.halves().into_iter().try_for_each(|(in_work, in_spectrum, conjugates)| {
-                self.copy((&work, in_work), (spectrum, in_spectrum), conjugates)
+            self.halves().into_iter().try_for_each(|(in_work, in_spectrum, change)| {
+                self.copy((&work, in_work), (spectrum, in_spectrum), change)
             })
         })
     }
@@ -116,8 +116,14 @@ impl Long<'_> {
         let (spectrum, half) = (job.stored_input(context, a * b / 2 + 1)?, a / 2 + 1);
         let (work, grid) =
             (job.room(context, spectrum.store.ty, b * half, half), Grid::row_major([b, half]));
-        for (in_work, in_spectrum, conjugates) in self.halves() {
-            self.copy((&spectrum, in_spectrum), (&work, in_work), conjugates)?;
+        for (in_work, in_spectrum, change) in self.halves() {
+            self.copy((&spectrum, in_spectrum), (&work, in_work), change)?;
+        }
+        // The imaginary parts at the ends are to be ignored, even if they are not finite.
+        let point = |start: usize| Grid { start, ..Grid::row_major([1, 1]) };
+        for end in [0, a * b / 2].into_iter().filter(|end| (2 * end).is_multiple_of(a * b)) {
+            let in_work = point(end / a * half + end % a);
+            self.copy((&spectrum, point(end)), (&work, in_work), Some(Unary::Real))?;
         }
         let first =
             self.stage(Form::Complex, b, self.reading(&work, grid), self.writing(&work, grid));
@@ -128,15 +134,15 @@ impl Long<'_> {
     }
 
     /// The points (l, k ≤ a/2) within the half spectrum, and then those beyond it: where they lie
-    /// among the others, where in the half spectrum, and whether they are conjugated there.
-    fn halves(&self) -> [(Grid, Grid, bool); 2] {
+    /// among the others, where in the half spectrum, and how they differ there.
+    fn halves(&self) -> [(Grid, Grid, Option<Unary>); 2] {
         let Long { a, b, .. } = *self;
         let (half, within) = (a / 2 + 1, b.div_ceil(2));
         let [lower, upper] = [within, b - within].map(|rows| Grid::row_major([rows, half]));
         let mirrored = Grid { start: (b - within) * a, steps: [-(a as i64), -1], ..upper };
         [
-            (lower, Grid { steps: [a as i64, 1], ..lower }, false),
-            (Grid { start: within * half, ..upper }, mirrored, true),
+            (lower, Grid { steps: [a as i64, 1], ..lower }, None),
+            (Grid { start: within * half, ..upper }, mirrored, Some(Unary::Conj)),
         ]
     }
 
@@ -179,10 +185,16 @@ impl Long<'_> {
         })
     }
 
-    fn copy(&self, from: (&Placed, Grid), to: (&Placed, Grid), conjugates: bool) -> Result<()> {
+    fn copy(
+        &self,
+        from: (&Placed, Grid),
+        to: (&Placed, Grid),
+        change: Option<Unary>,
+    ) -> Result<()> {
         let mut builder = Builder::new();
         let value = builder.load(0, from.0.store.ty);
-        let value = if conjugates { builder.unary(Unary::Conj, value) } else { value };
+        let value = change.map_or(value, |change| builder.unary(change, value));
+        let value = builder.cast(to.0.store.ty, value);
         let (formula, outputs) = (builder.finish(&[value]), self.writing(to.0, to.1).outputs);
         Job { formula, outputs, ..self.reading(from.0, from.1) }.run_on_cores(self.context)
     }
