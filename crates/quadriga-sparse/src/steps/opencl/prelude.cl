@@ -33,6 +33,13 @@ typedef REAL real;
 #define BARRIER()
 #endif
 
+// If the sum of a row is inlined into a group of one item, PoCL 7.1 updates its result twice.
+#if GROUP > 1
+#define APART INLINE
+#else
+#define APART static __attribute__((noinline))
+#endif
+
 #define IN(name) __global const SCALAR *restrict name##_base, ulong name##_at
 #define OUT(name) __global SCALAR *restrict name##_base, ulong name##_at
 // Indices are a whole handle, so they are aligned as any buffer is.

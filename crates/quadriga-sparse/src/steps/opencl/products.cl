@@ -70,8 +70,8 @@ INLINE scalar operand_at(uint row, OPERAND)
     return HAS(old) ? entry + times(beta, AT(old, row)) : entry;
 }
 
-INLINE scalar sliced_row(uint row, OPERAND,
-                         __global const scalar *restrict values, __global const uint *restrict indices)
+APART scalar sliced_row(uint row, OPERAND,
+                        __global const scalar *restrict values, __global const uint *restrict indices)
 {
     const uint4 header = ((__global const uint4 *)indices)[row / LANES];
     const uint lane = row % LANES, form = header.z >> 16;
