@@ -95,6 +95,24 @@ fn room_in(group: &Path, controller: &Controller) -> Option<u64> {
     Some(limit.saturating_sub(used))
 }
 
+/// Asks for huge pages under all of a large vector's capacity. Faults on small pages take longer
+/// than most work that fills them.
+pub fn prefer_huge_pages<T>(items: &Vec<T>) {
+    let bytes = items.capacity() * size_of::<T>();
+    if bytes >= 4 << 20 {
+        // Whole pages keep the allocation one mapping, which can then grow without a copy.
+        #[cfg(target_os = "linux")]
+        {
+            let start = items.as_ptr().cast_mut();
+            let before = start.addr() % rustix::param::page_size();
+            let (page, advice) =
+                (start.wrapping_byte_sub(before), rustix::mm::Advice::LinuxHugepage);
+            // SAFETY: this advice changes no contents, and its refusal costs only time.
+            let _ = unsafe { rustix::mm::madvise(page.cast(), before + bytes, advice) };
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

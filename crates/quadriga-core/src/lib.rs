@@ -8,8 +8,10 @@ pub mod files;
 pub mod host;
 mod scalar;
 mod view;
+mod warning;
 
 pub use bytes::Bytes;
 pub use element::Element;
 pub use scalar::{C32, C64, Real, Scalar};
 pub use view::{MatrixView, MatrixViewMut, extent};
+pub use warning::warn;

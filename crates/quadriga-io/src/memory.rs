@@ -34,14 +34,14 @@ pub(crate) fn dense<T: Zeroable>(rows: usize, cols: usize) -> Result<Vec<T>, Err
 
 pub(crate) fn zeros<T: Zeroable>(count: usize) -> Result<Vec<T>, Error> {
     let mut items = bytemuck::try_zeroed_vec(count).map_err(|()| refused::<T>(count))?;
-    prefer_huge_pages(&mut items);
+    host::prefer_huge_pages(&items);
     Ok(items)
 }
 
 pub(crate) fn with_capacity<T>(count: usize) -> Result<Vec<T>, Error> {
     let mut items = Vec::new();
     items.try_reserve_exact(count).map_err(|_| refused::<T>(count))?;
-    prefer_huge_pages(items.spare_capacity_mut());
+    host::prefer_huge_pages(&items);
     Ok(items)
 }
 
@@ -58,24 +58,6 @@ pub(crate) fn grow<T>(items: &mut Vec<T>, more: usize) -> Result<(), Error> {
     }
     items.try_reserve_exact(more).map_err(|_| refused::<T>(items.len() + more))
 }
-
-/// Filling fresh memory 4 KiB at a time spends longer in page faults than in reading the file.
-#[cfg(target_os = "linux")]
-fn prefer_huge_pages<T>(items: &mut [T]) {
-    use rustix::mm::{Advice, madvise};
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = items.as_mut_ptr().cast::<u8>();
-    let skipped = start.align_offset(HUGE_PAGE);
-    let length = size_of_val(items).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-    if length > 0 {
-        // SAFETY: the range lies inside `items`, and the advice leaves its content as it is.
-        // A kernel without huge pages refuses, which costs only time.
-        let _ = unsafe { madvise(start.add(skipped).cast(), length, Advice::LinuxHugepage) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages<T>(_: &mut [T]) {}
 
 fn refused<T>(count: usize) -> Error {
     let bytes = Bytes(count.saturating_mul(size_of::<T>()) as u64);

@@ -28,7 +28,6 @@ pub mod simulated;
 mod staging;
 mod stream;
 mod view;
-mod warning;
 
 pub use buffer::Buffer;
 pub use context::Context;
@@ -40,9 +39,9 @@ pub use error::{Error, Result};
 pub use launch::{Arguments, DynamicArguments, ErasedVector, Launch, Local, recording};
 pub use pool::Pool;
 pub use program::{Kernel, Program, ProgramBuilder, expand_macros, lexer};
+pub use quadriga_core::warn;
 pub use queue::Queue;
 pub use region::Region;
 pub use staging::{Downloader, Uploader};
 pub use stream::Stream;
 pub use view::{DeviceMatrix, DeviceVector};
-pub use warning::warn;

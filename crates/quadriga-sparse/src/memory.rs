@@ -27,7 +27,7 @@ pub(crate) fn zeros<E: Zeroable>(len: usize) -> Result<Vec<E>> {
     let bytes = len as f64 * size_of::<E>() as f64;
     require(bytes, WHAT)?;
     let mut elements = bytemuck::try_zeroed_vec(len).map_err(|()| shortage(bytes, WHAT))?;
-    advise_huge_pages(elements.as_mut_ptr() as *mut u8, bytes as usize);
+    host::prefer_huge_pages(&elements);
     Ok(elements)
 }
 
@@ -52,23 +52,6 @@ pub(crate) fn grow<E>(elements: &mut Vec<E>, needed: usize, expected: usize) -> 
     if elements.try_reserve_exact(ample).is_err() && elements.try_reserve(needed).is_err() {
         return Err(shortage((len + needed) as f64 * size_of::<E>() as f64, "the sparse matrix"));
     }
-    advise_huge_pages(elements.as_mut_ptr().cast(), elements.capacity() * size_of::<E>());
+    host::prefer_huge_pages(elements);
     Ok(())
 }
-
-/// Faults on small pages would take longer than the set-up that fills them.
-#[cfg(target_os = "linux")]
-fn advise_huge_pages(start: *mut u8, bytes: usize) {
-    use rustix::mm::{Advice, madvise};
-    const PAGE: usize = 4096;
-    if bytes >= 4 << 20 {
-        // Whole pages keep the allocation one mapping, which can then grow without a copy.
-        let page = start.map_addr(|address| address / PAGE * PAGE);
-        let length = bytes + start.addr() % PAGE;
-        // SAFETY: this advice changes no contents, and its refusal costs only time.
-        let _ = unsafe { madvise(page.cast(), length, Advice::LinuxHugepage) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn advise_huge_pages(_: *mut u8, _: usize) {}

@@ -160,10 +160,10 @@ impl Recorder {
             let mut slot = self.file.lock();
             let Some(file) = slot.as_mut() else { return };
             if let Err(error) = file.append(events) {
-                tracing::warn!(
+                quadriga_core::warn(format_args!(
                     "cannot add to the trace {}: {error}; the rest of this run is not recorded",
                     file.path().display()
-                );
+                ));
                 *slot = None;
             }
         });
