@@ -33,7 +33,7 @@ pub(crate) fn dense<T: Zeroable>(rows: usize, cols: usize) -> Result<Vec<T>, Err
 }
 
 pub(crate) fn zeros<T: Zeroable>(count: usize) -> Result<Vec<T>, Error> {
-    let mut items = bytemuck::try_zeroed_vec(count).map_err(|()| refused::<T>(count))?;
+    let items = bytemuck::try_zeroed_vec(count).map_err(|()| refused::<T>(count))?;
     host::prefer_huge_pages(&items);
     Ok(items)
 }

@@ -26,7 +26,7 @@ pub(crate) fn zeros<E: Zeroable>(len: usize) -> Result<Vec<E>> {
     const WHAT: &str = "an array of the sparse matrix";
     let bytes = len as f64 * size_of::<E>() as f64;
     require(bytes, WHAT)?;
-    let mut elements = bytemuck::try_zeroed_vec(len).map_err(|()| shortage(bytes, WHAT))?;
+    let elements = bytemuck::try_zeroed_vec(len).map_err(|()| shortage(bytes, WHAT))?;
     host::prefer_huge_pages(&elements);
     Ok(elements)
 }
