@@ -11,14 +11,18 @@
 
 #define IS_RUNNING(state) (re(state[STATUS]) == RUNNING)
 
+// Unrolled on every device. In a group of one item, PoCL 7.1 may run the code between a loop and a
+// branch twice, which does no harm to a state that is in registers.
+#define EACH_SLOT _Pragma("unroll") for (uint slot = 0; slot < SLOTS; slot++)
+
 INLINE void load_state(scalar *state, IN(before))
 {
-    UNROLL for (uint slot = 0; slot < SLOTS; slot++) state[slot] = HAS(before) ? AT(before, slot) : ZERO;
+    EACH_SLOT state[slot] = HAS(before) ? AT(before, slot) : ZERO;
 }
 
 INLINE void store_state(const scalar *state, OUT(after))
 {
-    UNROLL for (uint slot = 0; slot < SLOTS; slot++) AT(after, slot) = state[slot];
+    EACH_SLOT AT(after, slot) = state[slot];
 }
 
 INLINE scalar judge_form(real now, scalar before)
