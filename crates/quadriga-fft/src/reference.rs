@@ -55,13 +55,10 @@ pub fn relative_error(got: &[C64], expected: &[Exact]) -> f64 {
     (if size == 0.0 { miss } else { miss / size }).sqrt()
 }
 
-/// The relative error allowed to a transform along axes of these lengths: 2·eps·max(1, log2 n), and
-/// twice that if a length has a prime factor above 13.
-pub fn error_bound(precision: Precision, lengths: &[usize]) -> f64 {
+/// The relative error allowed to a transform of so many points, whatever their factors.
+pub fn error_bound(precision: Precision, points: f64) -> f64 {
     let epsilon = if precision == Precision::Single { f32::EPSILON.into() } else { f64::EPSILON };
-    let is_smooth = |&len: &usize| crate::lengths::is_smooth(len);
-    let doubling = if lengths.iter().all(is_smooth) { 1.0 } else { 2.0 };
-    2.0 * doubling * epsilon * (lengths.iter().product::<usize>() as f64).log2().max(1.0)
+    2.0 * epsilon * points.log2().max(1.0)
 }
 
 /// The forward transform of one length: by halving for a power of two, or else as a convolution.

@@ -57,7 +57,7 @@ fn every_length_to_512_is_within_the_bound() {
                     let found = run(&transform, &input);
                     let error = relative_error(&found, &expected[..found.len()]);
                     // rustfft needs no allowance for Bluestein's method.
-                    let bound = error_bound(precision, &[2]) * (len as f64).log2().max(1.0);
+                    let bound = error_bound(precision, len as f64);
                     assert!(error <= bound, "{len} {form:?} {direction:?}: {error:e} > {bound:e}");
                 }
                 // The inverse has the same points in the opposite order.

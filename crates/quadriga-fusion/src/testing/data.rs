@@ -1,5 +1,8 @@
 //! Owned buffers of any type, and the values that most often go wrong.
 
+use quadriga_core::{C32, C64};
+use quadriga_opencl::ErasedVector;
+
 use crate::cpu::Buffer;
 use crate::{BufferInfo, Literal, Type, Typed};
 
@@ -32,6 +35,30 @@ impl Data {
     /// The elements, which must be `T`s.
     pub fn to_vec<T: Typed>(&self) -> Vec<T> {
         (0..self.len).map(|i| T::from_literal(self.get(i)).expect("the buffer's type")).collect()
+    }
+
+    /// A writable view of its type and length, `offset` elements into a device's buffer.
+    pub fn view_in<'a>(
+        &self,
+        buffer: &'a quadriga_opencl::Buffer,
+        offset: usize,
+    ) -> ErasedVector<'a> {
+        macro_rules! of {
+            ($type:ty) => {
+                buffer.vector::<$type>(offset, self.len(), true).unwrap().into()
+            };
+        }
+        match self.ty() {
+            Type::Bool | Type::U8 => of!(u8),
+            Type::I32 => of!(i32),
+            Type::U32 => of!(u32),
+            Type::I64 => of!(i64),
+            Type::U64 => of!(u64),
+            Type::F32 => of!(f32),
+            Type::F64 => of!(f64),
+            Type::C32 => of!(C32),
+            Type::C64 => of!(C64),
+        }
     }
 
     /// The elements' type.

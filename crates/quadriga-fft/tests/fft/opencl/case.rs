@@ -36,8 +36,7 @@ impl Case {
         let error = relative_error(&got, &Vec::from_iter(wanted));
         let points: f64 = transform.axes.iter().map(|&axis| transform.shape[axis] as f64).product();
         let trips = if transform.middle.is_some() { 2.0 } else { 1.0 };
-        // The bound for small factors, which here holds for Rader's and Bluestein's methods too.
-        let bound = trips * error_bound(transform.precision, &[2]) * points.log2().max(1.0);
+        let bound = trips * error_bound(transform.precision, points);
         assert!(error <= bound, "the error is {error:e}, above {bound:e}, in {transform:?}");
 
         for at in stored {

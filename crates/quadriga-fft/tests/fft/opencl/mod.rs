@@ -10,11 +10,10 @@ mod roots;
 
 use std::ops::Range;
 
-use quadriga_core::{C32, C64};
 use quadriga_fft::opencl::{self, Tuning};
+use quadriga_fusion::BufferInfo;
 use quadriga_fusion::testing::Data;
-use quadriga_fusion::{BufferInfo, Type};
-use quadriga_opencl::{Buffer, Context, Device, ErasedVector, Result, Stream, test_device};
+use quadriga_opencl::{Buffer, Context, Device, Result, Stream, test_device};
 
 use self::case::Case;
 
@@ -73,7 +72,7 @@ impl Bench {
         let buffers = all().map(|data| self.stream.upload(&padded(data)));
         let buffers = buffers.collect::<Result<Vec<_>>>()?;
         let mut views: Vec<_> =
-            buffers.iter().zip(all()).map(|(it, data)| view(it, margin, data)).collect();
+            buffers.iter().zip(all()).map(|(it, data)| data.view_in(it, margin)).collect();
         let scratch = views.pop();
         opencl::run(self.stream.queue(), &case.transform, &views, scratch)?;
         let download = |(buffer, data): (&Buffer, &Data)| {
@@ -101,16 +100,6 @@ impl Bench {
         self.check(case);
         let scratch = (self.margin + opencl::scratch_len(&case.transform)).min(1);
         self.stream.issued() - before - (2 * case.buffers.len() + scratch) as u64
-    }
-}
-
-fn view<'a>(buffer: &'a Buffer, offset: usize, data: &Data) -> ErasedVector<'a> {
-    match data.ty() {
-        Type::F32 => buffer.vector::<f32>(offset, data.len(), true).unwrap().into(),
-        Type::F64 => buffer.vector::<f64>(offset, data.len(), true).unwrap().into(),
-        Type::C32 => buffer.vector::<C32>(offset, data.len(), true).unwrap().into(),
-        Type::C64 => buffer.vector::<C64>(offset, data.len(), true).unwrap().into(),
-        _ => buffer.vector::<u8>(offset, data.len(), true).unwrap().into(),
     }
 }
 

@@ -7,11 +7,9 @@ mod operations;
 mod reuse;
 mod skeletons;
 
-use quadriga_core::{C32, C64};
-use quadriga_fusion::Type;
 use quadriga_fusion::opencl::{self, Tuning};
 use quadriga_fusion::testing::{Case, Data};
-use quadriga_opencl::{Buffer, Context, Device, ErasedVector, Result, Stream, test_device};
+use quadriga_opencl::{Buffer, Context, Device, Result, Stream, test_device};
 
 /// A device that runs cases.
 struct Bench {
@@ -48,7 +46,7 @@ impl Bench {
         let upload = |data| stream.upload(&[&before(data), data.bytes()].concat()).unwrap();
         let buffers: Vec<_> = case.buffers.iter().map(upload).collect();
         let pairs = || buffers.iter().zip(&case.buffers);
-        let views: Vec<_> = pairs().map(|(buffer, data)| view(buffer, margin, data)).collect();
+        let views: Vec<_> = pairs().map(|(buffer, data)| data.view_in(buffer, margin)).collect();
         opencl::run(stream.queue(), &case.pass, &views)?;
         let download = |(buffer, data): (&Buffer, &Data)| {
             let (bytes, mut data) = (stream.download(buffer, buffer.bytes())?, data.clone());
@@ -64,24 +62,5 @@ impl Bench {
     #[track_caller]
     fn check(&mut self, case: &Case) {
         case.assert_matches(&self.run(case).unwrap_or_else(|error| panic!("{error}")));
-    }
-}
-
-fn view<'a>(buffer: &'a Buffer, offset: usize, data: &Data) -> ErasedVector<'a> {
-    macro_rules! of {
-        ($type:ty) => {
-            buffer.vector::<$type>(offset, data.len(), true).unwrap().into()
-        };
-    }
-    match data.ty() {
-        Type::Bool | Type::U8 => of!(u8),
-        Type::I32 => of!(i32),
-        Type::U32 => of!(u32),
-        Type::I64 => of!(i64),
-        Type::U64 => of!(u64),
-        Type::F32 => of!(f32),
-        Type::F64 => of!(f64),
-        Type::C32 => of!(C32),
-        Type::C64 => of!(C64),
     }
 }
