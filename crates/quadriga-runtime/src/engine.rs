@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use quadriga_opencl::warn;
 
 use crate::api::pacing;
 use crate::api::scheduler::Scheduler;
@@ -15,6 +16,7 @@ use crate::device::Device;
 use crate::error::Poison;
 use crate::model::Library;
 use crate::progress::Progress;
+use crate::ranks::Ranks;
 use crate::task::{
     Body, Candidates, Exclusions, Extras, Mode, Next, Operand, Operands, Place, Spec, Task,
     TaskRef, Wiring, Work, is_inside_task, members,
@@ -37,6 +39,8 @@ pub(crate) struct Engine {
     pub tracer: Tracer,
     pub verifier: Option<Verifier>,
     pub watchdog: Watchdog,
+    /// Set if this process is one of several ranks.
+    pub ranks: Option<Box<Ranks>>,
     /// Held while a task is wired, which makes submission order one order for all handles.
     submitter: Mutex<Submitter>,
     /// The earliest failure since `wait_all` last looked.
@@ -80,6 +84,7 @@ impl Engine {
             tracer,
             verifier,
             watchdog: Watchdog::new(patience),
+            ranks: None,
             submitter: Mutex::new(Submitter {
                 library,
                 flops: 0.0,
@@ -91,12 +96,20 @@ impl Engine {
         }
     }
 
+    /// This process's rank, and the number of ranks.
+    pub fn place(&self) -> (usize, usize) {
+        self.ranks.as_ref().map_or((0, 1), |ranks| (ranks.job.rank, ranks.job.size))
+    }
+
     pub fn submitted_flops(&self) -> f64 {
         self.submitter.lock().flops
     }
 
     /// Prepares the books of `data`, which is this engine's, for a partition.
     pub fn cut(&self, data: &Data, rows: &[usize], cols: &[usize]) {
+        if data.spread.is_some() {
+            return;
+        }
         let _submitter = self.submitter.lock();
         // SAFETY: the submitter's lock is held.
         unsafe { data.history() }.cut(rows, cols);
@@ -113,8 +126,18 @@ impl Engine {
         self.verifier.as_ref().filter(|verifier| verifier.is_looking())
     }
 
+    /// Tells of a failure that nothing has reported. In a job, the rank that would have read the
+    /// results may never learn of it, so it also fails the process.
+    pub fn warn_of_unread_failure(&self) {
+        if let Some(poison) = self.failure.lock().take().filter(|poison| !poison.was_reported()) {
+            warn(format_args!("nothing had read the results when {}", poison.report()));
+            self.ranks.iter().for_each(|ranks| ranks.job.fail());
+        }
+    }
+
     /// Leaves behind what outlasts the runtime.
     pub fn sign_off(&self) {
+        self.ranks.iter().for_each(|_| self.warn_of_unread_failure());
         self.verifier.iter().for_each(Verifier::tell);
         self.submitter.lock().library.save(&self.devices);
     }

@@ -87,6 +87,24 @@ pub enum Error {
         cause: String,
     },
 
+    /// Something that this result needs has failed on a rank.
+    #[error("on rank {rank}: {cause}")]
+    #[non_exhaustive]
+    OnRank {
+        /// Where it failed.
+        rank: usize,
+        /// The error there.
+        cause: String,
+    },
+
+    /// The ranks have not made the same calls in the same order, and can do no more together.
+    #[error("{difference}")]
+    #[non_exhaustive]
+    Diverged {
+        /// The first call in which two of them differ.
+        difference: String,
+    },
+
     /// A task waited for other tasks, which could be waiting for it.
     #[error(
         "cannot wait inside a task or while a handle is being viewed; \

@@ -109,7 +109,10 @@ impl Engine {
         let views = views.map(|task| format!("a thread is in the view at {}", task.spec.location));
         let mut causes: Vec<String> = cores.chain(devices).chain(views).collect();
         if causes.is_empty() {
-            causes.push("no task is running, so a transfer or a callback has not ended".into());
+            let others = if self.ranks.is_some() { "another rank is behind, or " } else { "" };
+            causes.push(format!(
+                "no task is running, so {others}a transfer or a callback has not ended"
+            ));
         }
         let (left, causes) = (self.progress.unfinished(), causes.join("; "));
         format!("no task has ended for {quiet_for:.1?}, with {left} left: {causes}")

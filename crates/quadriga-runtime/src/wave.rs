@@ -12,6 +12,7 @@ use crate::data::Waiter;
 use crate::engine::{Claim, Engine};
 use crate::error::Poison;
 use crate::placement;
+use crate::ranks::errand::{self, Errand};
 use crate::task::{Candidates, Next, Place, Ranked, Task, TaskRef, guarded, members};
 
 /// The tasks that one thread has come to own. Carrying one on can yield others; a list in place of
@@ -136,6 +137,7 @@ impl<'a> Wave<'a> {
         match (claim, &task.spec.candidates) {
             (Claim::Granted, Candidates::Caller(caller)) => caller.grant(),
             (Claim::Granted, Candidates::Nobody) => self.owned.push((task, Next::Finish)),
+            (Claim::Granted, Candidates::Errand(errand)) => self.start_errand(**errand, task),
             (Claim::Granted, _) if task.spec.cost.is_brief && cores::run_here(engine, &task) => {
                 self.owned.push((task, Next::Finish))
             }
@@ -155,6 +157,7 @@ impl<'a> Wave<'a> {
         }
         match &task.spec.candidates {
             Candidates::Caller(caller) => caller.grant(),
+            Candidates::Errand(errand) => self.start_errand(**errand, task),
             // This may be the submitter's thread, which could hold a lock that a callback takes.
             Candidates::Workers { .. } if task.spec.has_callbacks => {
                 match self.engine.cores.count() {
@@ -166,6 +169,11 @@ impl<'a> Wave<'a> {
                 self.owned.push((task, Next::Finish))
             }
         }
+    }
+
+    fn start_errand(&mut self, errand: Errand, task: TaskRef) {
+        self.owned
+            .extend(errand::start(self.engine, task, errand).map(|over| (over, Next::Finish)));
     }
 
     fn finish(&mut self, task: &Task) {

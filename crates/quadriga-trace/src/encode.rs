@@ -8,9 +8,27 @@ use crate::{FORMAT_VERSION, Lane, LaneKind};
 /// Ends the list of events and the document.
 pub(crate) const CLOSING: &[u8] = b"\n]}\n";
 
-const PROCESS: u64 = 1;
-/// Viewers treat thread 0 as the idle task, and the thread numbered as its process as the main one.
-const FIRST_THREAD: u64 = PROCESS + 1;
+/// The writer of some events: a rank, and the number of ranks.
+#[derive(Clone, Copy)]
+pub(crate) struct Process(pub(crate) u64, pub(crate) u64);
+
+impl Process {
+    pub(crate) const ALONE: Process = Process(0, 1);
+
+    fn id(self) -> u64 {
+        self.0 + 1
+    }
+
+    /// Viewers treat thread 0 as the idle task, and one numbered as a process as its main thread.
+    fn thread(self, lane: usize) -> u64 {
+        self.unique(lane as u64 + 1) + 1
+    }
+
+    /// A number that no other rank has.
+    fn unique(self, number: u64) -> u64 {
+        number * self.1 + self.0
+    }
+}
 
 /// A stretch of time on a lane, in nanoseconds since the recording began.
 #[derive(Clone, Copy)]
@@ -21,24 +39,39 @@ pub(crate) struct Interval {
 }
 
 /// Events waiting to be appended to the file.
-#[derive(Default)]
 pub(crate) struct Batch {
+    process: Process,
     text: Vec<u8>,
     /// Submissions share one event, which is left open for the next.
     in_submissions: bool,
 }
 
 impl Batch {
+    pub(crate) fn new(process: Process) -> Batch {
+        Batch { process, text: Vec::new(), in_submissions: false }
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.text.len()
     }
 
-    /// The document's opening, up to and including the lanes' descriptions.
-    pub(crate) fn opening(&mut self, lanes: &[Lane]) {
+    /// The document's opening, which names its first process.
+    pub(crate) fn opening(&mut self, name: &str) {
         self.raw(r#"{"displayTimeUnit":"ns","otherData":{"quadriga_format":"#);
         self.integer(FORMAT_VERSION).raw("},\"traceEvents\":[\n");
-        self.raw(r#"{"ph":"M","pid":"#).integer(PROCESS);
-        self.raw(r#","name":"process_name","args":{"name":"Quadriga"}}"#);
+        self.raw(r#"{"ph":"M","pid":"#).integer(Process::ALONE.id()).process_name(name);
+    }
+
+    /// Names a later process.
+    pub(crate) fn process(&mut self, name: &str) {
+        self.event("M").process_name(name);
+    }
+
+    fn process_name(&mut self, name: &str) {
+        self.raw(r#","name":"process_name","args":{"name":"#).string(name).raw("}}");
+    }
+
+    pub(crate) fn lanes(&mut self, lanes: &[Lane]) {
         for (index, lane) in lanes.iter().enumerate() {
             let kind = match lane.kind {
                 LaneKind::Worker => "worker",
@@ -50,6 +83,7 @@ impl Batch {
     }
 
     pub(crate) fn task(&mut self, interval: Interval, id: u64, name: &str, failed: bool) {
+        let id = self.process.unique(id);
         self.span(interval, name).raw(r#","args":{"id":"#).integer(id);
         self.raw(if failed { r#","failed":true}}"# } else { "}}" });
     }
@@ -71,8 +105,10 @@ impl Batch {
             self.event("M").raw(r#","name":"task_graph","args":{"tasks":["#);
             self.in_submissions = true;
         }
+        let (process, id) = (self.process, self.process.unique(id));
         self.raw("[").integer(id).raw(",").string(name).raw(",[");
-        for (index, &predecessor) in predecessors.iter().enumerate() {
+        for (index, predecessor) in predecessors.iter().map(|&own| process.unique(own)).enumerate()
+        {
             debug_assert!(predecessor < id, "task {id} cannot follow task {predecessor}");
             self.raw(if index == 0 { "" } else { "," }).integer(id.wrapping_sub(predecessor));
         }
@@ -97,11 +133,13 @@ impl Batch {
     }
 
     fn event(&mut self, phase: &str) -> &mut Self {
-        self.raw(",\n{\"ph\":\"").raw(phase).raw(r#"","pid":"#).integer(PROCESS)
+        let process = self.process.id();
+        self.raw(",\n{\"ph\":\"").raw(phase).raw(r#"","pid":"#).integer(process)
     }
 
     fn thread(&mut self, lane: usize) -> &mut Self {
-        self.raw(r#","tid":"#).integer(FIRST_THREAD + lane as u64)
+        let thread = self.process.thread(lane);
+        self.raw(r#","tid":"#).integer(thread)
     }
 
     fn microseconds(&mut self, nanoseconds: u64) -> &mut Self {

@@ -14,6 +14,7 @@ mod recorder;
 mod trace;
 
 pub use error::Error;
+pub use file::Document;
 pub use recorder::{Lane, LaneKind, Recorder};
 pub use trace::Trace;
 

@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use crate::encode::{Batch, Interval};
-use crate::file::TraceFile;
+use crate::encode::{Batch, Interval, Process};
+use crate::file::Document;
 
 /// A buffer goes to the file once it holds this much.
 const BUFFER_BYTES: usize = 64 << 10;
@@ -43,12 +43,13 @@ pub struct Recorder {
     lanes: Box<[Mutex<LaneBuffer>]>,
     submissions: Mutex<Batch>,
     memory: Mutex<Batch>,
-    /// `None` after a failed append. Locked after a buffer, never before one.
-    file: Mutex<Option<TraceFile>>,
+    /// Is called with a buffer locked.
+    sink: Sink,
 }
 
+type Sink = Box<dyn Fn(&[u8]) + Send + Sync>;
+
 /// Aligned so that two workers never write to one cache line.
-#[derive(Default)]
 #[repr(align(128))]
 struct LaneBuffer {
     batch: Batch,
@@ -59,16 +60,39 @@ struct LaneBuffer {
 impl Recorder {
     /// Starts a trace at `path`, replacing any file there. A lane is known by its index in `lanes`.
     pub fn create(path: &Path, lanes: Vec<Lane>) -> io::Result<Recorder> {
-        let mut opening = Batch::default();
-        opening.opening(&lanes);
-        let file = opening.drain(|document| TraceFile::create(path, document))?;
-        Ok(Recorder {
+        let mut opening = Batch::new(Process::ALONE);
+        opening.opening("Quadriga");
+        opening.lanes(&lanes);
+        let document = Document::create(path, opening)?;
+        Ok(Recorder::new(Process::ALONE, &lanes, Box::new(move |events| document.append(events))))
+    }
+
+    /// Records one of several ranks. `sink` is to take its events to a [`Document`], in order. Task
+    /// `id` appears there as `id * ranks + rank`.
+    pub fn of_rank(
+        (rank, ranks): (usize, usize),
+        lanes: Vec<Lane>,
+        sink: impl Fn(&[u8]) + Send + Sync + 'static,
+    ) -> Recorder {
+        let process = Process(rank as u64, ranks as u64);
+        let mut opening = Batch::new(process);
+        if rank > 0 {
+            opening.process(&format!("rank {rank}"));
+        }
+        opening.lanes(&lanes);
+        opening.drain(&sink);
+        Recorder::new(process, &lanes, Box::new(sink))
+    }
+
+    fn new(process: Process, lanes: &[Lane], sink: Sink) -> Recorder {
+        let buffer = |_| Mutex::new(LaneBuffer { batch: Batch::new(process), held_since: 0 });
+        Recorder {
             origin: Instant::now(),
-            lanes: lanes.iter().map(|_| Mutex::default()).collect(),
-            submissions: Mutex::default(),
-            memory: Mutex::default(),
-            file: Mutex::new(Some(file)),
-        })
+            lanes: lanes.iter().map(buffer).collect(),
+            submissions: Batch::new(process).into(),
+            memory: Batch::new(process).into(),
+            sink,
+        }
     }
 
     /// Records that a task ran. Panics if there is no such lane.
@@ -93,14 +117,7 @@ impl Recorder {
     }
 
     /// Records that `bytes` were copied. Panics if there is no such lane.
-    pub fn transfer(
-        &self,
-        lane: usize,
-        name: &'static str,
-        bytes: u64,
-        start: Instant,
-        end: Instant,
-    ) {
+    pub fn transfer(&self, lane: usize, name: &str, bytes: u64, start: Instant, end: Instant) {
         self.span(lane, start, end, |batch, interval| batch.transfer(interval, name, bytes));
     }
 
@@ -153,20 +170,9 @@ impl Recorder {
 
     #[cold]
     fn append(&self, batch: &mut Batch) {
-        if batch.len() == 0 {
-            return;
+        if batch.len() > 0 {
+            batch.drain(&self.sink);
         }
-        batch.drain(|events| {
-            let mut slot = self.file.lock();
-            let Some(file) = slot.as_mut() else { return };
-            if let Err(error) = file.append(events) {
-                quadriga_core::warn(format_args!(
-                    "cannot add to the trace {}: {error}; the rest of this run is not recorded",
-                    file.path().display()
-                ));
-                *slot = None;
-            }
-        });
     }
 }
 

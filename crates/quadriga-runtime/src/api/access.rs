@@ -1,7 +1,6 @@
 //! How a task declares its operands, and the views that its bodies get for them.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use quadriga_core::{Element, MatrixView, MatrixViewMut};
 use quadriga_opencl::{DeviceMatrix, DeviceVector};
@@ -10,6 +9,7 @@ use super::handle::{Matrix, Single, Vector};
 use crate::data::{Data, Layout, Storage};
 use crate::engine::Engine;
 use crate::error::Result;
+use crate::ranks::tasks::Contribution;
 use crate::task::{DeviceViews, HostViews, Mode, Operand, Operands};
 
 pub(super) mod sealed {
@@ -26,8 +26,7 @@ pub struct Declared {
 #[derive(Default)]
 pub(super) struct Reductions {
     pub merges: Vec<Merge>,
-    /// The targets of reductions whose accumulators are too large to pile up.
-    pub paced: Vec<Arc<Data>>,
+    pub contributions: Vec<Contribution>,
 }
 
 /// Checks the task that merges a contribution to a reduction, and returns what submits it.

@@ -4,6 +4,7 @@ use std::time::Duration;
 use std::{env, fmt};
 
 use quadriga_core::Bytes;
+use quadriga_mpi::{Job, Share};
 use quadriga_opencl::{Device, Discovery};
 
 use super::runtime::Runtime;
@@ -11,6 +12,7 @@ use super::scheduler::{self, Scheduler};
 use super::selection::select;
 use super::session::{Session, Settings};
 use crate::error::{Error, Result};
+use crate::ranks::Ranks;
 use crate::verify::Verifier;
 
 const DEVICES: &str = "QUADRIGA_DEVICES";
@@ -21,6 +23,8 @@ const VERIFY: &str = "QUADRIGA_VERIFY";
 const VERIFY_TOLERANCE: &str = "QUADRIGA_VERIFY_TOLERANCE";
 const WATCHDOG: &str = "QUADRIGA_WATCHDOG";
 const CACHE_DIR: &str = "QUADRIGA_CACHE_DIR";
+const MPI: &str = "QUADRIGA_MPI";
+const COPY_MEMORY: &str = "QUADRIGA_COPY_MEMORY";
 
 /// Settings for a [`Runtime`]. One that is not set here comes from its environment variable.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +38,8 @@ pub struct Builder {
     verify_tolerance: Option<f64>,
     watchdog: Option<Duration>,
     cache_dir: Option<PathBuf>,
+    mpi: Option<bool>,
+    copy_memory: Option<u64>,
     available: Option<Vec<Device>>,
 }
 
@@ -118,14 +124,27 @@ impl Builder {
         self
     }
 
-    /// Starts the workers.
+    /// Whether processes that `mpirun` or `srun` started together work as the ranks of one job, as in
+    /// `QUADRIGA_MPI`, which is `on` or `off`. By default they do, which needs the feature `mpi`.
+    pub fn mpi(mut self, is_on: bool) -> Self {
+        self.mpi = Some(is_on);
+        self
+    }
+
+    /// The most bytes of other ranks' values that a rank keeps, as in `QUADRIGA_COPY_MEMORY`. It must
+    /// be the same on all. The default is at most an eighth of a rank's share of the free memory.
+    pub fn copy_memory(mut self, bytes: u64) -> Self {
+        self.copy_memory = Some(bytes);
+        self
+    }
+
+    /// Starts the workers. Under `mpirun`, the first call also waits for the other ranks.
     pub fn build(self) -> Result<Runtime> {
+        let job = self.job()?;
+        let ranks = size(self.copy_memory, COPY_MEMORY)
+            .map(|budget| job.map(|job| Ranks::new(job, budget)))?;
         let (list, cache) = (self.device_list()?, chosen_cache_dir(&self));
-        let cap = match self.device_memory {
-            None => text_of(DEVICE_MEMORY)?.map(|text| text.parse().map(|Bytes(bytes)| bytes)),
-            given => given.map(Ok),
-        };
-        let cap = cap.transpose().map_err(invalid(DEVICE_MEMORY))?;
+        let cap = size(self.device_memory, DEVICE_MEMORY)?;
         if cap == Some(0) {
             return Err(invalid(DEVICE_MEMORY)("nothing fits in 0 bytes; try 64MiB".into()));
         }
@@ -148,16 +167,38 @@ impl Builder {
             Some(devices) => Discovery { devices, problems: vec![] },
             None => quadriga_opencl::discover(),
         };
-        let selection = select(list.as_deref(), cap, discover).map_err(invalid(DEVICES))?;
+        let share = job.map_or_else(Share::whole, |job| job.share);
+        let selection = select(list.as_deref(), cap, share, discover).map_err(invalid(DEVICES))?;
         let trace = self.trace.or_else(|| path_in(TRACE));
         let verifier = self
             .verify
             .or_else(|| path_in(VERIFY))
             .map(|folder| verifier(folder, self.verify_tolerance))
             .transpose()?;
-        let settings =
-            Settings { selection, scheduler, cache, saves_models, trace, verifier, patience };
+        let settings = Settings {
+            selection,
+            scheduler,
+            cache,
+            saves_models,
+            trace,
+            verifier,
+            patience,
+            ranks,
+        };
         Session::start(settings).map(Runtime::over)
+    }
+
+    fn job(&self) -> Result<Option<&'static Job>> {
+        let is_on =
+            match (self.mpi, text_of(MPI)?.map(|text| text.trim().to_lowercase()).as_deref()) {
+                (Some(is_on), _) => is_on,
+                (None, None | Some("on")) => true,
+                (None, Some("off")) => false,
+                (None, Some(text)) => {
+                    return Err(invalid(MPI)(format!("{text:?} is neither on nor off")));
+                }
+            };
+        if is_on { Job::join().map_err(invalid(MPI)) } else { Ok(None) }
     }
 
     fn device_list(&self) -> Result<Option<String>> {
@@ -191,8 +232,8 @@ fn verifier(folder: PathBuf, tolerance: Option<f64>) -> Result<Verifier> {
 /// The installed OpenCL devices that the builder would use, and whether a list names them.
 pub fn chosen_devices(builder: &Builder) -> Result<(Vec<Device>, bool)> {
     let list = builder.device_list()?;
-    let selection =
-        select(list.as_deref(), None, quadriga_opencl::discover).map_err(invalid(DEVICES))?;
+    let selection = select(list.as_deref(), None, Share::whole(), quadriga_opencl::discover)
+        .map_err(invalid(DEVICES))?;
     Ok((selection.devices.into_iter().map(|(device, _)| device).collect(), list.is_some()))
 }
 
@@ -209,6 +250,14 @@ fn text_of(variable: &'static str) -> Result<Option<String>> {
         Err(env::VarError::NotPresent) => Ok(None),
         Err(error) => Err(invalid(variable)(error.to_string())),
     }
+}
+
+fn size(given: Option<u64>, variable: &'static str) -> Result<Option<u64>> {
+    let bytes = match given {
+        None => text_of(variable)?.map(|text| text.parse().map(|Bytes(bytes)| bytes)),
+        given => given.map(Ok),
+    };
+    bytes.transpose().map_err(invalid(variable))
 }
 
 fn path_in(variable: &str) -> Option<PathBuf> {

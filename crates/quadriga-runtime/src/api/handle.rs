@@ -110,7 +110,7 @@ macro_rules! handle {
             /// device need write them back. They become unspecified, and their poison is cleared.
             #[track_caller]
             pub fn discard(&self) -> Result<()> {
-                self.part.hint("discard", Mode::Discard)
+                self.part.discard()
             }
 
             /// Waits for every task so far that uses the values, without moving them. Fails if a

@@ -30,7 +30,7 @@ pub(super) struct Part {
 }
 
 /// What a caller does when its turn has come.
-type Visit<'a> = &'a mut dyn FnMut(&[Operand]) -> Result<()>;
+pub(crate) type Visit<'a> = &'a mut dyn FnMut(&[Operand]) -> Result<()>;
 
 impl Part {
     #[inline]
@@ -54,7 +54,7 @@ impl Part {
         Part { rect, ..self.clone() }
     }
 
-    fn checked_operand(&self, mode: Mode) -> Result<Operand> {
+    pub fn checked_operand(&self, mode: Mode) -> Result<Operand> {
         match self.data.refusal(self.session.engine.id, mode) {
             None => Ok(self.operand(mode)),
             Some(problem) => Err(Error::Invalid(format!("the handle {problem}"))),
@@ -64,7 +64,10 @@ impl Part {
     /// Calls `visit` on this thread as a task with this one operand.
     #[track_caller]
     pub fn on_caller(&self, mode: Mode, visit: Visit<'_>) -> Result<()> {
-        on_caller(&self.session.engine, &[self.operand(mode)], None, visit)
+        if self.data.spread.is_some() {
+            return self.call(mode).view(visit);
+        }
+        on_caller(&self.session.engine, Location::caller(), &[self.operand(mode)], None, visit)
     }
 
     /// Lends the part to `body`, once earlier tasks allow.
@@ -84,9 +87,17 @@ impl Part {
         Ok(result.expect("the body ran"))
     }
 
+    #[track_caller]
+    pub fn discard(&self) -> Result<()> {
+        match self.data.spread {
+            Some(_) => self.call(Mode::Discard).discard(),
+            None => self.hint("discard", Mode::Discard),
+        }
+    }
+
     /// Submits a task that is over once its operand is claimed on the host.
     #[track_caller]
-    pub fn hint(&self, name: &'static str, mode: Mode) -> Result<()> {
+    fn hint(&self, name: &'static str, mode: Mode) -> Result<()> {
         let operands = &mut Operands(smallvec![self.checked_operand(mode)?]);
         let spec = Spec::internal(name, Location::caller(), Candidates::Nobody);
         // SAFETY: it borrows nothing.
@@ -96,6 +107,9 @@ impl Part {
 
     #[track_caller]
     pub fn prefetch<T: quadriga_core::Element>(&self, class: WorkerClass) -> Result<()> {
+        if self.data.spread.is_some() {
+            return self.own_parts().iter().try_for_each(|part| part.prefetch::<T>(class));
+        }
         if class == WorkerClass::Cores {
             return self.hint("prefetch", Mode::Read);
         }
@@ -106,9 +120,9 @@ impl Part {
 }
 
 /// Calls `visit` on this thread as a task that has `operands` and follows `after`.
-#[track_caller]
-pub(super) fn on_caller(
+pub(crate) fn on_caller(
     engine: &Engine,
+    location: &'static Location<'static>,
     operands: &[Operand],
     after: Option<TaskRef>,
     visit: Visit<'_>,
@@ -116,7 +130,7 @@ pub(super) fn on_caller(
     if is_inside_task() {
         return Err(Error::WaitInsideTask);
     }
-    let spec = Spec::internal("view", Location::caller(), Candidates::Caller(Turn::new()));
+    let spec = Spec::internal("view", location, Candidates::Caller(Turn::new()));
     let extras = after.map(|task| {
         Box::new(Extras { after: vec![(task, Dependence::Explicit)], ..Extras::default() })
     });

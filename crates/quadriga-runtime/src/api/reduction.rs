@@ -21,6 +21,7 @@ use super::submission::TaskBuilder;
 use crate::data::{Data, Layout, Storage};
 use crate::engine::Engine;
 use crate::error::Result;
+use crate::ranks::tasks::Contribution;
 use crate::task::{DeviceViews, HostViews, Mode, Operand};
 
 /// Accumulators up to this size are bounded well enough by the throttle on submission.
@@ -82,7 +83,8 @@ impl<T: Scalar> Reduction<T> {
 pub struct Reduce<Handle> {
     accumulator: Operand,
     merge: Merge,
-    paced: Option<Arc<Data>>,
+    target: Operand,
+    is_paced: bool,
     handle: PhantomData<fn() -> Handle>,
 }
 
@@ -94,9 +96,9 @@ impl<Handle> Reduce<Handle> {
         let accumulator = Operand { data, rect: layout.whole, mode: Mode::ReadWrite };
         let (part, reduction) =
             (Operand { mode: Mode::Read, ..accumulator.clone() }, reduction.clone());
-        let paced = paced(&target);
-        let merge: Merge = Box::new(move |engine| prepare_merge(engine, part, target, reduction));
-        Reduce { accumulator, merge, paced, handle: PhantomData }
+        let (total, is_paced) = (target.clone(), paced(&target).is_some());
+        let merge: Merge = Box::new(move |engine| prepare_merge(engine, part, total, reduction));
+        Reduce { accumulator, merge, target, is_paced, handle: PhantomData }
     }
 }
 
@@ -105,14 +107,14 @@ impl<T: Default + Send + 'static> Reduce<Object<T>> {
     pub(super) fn of_object(target: Operand, merge: impl Fn(&mut T, T) + Send + 'static) -> Self {
         let data = object::data_of(None, T::default());
         let accumulator = Operand { rect: data.layout.whole, data, mode: Mode::ReadWrite };
-        let (part, paced) = (accumulator.clone(), Some(target.data.clone()));
+        let (part, total) = (accumulator.clone(), target.clone());
         let merge: Merge = Box::new(move |engine| {
-            let paced = Some(target.data.clone());
-            let operands = (ReadWrite::<Object<T>>::of(part), ReadWrite::<Object<T>>::of(target));
+            let paced = Some(total.data.clone());
+            let operands = (ReadWrite::<Object<T>>::of(part), ReadWrite::<Object<T>>::of(total));
             let task = TaskBuilder::unscoped(engine, "merge".into(), operands);
             prepare(task.cpu(move |(part, total)| merge(total, mem::take(part))), paced)
         });
-        Reduce { accumulator, merge, paced, handle: PhantomData }
+        Reduce { accumulator, merge, target, is_paced: true, handle: PhantomData }
     }
 }
 
@@ -149,7 +151,7 @@ fn prepare<'e, A: Access>(
     let submit = merge.priority(i32::MAX).prepare()?;
     Ok(Box::new(move || {
         let merge = submit().task;
-        paced.inspect(|target| target.merges.lock().push_back(merge));
+        paced.inspect(|target| target.merges.lock().extend(merge));
     }))
 }
 
@@ -164,10 +166,12 @@ where
     type Shape = ();
 
     fn flatten(self, declared: &mut Declared) {
-        declared.operands.0.push(self.accumulator);
+        let Reduce { accumulator, merge, target, is_paced, .. } = self;
+        let contribution = Contribution { accumulator: accumulator.data.clone(), target, is_paced };
+        declared.operands.0.push(accumulator);
         let reductions = declared.reductions.get_or_insert_default();
-        reductions.merges.push(self.merge);
-        reductions.paced.extend(self.paced);
+        reductions.merges.push(merge);
+        reductions.contributions.push(contribution);
     }
 
     unsafe fn cpu<'a>((): &(), views: &mut HostViews<'a>) -> Self::Cpu<'a> {

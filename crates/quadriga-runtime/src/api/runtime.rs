@@ -1,9 +1,9 @@
 use std::borrow::Cow;
 use std::fmt;
+use std::panic::Location;
 use std::sync::Arc;
 
 use quadriga_core::{Element, extent};
-use quadriga_opencl::warn;
 
 use super::access::Access;
 use super::builder::Builder;
@@ -15,6 +15,7 @@ use super::submission::{TaskBuilder, Ticket};
 use crate::data::{Data, Layout, Storage};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::ranks::handles::await_ticket;
 use crate::task::is_inside_task;
 use crate::verify::{Verification, Verifier};
 
@@ -109,12 +110,7 @@ impl Runtime {
 
     /// A handle to a matrix of zeros, like [`zeros`](Runtime::zeros). Its stride is chosen for speed.
     pub fn zeros_matrix<T: Element>(&self, rows: usize, cols: usize) -> Matrix<T> {
-        // An odd number of cache lines, so that a row does not fall into one set of the cache.
-        let line = (64 / size_of::<T>().max(1)).max(1);
-        let is_worth_it = cols > 1 && rows >= 32 * line;
-        let stride =
-            if is_worth_it { (rows.div_ceil(line) | 1).saturating_mul(line) } else { rows };
-        let layout = Layout::of::<T>(rows, cols, stride);
+        let layout = Layout::of::<T>(rows, cols, Layout::fast_stride(rows, cols, size_of::<T>()));
         Matrix::over(self.part::<T>(layout, Storage::zeros::<T>(layout.bytes())))
     }
 
@@ -143,17 +139,28 @@ impl Runtime {
         if ticket.engine != self.engine().id {
             return Err(Error::Invalid("cannot wait for a task of another runtime".into()));
         }
-        on_caller(self.engine(), &[], Some(ticket.task.clone()), &mut |_| Ok(()))
+        let task = match &self.engine().ranks {
+            Some(ranks) if ticket.runner.is_some() => await_ticket(self.engine(), ranks, ticket)?,
+            _ => ticket.task.clone(),
+        };
+        on_caller(self.engine(), Location::caller(), &[], task, &mut |_| Ok(()))
     }
 
     /// Waits until no task is left, and reports the first failure that has stopped a task since
     /// the last call.
+    ///
+    /// After work on distributed handles every rank must call it, and all get the same outcome.
+    #[track_caller]
     pub fn wait_all(&self) -> Result<()> {
         if is_inside_task() {
             return Err(Error::WaitInsideTask);
         }
         self.engine().wait_until_idle();
-        self.engine().failure.lock().take().map_or(Ok(()), |poison| Err(poison.report()))
+        let failure = self.engine().failure.lock().take();
+        match &self.engine().ranks {
+            Some(ranks) => ranks.end_wait_for_all(failure),
+            None => failure.map_or(Ok(()), |poison| Err(poison.report())),
+        }
     }
 
     /// What [verify mode](Builder::verify) has found so far, if it is on. Does not wait.
@@ -182,8 +189,6 @@ impl Drop for Owner {
         }
         let engine = &self.0.engine;
         engine.wait_until_idle();
-        if let Some(poison) = engine.failure.lock().take().filter(|poison| !poison.was_reported()) {
-            warn(format_args!("nothing had read the results when {}", poison.report()));
-        }
+        engine.warn_of_unread_failure();
     }
 }

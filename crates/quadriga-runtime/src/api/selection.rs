@@ -1,6 +1,7 @@
 //! Turns a list such as `cpu:4,opencl:nvidia` into workers.
 
 use quadriga_core::host;
+use quadriga_mpi::Share;
 use quadriga_opencl::{Device, DeviceKind, Discovery};
 
 /// Beyond this a count is a slip of the keyboard.
@@ -26,11 +27,14 @@ enum Choice<'a> {
 pub(super) fn select(
     list: Option<&str>,
     cap: Option<u64>,
+    share: Share,
     discover: impl FnOnce() -> Discovery,
 ) -> Result<Selection, String> {
     let choices = match list {
-        Some(list) => list.split(',').map(parse).collect::<Result<_, _>>()?,
-        None => vec![Choice::Cores(host::cores()), Choice::Gpus { required: false }],
+        Some(list) => {
+            list.split(',').map(|item| parse(item, share.cores)).collect::<Result<_, _>>()?
+        }
+        None => vec![Choice::Cores(share.cores), Choice::Gpus { required: false }],
     };
     let counts: Vec<usize> = (choices.iter())
         .filter_map(|choice| if let Choice::Cores(count) = choice { Some(*count) } else { None })
@@ -45,10 +49,11 @@ pub(super) fn select(
         for choice in &choices {
             matching(choice, &found)?.into_iter().for_each(|index| is_chosen[index] = true);
         }
+        let count = is_chosen.iter().filter(|&&is_chosen| is_chosen).count();
         let chosen = found.devices.into_iter().zip(is_chosen).filter(|(_, is_chosen)| *is_chosen);
-        devices.extend(chosen.map(|(device, _)| {
-            let memory = usable_memory(&device).min(cap.unwrap_or(u64::MAX));
-            (device, memory)
+        devices.extend(chosen.enumerate().filter_map(|(index, (device, _))| {
+            let memory = usable_memory(&device) / share.users_of_device(index, count)? as u64;
+            Some((device, memory.min(cap.unwrap_or(u64::MAX))))
         }));
     }
     if devices.len() > MOST_DEVICES {
@@ -57,13 +62,13 @@ pub(super) fn select(
     Ok(Selection { cores: counts.into_iter().sum(), devices })
 }
 
-fn parse(item: &str) -> Result<Choice<'_>, String> {
+fn parse(item: &str, cores: usize) -> Result<Choice<'_>, String> {
     let (kind, detail) = match item.split_once(':') {
         Some((kind, detail)) => (kind, Some(detail.trim())),
         None => (item, None),
     };
     match (kind.trim().to_ascii_lowercase().as_str(), detail) {
-        ("cpu", None) => Ok(Choice::Cores(host::cores())),
+        ("cpu", None) => Ok(Choice::Cores(cores)),
         ("cpu", Some(count)) => match count.parse() {
             Ok(count @ 1..=MOST_CORES) => Ok(Choice::Cores(count)),
             _ => {

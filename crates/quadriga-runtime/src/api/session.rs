@@ -15,6 +15,7 @@ use crate::device::{self, Device};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::model::Library;
+use crate::ranks::Ranks;
 use crate::task::is_inside_task;
 use crate::tracer::Tracer;
 use crate::verify::Verifier;
@@ -31,6 +32,7 @@ pub(super) struct Settings {
     pub trace: Option<PathBuf>,
     pub verifier: Option<Verifier>,
     pub patience: Duration,
+    pub ranks: Option<Ranks>,
 }
 
 pub(crate) struct Session {
@@ -41,22 +43,31 @@ pub(crate) struct Session {
 
 impl Session {
     pub(super) fn start(settings: Settings) -> Result<Session> {
-        let Settings { selection, scheduler, cache, saves_models, trace, verifier, patience } =
-            settings;
+        let Settings {
+            selection,
+            scheduler,
+            cache,
+            saves_models,
+            trace,
+            verifier,
+            patience,
+            ranks,
+        } = settings;
         let (cores, locals) = Cores::new(selection.cores, scheduler.steals());
         let (devices, inboxes): (Vec<_>, Vec<_>) = (selection.devices.into_iter().enumerate())
             .map(|(index, (device, memory))| Device::new(index, device, memory))
             .unzip();
         let tracer = match trace {
             None => Tracer::default(),
-            Some(path) => Tracer::create(&path, cores.count(), &devices).map_err(|error| {
-                let problem = format!("cannot write {}: {error}", path.display());
-                Error::Setting { setting: "QUADRIGA_TRACE", problem }
-            })?,
+            Some(path) => Tracer::create(&path, cores.count(), &devices, ranks.as_ref())?,
         };
         let library = Library::new(cache.as_deref().filter(|_| saves_models));
-        let engine =
-            Arc::new(Engine::new(cores, devices, scheduler, library, tracer, verifier, patience));
+        let mut engine =
+            Engine::new(cores, devices, scheduler, library, tracer, verifier, patience);
+        let engine = Arc::new_cyclic(|this| {
+            engine.ranks = ranks.map(|ranks| Box::new(ranks.serving(this.clone())));
+            engine
+        });
         save_at_exit(&engine);
         let mut session = Session { engine, companion: Default::default(), threads: vec![] };
         for (index, local) in locals.into_iter().enumerate() {

@@ -7,7 +7,7 @@ use quadriga_opencl::DeviceKind;
 use crate::engine::Engine;
 use crate::task::Task;
 
-/// What a runtime has done since it started.
+/// What a runtime has done since it started. Each rank counts its own.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Statistics {
@@ -18,6 +18,10 @@ pub struct Statistics {
     /// The flops that the submitted tasks declared. Those of the workers add up to it in the end,
     /// unless tasks were skipped.
     pub submitted_flops: f64,
+    /// The messages that have brought this rank values or the end of a task.
+    pub messages_received: u64,
+    /// The bytes of values in them.
+    pub bytes_received: u64,
 }
 
 /// What one core or device has done.
@@ -69,10 +73,13 @@ impl Statistics {
             let (info, evictions) = (device.info(), device.evictions.load(Relaxed));
             device.tally.read(info.name.clone(), WorkerKind::Device(info.kind), evictions)
         });
+        let ranks = engine.ranks.as_ref();
         Statistics {
             workers: cores.chain(devices).collect(),
             bytes_moved: engine.devices.iter().map(|d| d.bytes_moved.load(Relaxed)).sum(),
             submitted_flops: engine.submitted_flops(),
+            messages_received: ranks.map_or(0, |ranks| ranks.messages_received.load(Relaxed)),
+            bytes_received: ranks.map_or(0, |ranks| ranks.bytes_received.load(Relaxed)),
         }
     }
 }

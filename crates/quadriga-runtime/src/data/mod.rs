@@ -24,9 +24,11 @@ pub(crate) use self::ordering::History;
 pub use self::spares::Spares;
 pub(crate) use self::storage::Storage;
 use crate::device::Mailbox;
+use crate::engine::Engine;
 use crate::error::{Poison, Result};
 use crate::grid::Rect;
-use crate::task::{Mode, Operand, Place, TaskRef};
+use crate::ranks::Spread;
+use crate::task::{Dependence, Mode, Operand, Place, TaskRef};
 
 pub(crate) type DataId = u64;
 
@@ -44,6 +46,13 @@ impl Layout {
         // The stride of one column is never used, and must not make sizes wrap.
         let stride = if cols > 1 && rows > 0 { stride } else { rows };
         Layout { whole: Rect::new(0..rows, 0..cols), stride, element_bytes: size_of::<T>() }
+    }
+
+    /// An odd number of cache lines, so that a row does not fall into one set of the cache.
+    pub fn fast_stride(rows: usize, cols: usize, element_bytes: usize) -> usize {
+        let line = (64 / element_bytes.max(1)).max(1);
+        let is_worth_it = cols > 1 && rows >= 32 * line;
+        if is_worth_it { (rows.div_ceil(line) | 1).saturating_mul(line) } else { rows }
     }
 
     /// The index of the first element of `rect`.
@@ -83,6 +92,8 @@ pub(crate) struct Data {
     pub kind: Kind,
     /// Nobody can tell if it is dropped a little late.
     pub is_slight: bool,
+    /// If it is distributed, no task ever gets this data itself.
+    pub spread: Option<Box<Spread>>,
     storage: Storage,
     pub attachments: attachments::Attachments,
     /// Set while the host has every value and no device has any, so that tasks on the cores need
@@ -133,6 +144,7 @@ impl Data {
             layout,
             kind,
             is_slight: kind.can_leave_host && layout.bytes() <= 1 << 10,
+            spread: None,
             storage,
             host_only: AtomicBool::new(!is_zero),
             attachments: Default::default(),
@@ -144,6 +156,35 @@ impl Data {
                 holders: vec![],
             }),
         })
+    }
+
+    pub fn distributed<T: Element>(
+        engine: u64,
+        (rows, cols): (usize, usize),
+        spread: Spread,
+    ) -> Arc<Data> {
+        let layout = Layout::of::<T>(rows, cols, rows);
+        let mut data = Data::new::<T>(Some(engine), layout, Storage::zeros::<T>(layout.bytes()));
+        Arc::get_mut(&mut data).expect("it is new").spread = Some(Box::new(spread));
+        data
+    }
+
+    /// Other data with the same engine and elements.
+    pub fn sibling(&self, layout: Layout, storage: Storage) -> Arc<Data> {
+        Data::of_kind(self.engine, layout, storage, self.kind)
+    }
+
+    /// Enough for an element, whose size is a multiple of its alignment.
+    pub fn alignment(&self) -> usize {
+        1 << self.layout.element_bytes.trailing_zeros()
+    }
+
+    /// The merges that the next accumulator must wait for, so that only a few exist at once.
+    pub fn overdue_merges(&self, engine: &Engine) -> Vec<(TaskRef, Dependence)> {
+        let window = 2 * (engine.cores.count() + engine.devices.len());
+        let mut merges = self.merges.lock();
+        let older = merges.len().saturating_sub(window - 1);
+        merges.drain(..older).map(|merge| (merge, Dependence::Order)).collect()
     }
 
     /// The start of the host's copy, which is allocated on first use.

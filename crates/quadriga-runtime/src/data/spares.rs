@@ -24,6 +24,11 @@ pub struct Spares {
 }
 
 impl Spares {
+    /// Spares that keep only what is surely affordable.
+    pub(crate) fn few() -> Spares {
+        Spares { idle: Mutex::default(), limit: 0.into() }
+    }
+
     pub(super) fn take(&self, bytes: usize) -> Option<Block> {
         let mut idle = self.idle.lock();
         let newest = idle.iter().rposition(|(size, _)| *size == bytes)?;

@@ -75,7 +75,13 @@ impl Storage {
     }
 
     pub fn zeros_for_any_element(bytes: usize) -> Storage {
-        let request = Request { bytes, align: PAGE, pattern: Box::default(), spares: None };
+        Storage::zeros_aligned(bytes, PAGE)
+    }
+
+    /// No element is aligned beyond a page.
+    pub fn zeros_aligned(bytes: usize, align: usize) -> Storage {
+        let request =
+            Request { bytes, align: align.min(PAGE), pattern: Box::default(), spares: None };
         Storage::new(None, Some(request), true)
     }
 

@@ -25,6 +25,7 @@ pub(crate) use self::turn::Turn;
 use crate::api::scheduler::TaskInfo;
 use crate::error::{Error, Poison};
 use crate::model::{Cost, Model};
+use crate::ranks::errand::Errand;
 use crate::sync::prefetch;
 
 pub(crate) type TaskRef = Arc<Task>;
@@ -102,6 +103,8 @@ pub(crate) enum Candidates {
     Caller(Turn),
     /// It is over as soon as its operands are claimed on the host.
     Nobody,
+    /// It starts its errand once its operands are claimed on the host, or it is poisoned.
+    Errand(Box<Errand>),
 }
 
 /// Where a task runs.

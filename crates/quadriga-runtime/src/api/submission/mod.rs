@@ -1,5 +1,7 @@
 //! Describes a task, checks it, and hands it to the engine.
 
+mod distributed;
+
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
@@ -16,7 +18,8 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::model::{Cost, MOST_VARIANTS};
 use crate::placement::Demands;
-use crate::task::{Callback, Dependence, Extras, Mode, Spec, TaskRef};
+use crate::ranks::tasks::Contribution;
+use crate::task::{Callback, Candidates, Dependence, Extras, Mode, Operands, Spec, TaskRef};
 
 /// A task being described. Give it its implementations, then [`submit`](Self::submit) it.
 ///
@@ -31,20 +34,25 @@ pub struct TaskBuilder<'r, 'env, A: Access, Cpu = Absent, OpenCl = Absent> {
 /// A submitted task, to wait for or to order others after.
 #[derive(Clone)]
 pub struct Ticket {
-    pub(super) task: TaskRef,
+    /// There is none on a rank that skips it.
+    pub(crate) task: Option<TaskRef>,
     pub(super) engine: u64,
+    /// The rank that runs it, unless all do.
+    pub(crate) runner: Option<usize>,
 }
 
 impl Ticket {
-    /// Whether the task has ended: run, failed or been skipped.
+    /// Whether the task has ended: run, failed or been skipped. Only the rank that runs a task
+    /// knows; to the others it is done at once.
     pub fn is_done(&self) -> bool {
-        self.task.is_finished()
+        self.task.as_ref().is_none_or(|task| task.is_finished())
     }
 }
 
 impl fmt::Debug for Ticket {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Ticket({})", self.task.describe())
+        let task = self.task.as_ref().map(|task| task.describe());
+        write!(formatter, "Ticket({})", task.as_deref().unwrap_or("on another rank"))
     }
 }
 
@@ -218,7 +226,8 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
     }
 
     /// Calls `callback` on a worker's thread when the task has run, failed or been skipped, before
-    /// any wait for the task returns. It may submit tasks, but not wait, and should be quick.
+    /// any wait for the task returns. It may submit tasks, but not wait, and should be quick. A
+    /// task that one rank runs calls it only there.
     pub fn on_done(mut self, callback: impl FnOnce(Result<()>) + Send + 'env) -> Self {
         self.draft.ties.get_or_insert_default().callbacks.push(Box::new(|poison| {
             callback(poison.map_or(Ok(()), |poison| Err(poison.report())));
@@ -229,18 +238,19 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
     /// Queues the task and returns, unless tens of thousands are waiting already.
     ///
     /// Fails at once if operands overlap although one is written, if no worker can run the task,
-    /// or if its operands fit on none that could.
+    /// or if its operands fit on none that could. With distributed operands, only one rank can know
+    /// the last two, so they poison the task's outputs instead.
     #[inline]
     pub fn submit(mut self) -> Result<Ticket> {
-        if self.draft.declared.reductions.is_some() {
-            return self.submit_with_merges();
+        if self.draft.declared.reductions.is_some() || self.draft.is_distributed() {
+            return self.submit_in_stages();
         }
         let checked = self.check()?;
         Ok(self.enter(checked))
     }
 
-    #[cold]
-    fn submit_with_merges(mut self) -> Result<Ticket> {
+    #[inline(never)]
+    fn submit_in_stages(mut self) -> Result<Ticket> {
         let reductions = self.draft.declared.reductions.iter_mut();
         let merges = reductions.flat_map(|reductions| reductions.merges.drain(..));
         let merges: Vec<_> = merges.map(|merge| merge(self.draft.engine)).collect::<Result<_>>()?;
@@ -253,8 +263,22 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
     pub(super) fn prepare(
         mut self,
     ) -> Result<impl FnOnce() -> Ticket + use<'r, 'env, A, Cpu, OpenCl>> {
-        let checked = self.check()?;
-        Ok(move || self.enter(checked))
+        let checked = match self.draft.is_distributed() {
+            true => self.draft.check_on_every_rank([Cpu::COUNT, OpenCl::COUNT]).map(|()| None)?,
+            false => Some(self.check()?),
+        };
+        Ok(move || match checked {
+            Some(checked) => self.enter(checked),
+            None => self.enter_on_ranks(),
+        })
+    }
+
+    fn enter_on_ranks(mut self) -> Ticket {
+        let (engine, mut bodies) = (self.draft.engine, Some(self.bodies));
+        self.draft.distribute([Cpu::COUNT, OpenCl::COUNT], &mut |(spec, extras), operands| {
+            // SAFETY: as in `enter`.
+            unsafe { engine.submit(spec, operands, extras, bodies.take()) }
+        })
     }
 
     #[inline]
@@ -268,7 +292,7 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
         // SAFETY: the closures outlive `'env`. If that is not `'static`, a scope waits for the
         // task's last callback, which runs after they are dropped.
         let task = unsafe { engine.submit(spec, operands, extras, Some(self.bodies)) };
-        Ticket { task, engine: engine.id }
+        Ticket { task: Some(task), engine: engine.id, runner: None }
     }
 }
 
@@ -276,9 +300,16 @@ type Checked = (Spec, Option<Box<Extras>>);
 
 impl Draft<'_, '_> {
     fn check(&mut self, variants: [usize; 2]) -> Result<Checked> {
+        let commutes = self.survey(variants)?;
+        let candidates = self.candidates(variants, &self.declared.operands)?;
+        Ok(self.describe(variants, candidates, commutes))
+    }
+
+    /// The checks that do not depend on the workers. Says whether any operand commutes.
+    #[inline(always)]
+    fn survey(&mut self, variants: [usize; 2]) -> Result<bool> {
         const { assert!(MOST_VARIANTS <= u8::MAX as usize) };
-        let commutes = self.survey_operands()?;
-        let (name, operands) = (&self.name, &self.declared.operands);
+        let (commutes, name) = (self.survey_operands()?, &self.name);
         if variants.iter().any(|&count| count > MOST_VARIANTS) {
             return Err(Error::Invalid(format!(
                 "task {name:?} has more than {MOST_VARIANTS} implementations of one kind"
@@ -287,16 +318,31 @@ impl Draft<'_, '_> {
         if self.ties.as_ref().is_some_and(|t| t.after.iter().any(|t| t.engine != self.engine.id)) {
             return Err(Error::Invalid(format!("task {name:?} follows one of another runtime")));
         }
+        Ok(commutes)
+    }
+
+    #[inline(always)]
+    fn candidates(&self, variants: [usize; 2], operands: &Operands) -> Result<Candidates> {
         let demands = Demands {
-            name,
+            name: &self.name,
             has_cpu_body: variants[0] > 0,
             has_opencl_body: variants[1] > 0,
             class: self.class,
             needs_f64: self.cost.needs_f64,
             operands,
         };
+        demands.candidates(self.engine)
+    }
+
+    #[inline(always)]
+    fn describe(
+        &mut self,
+        variants: [usize; 2],
+        candidates: Candidates,
+        commutes: bool,
+    ) -> Checked {
         let mut spec = Spec {
-            candidates: demands.candidates(self.engine)?,
+            candidates,
             commutes,
             has_callbacks: self.ties.as_ref().is_some_and(|ties| !ties.callbacks.is_empty()),
             variants: variants.map(|count| count as u8),
@@ -310,24 +356,26 @@ impl Draft<'_, '_> {
             || self.ties.is_some()
             || self.scope.is_some()
             || self.declared.reductions.is_some();
-        Ok((spec, has_extras.then(|| self.extras())))
+        (spec, has_extras.then(|| self.extras()))
     }
 
     #[cold]
     fn extras(&mut self) -> Box<Extras> {
         let Ties { after, mut callbacks } = self.ties.take().map(|ties| *ties).unwrap_or_default();
         callbacks.extend(self.scope.map(Members::join));
-        let mut after = Vec::from_iter(after.into_iter().map(|t| (t.task, Dependence::Explicit)));
-        for target in self.declared.reductions.iter().flat_map(|reductions| &reductions.paced) {
-            let window = 2 * (self.engine.cores.count() + self.engine.devices.len());
-            let mut merges = target.merges.lock();
-            let older = merges.len().saturating_sub(window - 1);
-            after.extend(merges.drain(..older).map(|merge| (merge, Dependence::Order)));
+        let after = after.into_iter().filter_map(|ticket| ticket.task);
+        let mut after = Vec::from_iter(after.map(|task| (task, Dependence::Explicit)));
+        for part in self.contributions().iter().filter(|part| part.is_paced) {
+            after.extend(part.target.data.overdue_merges(self.engine));
         }
         // SAFETY: only the lifetime changes, and a scope's own callback is the last to run.
         let callbacks =
             unsafe { mem::transmute::<Vec<Callback<'_>>, Vec<Callback<'static>>>(callbacks) };
         Box::new(Extras { after, callbacks, exclusions: Default::default() })
+    }
+
+    fn contributions(&self) -> &[Contribution] {
+        self.declared.reductions.as_ref().map_or(&[], |reductions| &reductions.contributions)
     }
 
     /// Checks the operands and adds them to the cost. Says whether any commutes.

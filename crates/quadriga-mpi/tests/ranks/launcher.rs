@@ -1,0 +1,80 @@
+//! Starts the running test again, as the ranks of a job.
+
+use std::ffi::OsStr;
+use std::process::{Command, Stdio};
+use std::{env, fs, thread};
+
+use quadriga_runtime::{Distribution, Runtime, Vector};
+
+const CASE: &str = "QUADRIGA_TEST_CASE";
+
+/// In a rank, what it was started to do.
+pub fn case() -> Option<String> {
+    env::var(CASE).ok()
+}
+
+pub struct Launch(Command);
+
+pub struct Ending {
+    pub has_succeeded: bool,
+    /// Both streams of all the ranks.
+    pub output: String,
+}
+
+pub fn launch(ranks: usize, case: impl AsRef<OsStr>) -> Launch {
+    let mut command = Command::new("mpirun");
+    command.args(["--allow-run-as-root", "--oversubscribe", "--timeout", "150"]);
+    // Shared memory alone, and no pause between the signals that end a failed job.
+    command.args(["--mca", "pml", "ob1", "--mca", "btl", "self,vader"]);
+    command.args(["--mca", "odls_base_sigkill_timeout", "0"]);
+    command.args(["-n", &ranks.to_string()]).arg(env::current_exe().unwrap());
+    command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
+    command.env(CASE, case).stdin(Stdio::null());
+    Launch(command)
+}
+
+impl Launch {
+    pub fn end(mut self) -> Ending {
+        let ended = self.0.output().expect("mpirun is needed; scripts/test installs Open MPI");
+        let output = String::from_utf8_lossy(&[ended.stdout, ended.stderr].concat()).into_owned();
+        assert!(!output.contains("time limit for job execution"), "the job hung:\n{output}");
+        assert!(output.contains("running 1 test"), "the test was not run:\n{output}");
+        Ending { has_succeeded: ended.status.success(), output }
+    }
+
+    #[track_caller]
+    pub fn succeeds(self) -> String {
+        let Ending { has_succeeded, output } = self.end();
+        assert!(has_succeeded, "{output}");
+        output
+    }
+
+    #[track_caller]
+    pub fn fails(self) -> String {
+        let Ending { has_succeeded, output } = self.end();
+        assert!(!has_succeeded, "{output}");
+        output
+    }
+}
+
+/// Runs `program` on each of these numbers of ranks.
+#[track_caller]
+pub fn on_ranks(counts: &[usize], program: impl FnOnce()) {
+    match case() {
+        Some(_) => program(),
+        None => counts.iter().for_each(|&ranks| _ = launch(ranks, "").succeeds()),
+    }
+}
+
+/// Zeros that belong to `rank`.
+#[track_caller]
+pub fn owned_by(runtime: &Runtime, rank: usize, len: usize) -> Vector<u64> {
+    runtime.distributed_vector(len, &Distribution::custom(usize::MAX, 1, move |_, _| rank)).unwrap()
+}
+
+/// The most memory that this process has held, in MiB.
+pub fn peak_memory() -> usize {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    line.split_whitespace().next().unwrap().parse::<usize>().unwrap() >> 10
+}
