@@ -7,7 +7,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use crate::{Error, HostMatrix, foreign, market, memory, npy, npz, table};
+use crate::{Band, Error, HostMatrix, foreign, market, memory, npy, npz, table};
 
 /// The format is told from this many bytes.
 const START: u64 = 4096;
@@ -45,12 +45,20 @@ impl Length {
 /// that claims more than the file or the memory can hold is refused before anything is allocated.
 /// NaN and infinity are errors.
 pub fn read(path: impl AsRef<Path>) -> Result<HostMatrix, Error> {
-    let path = path.as_ref();
-    let matrix = open_and_read(path).map_err(|error| error.in_file(path))?;
+    read_band(path.as_ref(), Band { rank: 0, ranks: 1 })
+}
+
+/// Like [`read`], but of a Matrix Market or `.npy` file it keeps only what a rank needs.
+///
+/// A dense matrix is then the band's rows: see [`HostMatrix::place_in_file`]. A sparse one has its
+/// full shape, and the entries of the band's rows, of the same columns and of the diagonal.
+pub fn read_band(path: &Path, band: Band) -> Result<HostMatrix, Error> {
+    let band = Some(band).filter(|band| band.ranks > 1);
+    let matrix = open_and_read(path, band).map_err(|error| error.in_file(path))?;
     Ok(HostMatrix { path: Some(path.into()), ..matrix })
 }
 
-fn open_and_read(path: &Path) -> Result<HostMatrix, Error> {
+fn open_and_read(path: &Path, band: Option<Band>) -> Result<HostMatrix, Error> {
     if path.is_dir() {
         return Err(Error::unsupported("this is a folder; name a matrix file inside it"));
     }
@@ -75,7 +83,7 @@ fn read_file(path: &Path, file: File) -> Result<HostMatrix, Error> {
         length = size.map_or(Length::Unknown, Length::Gzipped);
     }
     if start.starts_with(npy::MAGIC) {
-        return npy::read(stream, length);
+        return npy::read(stream, length, band);
     }
     let extension = foreign::extension(path);
     if npz::is_archive(&extension, &start) {
@@ -91,7 +99,7 @@ fn read_file(path: &Path, file: File) -> Result<HostMatrix, Error> {
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
     let (start, text) = peek(text, START)?;
     if market::has_banner(&start) {
-        return market::read(text, length);
+        return market::read(text, length, band);
     }
     foreign::refuse_known(&extension, &start)?;
     match table::is_table(&extension, &start) {

@@ -16,6 +16,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod band;
 mod description;
 mod error;
 mod foreign;
@@ -31,9 +32,13 @@ mod table;
 mod threads;
 mod values;
 
+#[doc(hidden)]
+pub use band::Band;
 pub use description::{Format, Precision, Symmetry};
 pub use error::{Error, ErrorKind};
 pub use input::{read, read_open};
+#[doc(hidden)]
+pub use input::read_band;
 pub use matrix::HostMatrix;
 pub use output::{Output, write};
 pub use quadriga_core::files::abandon_outputs;

@@ -21,6 +21,8 @@ pub struct HostMatrix {
     /// Column after column: all of them, or those that `pattern` lists.
     pub(crate) values: Values,
     pub(crate) pattern: Option<Pattern>,
+    /// If it is dense and only some rows of a file's matrix: the first of them, and the file's count.
+    pub(crate) band: Option<(usize, usize)>,
     pub(crate) is_vector: bool,
     pub(crate) symmetry: Symmetry,
     pub(crate) format: Option<Format>,
@@ -50,6 +52,7 @@ impl HostMatrix {
             cols,
             values,
             pattern: None,
+            band: None,
             is_vector: false,
             symmetry: Symmetry::General,
             format: None,
@@ -60,6 +63,12 @@ impl HostMatrix {
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows
+    }
+
+    /// Which row of the file's matrix its first is, and how many that has.
+    #[doc(hidden)]
+    pub fn place_in_file(&self) -> (usize, usize) {
+        self.band.unwrap_or((0, self.rows))
     }
 
     /// The number of columns.

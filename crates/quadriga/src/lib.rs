@@ -51,9 +51,9 @@ mod uniform;
 pub use array::Array;
 pub use quadriga_core::{Bytes, C32, C64, Element, MatrixView, MatrixViewMut, Real, Scalar};
 pub use quadriga_runtime::{
-    Block, Builder, Csr, Error, Hardware, Matrix, Object, Reduction, Result, Runtime, Scope,
-    Scratch, Single, Statistics, Ticket, Tiles, Vector, WorkerClass, WorkerKind, WorkerStatistics,
-    hardware,
+    Block, Builder, Csr, Distribution, Error, Hardware, Matrix, Object, Reduction, Result, Runtime,
+    Scope, Scratch, Single, Statistics, Ticket, Tiles, Vector, WorkerClass, WorkerKind,
+    WorkerStatistics, hardware,
 };
 
 /// The types that a task is described with. Most programs never name them.

@@ -1,10 +1,12 @@
 //! The body of an array file: values column after column, from the diagonal down if symmetric.
 
+use std::ops::Range;
+
 use quadriga_core::Scalar;
 
 use super::body::{self, Target};
 use super::fields::Fields;
-use super::{Header, Lines};
+use super::{Header, Lines, sieve};
 use crate::error::Position;
 use crate::{Error, Format, HostMatrix, Symmetry, memory, threads};
 
@@ -19,6 +21,45 @@ pub(super) fn read<T: Scalar>(header: &Header, lines: Lines) -> Result<HostMatri
     }
     let format = Some(Format::MatrixMarketArray);
     Ok(HostMatrix { format, ..HostMatrix::new(rows, cols, values.into()) })
+}
+
+/// Keeps only the rows of `band`.
+pub(super) fn read_band<T: Scalar>(
+    header: &Header,
+    lines: Lines,
+    band: Range<usize>,
+) -> Result<HostMatrix, Error> {
+    let &Header { rows, cols, symmetry, size_line, .. } = header;
+    let mut values =
+        memory::dense::<T>(band.len(), cols).map_err(|error| error.on_line(size_line))?;
+    let is_mirrored = symmetry != Symmetry::General;
+    // The number of each column's first entry, where they differ in length.
+    let lengths =
+        (0..if is_mirrored { cols } else { 0 }).map(|col| rows - first_row(symmetry, col));
+    let firsts =
+        Vec::from_iter(lengths.scan(0, |next, len| Some(std::mem::replace(next, *next + len))));
+    let sift = |entry: usize, text: &[u8]| {
+        let (row, col) = match firsts.partition_point(|&first| first <= entry).checked_sub(1) {
+            Some(col) => (first_row(symmetry, col) + entry - firsts[col], col),
+            None => (entry % rows, entry / rows),
+        };
+        let value: T = Fields::new(text, header).value(Position(row, col))?;
+        Ok((band.contains(&row) || (is_mirrored && band.contains(&col)))
+            .then_some((row, col, value)))
+    };
+    sieve::read(header, lines, &sift, &mut |_, kept| {
+        for (row, col, value) in kept {
+            let image = (is_mirrored && row != col).then(|| (col, row, symmetry.mirror(value)));
+            for (row, col, value) in image.into_iter().chain([(row, col, value)]) {
+                if band.contains(&row) {
+                    values[row - band.start + col * band.len()] = value;
+                }
+            }
+        }
+    })?;
+    let (format, matrix) =
+        (Some(Format::MatrixMarketArray), HostMatrix::new(band.len(), cols, values.into()));
+    Ok(HostMatrix { format, band: Some((band.start, rows)), ..matrix })
 }
 
 /// Where a column's listed values start.

@@ -1,23 +1,34 @@
 //! The body of a coordinate file: a row, a column and a value on each line, in any order.
 
+use std::ops::Range;
+
 use quadriga_core::Scalar;
 
-use super::body::{self, Target};
+use super::body::{self, Numbering, Target};
 use super::fields::Fields;
-use super::{Header, Lines};
+use super::{Header, Lines, sieve};
 use crate::error::Position;
 use crate::sparse::{self, Index, Part, Triplets};
-use crate::{Error, Format, HostMatrix, Symmetry, memory};
+use crate::{Band, Error, Format, HostMatrix, Symmetry, memory};
 
 pub(super) fn read<I: Index, T: Scalar>(
     header: &Header,
     lines: Lines,
+    band: Option<Band>,
 ) -> Result<HostMatrix, Error> {
     let &Header { rows, cols, symmetry, entries: count, .. } = header;
-    let mut entries = sparse::require_memory(count, size_of::<(I, I, T)>(), symmetry)
-        .and_then(|()| Triplets::<I, T>::zeros(count as usize))
-        .map_err(|error| error.on_line(header.size_line))?;
-    let numbering = body::read(header, lines, entries.as_part())?;
+    let share = count / band.map_or(1, |band| band.ranks as u128);
+    let on_size_line = |error: Error| error.on_line(header.size_line);
+    sparse::require_memory(share, size_of::<(I, I, T)>(), symmetry).map_err(on_size_line)?;
+    let (entries, numbering, numbers) = match band {
+        Some(band) => read_cross(header, lines, band.of(rows))?,
+        None => {
+            let mut entries = Triplets::<I, T>::zeros(count as usize).map_err(on_size_line)?;
+            let numbering = body::read(header, lines, entries.as_part())?;
+            (entries, numbering, Vec::new())
+        }
+    };
+    let line_of = |entry: usize| numbering.line_of(numbers.get(entry).copied().unwrap_or(entry));
 
     if symmetry != Symmetry::General
         && let Some([first, second]) = find_mirrored_pair(&entries.rows, &entries.cols)?
@@ -29,9 +40,9 @@ pub(super) fn read<I: Index, T: Scalar>(
              banner to general",
             Position(row, col),
             Position(col, row),
-            numbering.line_of(first)
+            line_of(first)
         ))
-        .on_line(numbering.line_of(second)));
+        .on_line(line_of(second)));
     }
 
     let (pattern, values) = sparse::assemble(entries, cols, symmetry)?;
@@ -49,12 +60,41 @@ impl<I: Index, T: Scalar> Target for Part<'_, I, T> {
 
     #[inline]
     fn parse(&mut self, header: &Header, text: &[u8]) -> Result<(), Error> {
-        let mut fields = Fields::new(text, header);
-        let row = fields.index("row", header.rows)?;
-        let col = if header.is_vector { 0 } else { fields.index("column", header.cols)? };
-        self.push(I::new(row), I::new(col), fields.value(Position(row, col))?);
-        Ok(())
+        parse(header, text).map(|(row, col, value)| self.push(I::new(row), I::new(col), value))
     }
+}
+
+#[inline(always)]
+fn parse<T: Scalar>(header: &Header, text: &[u8]) -> Result<(usize, usize, T), Error> {
+    let mut fields = Fields::new(text, header);
+    let row = fields.index("row", header.rows)?;
+    let col = if header.is_vector { 0 } else { fields.index("column", header.cols)? };
+    Ok((row, col, fields.value(Position(row, col))?))
+}
+
+/// The entries in the rows or the columns of `band` or on the diagonal, with their numbers in the file.
+fn read_cross<I: Index, T: Scalar>(
+    header: &Header,
+    lines: Lines,
+    band: Range<usize>,
+) -> Result<(Triplets<I, T>, Numbering, Vec<usize>), Error> {
+    let sift = |entry: usize, text: &[u8]| {
+        let (row, col, value) = parse::<T>(header, text)?;
+        let is_kept = band.contains(&row) || band.contains(&col) || row == col;
+        Ok(is_kept.then(|| (entry, I::new(row), I::new(col), value)))
+    };
+    let mut blocks = Vec::new();
+    let numbering =
+        sieve::read(header, lines, &sift, &mut |first, kept| blocks.push((first, kept)))?;
+    blocks.sort_by_key(|(first, _)| *first);
+    let count = blocks.iter().map(|(_, kept)| kept.len()).sum();
+    let (mut entries, mut numbers) = (Triplets::zeros(count)?, memory::with_capacity(count)?);
+    let mut part = entries.as_part();
+    for (entry, row, col, value) in blocks.into_iter().flat_map(|(_, kept)| kept) {
+        numbers.push(entry);
+        part.push(row, col, value);
+    }
+    Ok((entries, numbering, numbers))
 }
 
 /// The places, in order, of two entries that face each other across the diagonal.

@@ -4,6 +4,7 @@
 //! `NpyHeader` is not used, as that trusts the header's length and multiplies the shape unchecked.
 
 use std::io::{self, Read};
+use std::ops::Range;
 
 use npyz::TypeStr;
 use py_literal::Value;
@@ -34,6 +35,8 @@ pub(crate) struct Header {
     pub is_vector: bool,
     pub rows: usize,
     pub cols: usize,
+    /// The rows to keep, if not all.
+    pub band: Option<Range<usize>>,
     /// The bytes before the payload.
     pub size: usize,
 }
@@ -144,6 +147,7 @@ impl Header {
             is_vector,
             rows,
             cols,
+            band: None,
             size,
         })
     }

@@ -11,18 +11,25 @@ use quadriga_core::{C32, C64};
 
 use crate::input::{Length, Stream};
 use crate::values::Values;
-use crate::{Error, Format, HostMatrix};
+use crate::{Band, Error, Format, HostMatrix};
 
 pub(crate) use header::{Header, Reading};
 pub(crate) use write::write;
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
-pub(crate) fn read(mut stream: Stream, length: Length) -> Result<HostMatrix, Error> {
-    let header = Header::read(&mut stream, Reading::Matrix)?;
+pub(crate) fn read(
+    mut stream: Stream,
+    length: Length,
+    band: Option<Band>,
+) -> Result<HostMatrix, Error> {
+    let mut header = Header::read(&mut stream, Reading::Matrix)?;
+    header.band = band.map(|band| band.of(header.rows));
     let values = read_values(&header, &mut stream, length)?;
-    let matrix = HostMatrix::new(header.rows, header.cols, values);
-    Ok(HostMatrix { is_vector: header.is_vector, format: Some(Format::Npy), ..matrix })
+    let kept = header.band.clone().unwrap_or(0..header.rows);
+    let (matrix, band) =
+        (HostMatrix::new(kept.len(), header.cols, values), band.map(|_| (kept.start, header.rows)));
+    Ok(HostMatrix { band, is_vector: header.is_vector, format: Some(Format::Npy), ..matrix })
 }
 
 /// Reads what follows the header, to the end of the stream.

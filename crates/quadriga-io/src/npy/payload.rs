@@ -5,6 +5,7 @@
 //! transposes its piece into place while the others read.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::vec;
 
 use npyz::Endianness;
@@ -47,6 +48,70 @@ pub(super) fn read<T: Scalar>(
     decode: Decode<T>,
 ) -> Result<Values, Error> {
     check_length(header, length)?;
+    let values = match &header.band {
+        Some(band) => read_band(header, stream, decode, band)?,
+        None => read_all(header, stream, decode)?,
+    };
+    match stream.take(1).read_to_end(&mut Vec::new()).map_err(Error::reading)? {
+        0 => Ok(values.into()),
+        _ => Err(too_long(header, "more follow")),
+    }
+}
+
+/// Passes every piece through one buffer, so that a fault is found whichever rows are kept.
+fn read_band<T: Scalar>(
+    header: &Header,
+    stream: &mut (dyn Read + Send),
+    decode: Decode<T>,
+    band: &Range<usize>,
+) -> Result<Vec<T>, Error> {
+    let &Header { rows, cols, is_row_major, .. } = header;
+    let mut values = memory::dense::<T>(band.len(), cols)?;
+    let (mut bytes, mut decoded, mut place) = (Vec::new(), Vec::new(), (0, 0));
+    let items = rows.saturating_mul(cols);
+    for first_item in (0..items).step_by(PIECE_ITEMS) {
+        decoded.resize(PIECE_ITEMS.min(items - first_item), T::zero());
+        read_items(header, stream, &mut bytes, decoded.len())?;
+        to_little_endian::<T>(header, &mut bytes);
+        decode_run(header, decode, &bytes, &mut decoded, first_item)
+            .map_err(|failure| failure.1)?;
+        for &value in &decoded {
+            let (row, col) = if is_row_major { place } else { (place.1, place.0) };
+            if band.contains(&row) {
+                values[row - band.start + col * band.len()] = value;
+            }
+            let ends_line = place.1 + 1 == if is_row_major { cols } else { rows };
+            place = if ends_line { (place.0 + 1, 0) } else { (place.0, place.1 + 1) };
+        }
+    }
+    Ok(values)
+}
+
+fn read_items(
+    header: &Header,
+    stream: &mut dyn Read,
+    bytes: &mut Vec<u8>,
+    count: usize,
+) -> Result<(), Error> {
+    bytes.resize(count * item_bytes(header), 0);
+    stream.read_exact(bytes).map_err(|error| match error.kind() {
+        io::ErrorKind::UnexpectedEof => too_short(header, "the file ends sooner"),
+        _ => Error::reading(error),
+    })
+}
+
+fn to_little_endian<T: Scalar>(header: &Header, bytes: &mut [u8]) {
+    if header.dtype.endianness() == Endianness::Big {
+        let part_bytes = item_bytes(header) / if T::IS_COMPLEX { 2 } else { 1 };
+        bytes.chunks_exact_mut(part_bytes).for_each(<[u8]>::reverse);
+    }
+}
+
+fn read_all<T: Scalar>(
+    header: &Header,
+    stream: &mut (dyn Read + Send),
+    decode: Decode<T>,
+) -> Result<Vec<T>, Error> {
     let mut values = memory::dense::<T>(header.rows, header.cols)?;
     let pieces = cut(header, &mut values);
     let wanted = pieces.len().min(MOST_THREADS);
@@ -57,23 +122,14 @@ pub(super) fn read<T: Scalar>(
     });
     drop(job);
     let first_failure = failures.into_inner().into_iter().min_by_key(|failure| failure.0);
-    if let Some((_, error)) = first_failure {
-        return Err(error);
-    }
-    match stream.take(1).read_to_end(&mut Vec::new()).map_err(Error::reading)? {
-        0 => Ok(values.into()),
-        _ => Err(too_long(header, "more follow")),
-    }
+    first_failure.map_or(Ok(values), |(_, error)| Err(error))
 }
 
 impl<'a, T: Scalar> Job<'a, T> {
     fn work(&self) -> Result<(), Failure> {
         let (mut bytes, mut rows) = (Vec::new(), Vec::new());
         while let Some(piece) = self.read_piece(&mut bytes)? {
-            if self.header.dtype.endianness() == Endianness::Big {
-                let part_bytes = item_bytes(self.header) / if T::IS_COMPLEX { 2 } else { 1 };
-                bytes.chunks_exact_mut(part_bytes).for_each(<[u8]>::reverse);
-            }
+            to_little_endian::<T>(self.header, &mut bytes);
             self.place(piece, &bytes, &mut rows).inspect_err(|_| {
                 self.queue.lock().1 = vec::IntoIter::default();
             })?;
@@ -84,13 +140,9 @@ impl<'a, T: Scalar> Job<'a, T> {
     fn read_piece(&self, bytes: &mut Vec<u8>) -> Result<Option<Piece<'a, T>>, Failure> {
         let (stream, pieces) = &mut *self.queue.lock();
         let Some(piece) = pieces.next() else { return Ok(None) };
-        bytes.resize(piece.target.rows() * piece.target.cols() * item_bytes(self.header), 0);
-        let error = match stream.read_exact(bytes) {
-            Ok(()) => return Ok(Some(piece)),
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                too_short(self.header, "the file ends sooner")
-            }
-            Err(error) => Error::reading(error),
+        let count = piece.target.rows() * piece.target.cols();
+        let Err(error) = read_items(self.header, *stream, bytes, count) else {
+            return Ok(Some(piece));
         };
         *pieces = vec::IntoIter::default();
         Err((piece.first_item, error))
@@ -99,7 +151,7 @@ impl<'a, T: Scalar> Job<'a, T> {
     fn place(&self, piece: Piece<T>, bytes: &[u8], rows: &mut Vec<T>) -> Result<(), Failure> {
         let Piece { first_item, mut target } = piece;
         if !self.header.is_row_major {
-            return self.decode_run(bytes, target.column_mut(0), first_item);
+            return decode_run(self.header, self.decode, bytes, target.column_mut(0), first_item);
         }
         // Padding keeps long rows, often a power of two in length, from sharing cache sets.
         let width = target.cols();
@@ -107,7 +159,13 @@ impl<'a, T: Scalar> Job<'a, T> {
         rows.resize(target.rows() * stride, T::zero());
         let encoded = bytes.chunks_exact(width * item_bytes(self.header));
         for (index, (row, bytes)) in rows.chunks_exact_mut(stride).zip(encoded).enumerate() {
-            self.decode_run(bytes, &mut row[..width], first_item + index * width)?;
+            decode_run(
+                self.header,
+                self.decode,
+                bytes,
+                &mut row[..width],
+                first_item + index * width,
+            )?;
         }
         for col in 0..width {
             let column = target.column_mut(col).iter_mut().zip(rows.chunks_exact(stride));
@@ -115,26 +173,32 @@ impl<'a, T: Scalar> Job<'a, T> {
         }
         Ok(())
     }
+}
 
-    fn decode_run(&self, bytes: &[u8], values: &mut [T], first_item: usize) -> Result<(), Failure> {
-        (self.decode)(bytes, values);
-        if self.header.reading == Reading::Flat {
-            return Ok(());
-        }
-        let Some(offset) = first_not_finite(values) else { return Ok(()) };
-        let (item, &Header { rows, cols, .. }) = (first_item + offset, self.header);
-        let (row, col) = match self.header.is_row_major {
-            true => (item / cols, item % cols),
-            false => (item % rows, item / rows),
-        };
-        let index = if self.header.is_vector { row.to_string() } else { format!("{row}, {col}") };
-        let fault = if values[offset].to_c64().is_nan() { "NaN" } else { "infinite" };
-        let cause = format!(
-            "the value at {} (a[{index}] in NumPy) is {fault}; every value must be finite",
-            Position(row, col)
-        );
-        Err((item, Error::not_finite(cause)))
+fn decode_run<T: Scalar>(
+    header: &Header,
+    decode: Decode<T>,
+    bytes: &[u8],
+    values: &mut [T],
+    first_item: usize,
+) -> Result<(), Failure> {
+    decode(bytes, values);
+    if header.reading == Reading::Flat {
+        return Ok(());
     }
+    let Some(offset) = first_not_finite(values) else { return Ok(()) };
+    let (item, &Header { rows, cols, .. }) = (first_item + offset, header);
+    let (row, col) = match header.is_row_major {
+        true => (item / cols, item % cols),
+        false => (item % rows, item / rows),
+    };
+    let index = if header.is_vector { row.to_string() } else { format!("{row}, {col}") };
+    let fault = if values[offset].to_c64().is_nan() { "NaN" } else { "infinite" };
+    let cause = format!(
+        "the value at {} (a[{index}] in NumPy) is {fault}; every value must be finite",
+        Position(row, col)
+    );
+    Err((item, Error::not_finite(cause)))
 }
 
 /// The pieces, in the payload's order.

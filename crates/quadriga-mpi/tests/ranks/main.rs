@@ -1,5 +1,6 @@
 //! Programs on real ranks. Each test starts itself again under `mpirun`.
 
+mod dense;
 mod failures;
 mod launcher;
 mod messages;

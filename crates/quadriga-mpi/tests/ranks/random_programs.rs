@@ -163,8 +163,7 @@ impl Program {
 
         let (from, parts) =
             (self.part(&source), Vec::from_iter(targets.iter().map(|t| self.part(t))));
-        let (sum, ticket, parts) =
-            (sum(), after.as_ref().map(|after| &after.0), parts.iter());
+        let (sum, ticket, parts) = (sum(), after.as_ref().map(|after| &after.0), parts.iter());
         let ticket = match mode {
             0 => self.submit(&from, parts.map(Matrix::write).collect(), mix, ticket),
             1 => self.submit(&from, parts.map(Matrix::commute).collect(), mix, ticket),

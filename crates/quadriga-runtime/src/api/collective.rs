@@ -1,13 +1,12 @@
 //! What the library's own algorithms need of the ranks. Not a promised interface.
 
-use std::ops::Range;
-
-use quadriga_core::Element;
+use quadriga_core::{Element, host};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::handle::{Matrix, Vector};
+use super::handle::Matrix;
 use super::runtime::Runtime;
+use super::statistics::{Statistics, WorkerKind, WorkerStatistics};
 use crate::error::Result;
 use crate::ranks::step;
 
@@ -25,10 +24,40 @@ pub fn own_blocks<T: Element>(matrix: &Matrix<T>) -> Vec<Matrix<T>> {
     }
 }
 
-/// The rows of a vector that this rank owns, block by block.
-pub fn own_rows<T: Element>(vector: &Vector<T>) -> Vec<Range<usize>> {
-    let own = own_blocks(&Matrix::<T>::over(vector.part.clone())).into_iter();
-    own.map(|block| block.position().0..block.position().0 + block.rows()).collect()
+/// Waits to learn how many more bytes the rank that has the fewest can fill.
+#[track_caller]
+pub fn free_memory(runtime: &Runtime) -> Result<u64> {
+    let tenants = runtime.engine().ranks.as_ref().map_or(1, |ranks| ranks.job.share.tenants);
+    let all = exchange(runtime, "its free memory", host::available_memory() / tenants as u64)?;
+    Ok(all.into_iter().min().unwrap_or(0))
+}
+
+/// Waits for every rank's statistics, and joins them. The workers' names say whose they are.
+#[track_caller]
+pub fn statistics(runtime: &Runtime) -> Result<Statistics> {
+    let mut all = runtime.statistics();
+    if runtime.ranks() == 1 {
+        return Ok(all);
+    }
+    let pack = |worker: WorkerStatistics| {
+        let WorkerStatistics { name, kind, tasks, flops, busy, evictions } = worker;
+        (name, kind.to_string(), tasks, flops, busy, evictions)
+    };
+    let workers = Vec::from_iter(all.workers.drain(..).map(pack));
+    let counts = [all.bytes_moved, all.messages_received, all.bytes_received];
+    let ranks = exchange(runtime, "its statistics", (workers, counts, all.submitted_flops))?;
+    let total = |index: usize| ranks.iter().map(|rank| rank.1[index]).sum();
+    [all.bytes_moved, all.messages_received, all.bytes_received] = [0, 1, 2].map(total);
+    all.submitted_flops = ranks.iter().map(|rank| rank.2).sum();
+    for (rank, (workers, ..)) in ranks.into_iter().enumerate() {
+        all.workers.extend(workers.into_iter().map(
+            |(name, kind, tasks, flops, busy, evictions)| {
+                let (name, kind) = (format!("rank {rank}: {name}"), WorkerKind::named(&kind));
+                WorkerStatistics { name, kind, tasks, flops, busy, evictions }
+            },
+        ));
+    }
+    Ok(all)
 }
 
 /// Waits for every rank's value. `subject` says what they are, should the programs differ here.

@@ -65,6 +65,16 @@ impl fmt::Display for WorkerKind {
     }
 }
 
+impl WorkerKind {
+    /// The kind that is shown as `name`.
+    pub(super) fn named(name: &str) -> WorkerKind {
+        let devices =
+            [DeviceKind::Gpu, DeviceKind::Cpu, DeviceKind::Accelerator, DeviceKind::Other];
+        let mut kinds = devices.into_iter().map(WorkerKind::Device);
+        kinds.find(|kind| kind.to_string() == name).unwrap_or(WorkerKind::Core)
+    }
+}
+
 impl Statistics {
     pub(super) fn of(engine: &Engine) -> Statistics {
         let cores = (engine.cores.workers.iter().enumerate())

@@ -1,11 +1,14 @@
 //! Dense benchmarks. Each is checked through its effect on a random vector.
 
-use quadriga_core::{Bytes, host};
+use quadriga_core::Bytes;
 use quadriga_kernels::{Op, Part, Product};
+use quadriga_runtime::collective::free_memory;
 
 use super::random::{Random, apply_rows};
 use super::{Error, LARGEST_ERROR, Trial};
 use crate::linalg::Dense;
+use crate::linalg::cut::Method;
+use crate::linalg::owners::zeros_for;
 use crate::linalg::product::multiply;
 use crate::{Matrix, Runtime};
 
@@ -47,7 +50,7 @@ impl<T: Dense> ProductTrial<T> {
         [m, n, k]: [usize; 3],
         beta: f64,
     ) -> Result<Self, Error> {
-        let [a, b, c] = matrices(runtime, [ops.0.stored(m, k), ops.1.stored(k, n), (m, n)])?;
+        let [a, b, c] = matrices(runtime, [ops.0.stored(m, k), ops.1.stored(k, n), (m, n)], None)?;
         let (left, right, x) = (Random::general(1), Random::general(2), probe(n));
         left.fill(runtime, &a)?;
         right.fill(runtime, &b)?;
@@ -128,27 +131,26 @@ impl Trial for FromHost {
     }
 }
 
-pub(super) fn square_matrices<const N: usize>(
-    runtime: &Runtime,
-    order: usize,
-) -> crate::Result<[Matrix<f64>; N]> {
-    matrices(runtime, [(order, order); N])
-}
-
-/// Refuses sizes that the host could not hold, since any block may have to go there.
-fn matrices<T: Dense, const N: usize>(
+/// Zeros for `method` or a product. Refuses sizes that the host could not hold, since any block may
+/// have to go there.
+pub(super) fn matrices<T: Dense, const N: usize>(
     runtime: &Runtime,
     shapes: [(usize, usize); N],
+    method: Option<Method>,
 ) -> crate::Result<[Matrix<T>; N]> {
     let bytes = shapes.map(|(rows, cols)| rows as f64 * cols as f64 * size_of::<T>() as f64);
-    let (needed, free) = (bytes.iter().sum::<f64>() as u64, host::available_memory());
+    let (needed, free) = (
+        bytes.iter().sum::<f64>() as u64,
+        free_memory(runtime)?.saturating_mul(runtime.ranks() as u64),
+    );
     if bytes.contains(&0.0) || needed > free {
         let (needed, free) = (Bytes(needed), Bytes(free));
         return Err(crate::Error::Invalid(format!(
             "the size must be at least 1 and fit in memory: it needs {needed}, and {free} is free"
         )));
     }
-    Ok(shapes.map(|(rows, cols)| runtime.zeros_matrix(rows, cols)))
+    let made = shapes.iter().map(|&shape| zeros_for(runtime, shape, method));
+    Ok(made.collect::<crate::Result<Vec<_>>>()?.try_into().expect("there is one for each shape"))
 }
 
 pub(super) fn probe(len: usize) -> Vec<f64> {

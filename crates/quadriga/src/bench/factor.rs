@@ -2,7 +2,7 @@
 
 use quadriga_kernels::Op;
 
-use super::dense::{probe, relative_error, square_matrices};
+use super::dense::{matrices, probe, relative_error};
 use super::random::{Random, apply};
 use super::{Error, Trial};
 use crate::linalg::cut::Method;
@@ -31,7 +31,7 @@ pub(super) fn resident(
 
 impl Factoring {
     fn new(runtime: &Runtime, order: usize, method: Method) -> Result<Self, Error> {
-        let [a] = square_matrices(runtime, order)?;
+        let [a] = matrices(runtime, [(order, order)], Some(method))?;
         let is_cholesky = method == Method::Cholesky;
         let matrix =
             if is_cholesky { Random::positive_definite(order) } else { Random::general(1) };

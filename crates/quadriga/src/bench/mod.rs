@@ -8,9 +8,12 @@ mod multigrid;
 pub(crate) mod random;
 mod reading;
 mod sparse;
+mod skipping;
 mod tasks;
 
 use std::time::{Duration, Instant};
+
+use quadriga_runtime::collective::exchange;
 
 use crate::linalg::cut::Method;
 use crate::{Runtime, WorkerKind, linalg};
@@ -43,6 +46,7 @@ type Prepare = fn(&Runtime, usize) -> Result<Box<dyn Trial>, Error>;
 enum Workers {
     Cores,
     Device,
+    Ranks,
 }
 
 /// What a benchmark gave.
@@ -466,6 +470,13 @@ pub fn all() -> &'static [Benchmark] {
             prepare: tasks::chain,
         },
         Benchmark {
+            name: "skipped-task",
+            summary: "time per tile update that a rank only skips; the size is the tiles on a side",
+            default_size: 64,
+            needs: Some(Workers::Ranks),
+            prepare: skipping::updates,
+        },
+        Benchmark {
             name: "idle",
             summary: "processor time per second of idleness; the size is the pause in milliseconds",
             default_size: 1000,
@@ -481,6 +492,7 @@ impl Benchmark {
         let (is_core, name) = match self.needs? {
             Workers::Cores => (true, "the cores"),
             Workers::Device => (false, "an OpenCL device"),
+            Workers::Ranks => return (runtime.ranks() == 1).then_some("several ranks"),
         };
         let mut workers = runtime.statistics().workers.into_iter();
         workers.all(|worker| (worker.kind == WorkerKind::Core) != is_core).then_some(name)
@@ -497,11 +509,15 @@ impl Benchmark {
             trial.run()?;
             runtime.wait_all()?;
             let took = started.elapsed();
+            // The slowest rank's, so that all of them repeat as often.
+            let times = exchange(runtime, "its time", (took, trial.figure(took)))?;
+            let (took, figure) =
+                times.into_iter().fold((took, 0.0), |a, b| (a.0.max(b.0), b.1.max(a.1)));
             match trial.check()? {
                 found if found <= trial.tolerance() => error = error.max(found),
                 found => return Err(Error::WrongResult(found)),
             }
-            Ok((took, trial.figure(took)))
+            Ok((took, figure))
         };
         run_once()?;
         while figures.len() < FEWEST_REPEATS || (figures.len() < MOST_REPEATS && spent < TIMED_FOR)

@@ -56,6 +56,7 @@ impl Random {
     /// Submits tasks that make the matrix wherever work on it is cut for.
     pub fn fill<T: Dense>(self, runtime: &Runtime, matrix: &Matrix<T>) -> Result<()> {
         let cut = Cut::new::<T>(runtime, matrix.rows().max(matrix.cols()), Operands::Blocks);
+        let cut = cut.unless_distributed(matrix);
         let tiles = matrix.tiles(cut.tile, cut.tile)?;
         let (row_groups, col_groups) = cut.groups(tiles.rows(), tiles.cols());
         for cols in col_groups.of(0..tiles.cols()) {

@@ -23,7 +23,8 @@ impl<T: Dense> Cholesky<T> {
     /// Overwrites the lower triangle of `a` with L, and waits to learn whether that succeeded. The
     /// upper triangle is not used. After a failure, the lower one holds nothing of use.
     pub fn factor(runtime: &Runtime, a: Matrix<T>) -> std::result::Result<Self, Error> {
-        let cut = Cut::for_factoring::<T>(runtime, square(&a)?, Method::Cholesky);
+        let cut =
+            Cut::for_factoring::<T>(runtime, square(&a)?, Method::Cholesky).unless_distributed(&a);
         let (l, status) =
             (Triangles::new(runtime, cut, &a)?, Status::new(runtime, cut.is_for_cores));
         let program = Program { l: &l, status: &status };

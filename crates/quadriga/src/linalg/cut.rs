@@ -2,13 +2,14 @@
 //!
 //! Cores want many tasks of a few tiles each. A GPU wants few and large ones, since one tile fills
 //! only a part of it: it gets whole trailing blocks if the matrix fits, and otherwise the largest
-//! blocks of which a few fit at once.
+//! blocks of which a few fit at once. A distributed matrix is cut along its owners' edges.
 
 use std::ops::Range;
 
 use quadriga_runtime::{Capacity, DeviceCapacity, capacity};
 
-use crate::{Element, Runtime};
+use super::owners::Spacing;
+use crate::{Element, Matrix, Runtime};
 
 /// Rows and columns.
 type Shape = (usize, usize);
@@ -17,6 +18,9 @@ type Shape = (usize, usize);
 pub(crate) const DOMINANCE: f64 = 3.0;
 /// Kernels want tiles to start on multiples of this.
 const SMALLEST_TILE: usize = 16;
+/// The most rows and columns that a core updates in one task.
+const TALLEST_BLOCK: usize = 2048;
+const WIDEST_BLOCK: usize = 1024;
 
 /// What an algorithm's largest operands look like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +52,8 @@ pub(crate) struct Cut {
     blocks_wanted: usize,
     /// Whether the cores, and not a device, are to do most of the work.
     pub is_for_cores: bool,
+    /// Whether the matrix is distributed. Its groups then keep their sizes to the end.
+    pub is_for_ranks: bool,
     /// The columns that a factorisation finishes together, and whether the next of them are
     /// brought along meanwhile. `schedule.rs` explains both.
     pub slabs: Groups,
@@ -85,6 +91,22 @@ impl Cut {
         if method == Method::Cholesky && is_cramped { blocks } else { columns }
     }
 
+    /// The cut for the blocks of `matrix` if it is distributed, and otherwise this one.
+    pub fn unless_distributed<T: Element>(self, matrix: &Matrix<T>) -> Cut {
+        let Some((down, across)) = Spacing::of(matrix) else { return self };
+        let tile = down.and(across).tile();
+        Cut {
+            tile,
+            sides_tile: tile,
+            rows: down.groups(tile, TALLEST_BLOCK).0,
+            cols: across.groups(tile, WIDEST_BLOCK).0,
+            sides: 1,
+            is_for_cores: self.is_for_cores,
+            is_for_ranks: true,
+            ..Cut::for_cores(0, 1, Operands::Blocks)
+        }
+    }
+
     fn for_capacity(capacity: &Capacity, shape: Shape, element: usize, operands: Operands) -> Cut {
         let is_dominant = |flops: f64| flops >= DOMINANCE * capacity.core_flops;
         let devices: Vec<_> = capacity.devices.iter().filter(|d| is_dominant(d.flops)).collect();
@@ -98,7 +120,7 @@ impl Cut {
         for_devices.filter(|cut| capacity.cores == 0 || cut.tile >= 64).unwrap_or(for_cores)
     }
 
-    fn for_cores(order: usize, cores: usize, operands: Operands) -> Cut {
+    pub(super) fn for_cores(order: usize, cores: usize, operands: Operands) -> Cut {
         // A panel of whole columns is one task on one core, so it is kept narrower. So are QR's
         // updates, of which there is only one for each column of tiles.
         let (narrowest, widest) = match operands {
@@ -107,7 +129,7 @@ impl Cut {
             Operands::Columns(_) => (128, 256),
         };
         let tile = (order / (8 * cores.isqrt())).next_multiple_of(64).clamp(narrowest, widest);
-        let (rows, cols) = (2048 / tile, 1024 / tile);
+        let (rows, cols) = (TALLEST_BLOCK / tile, WIDEST_BLOCK / tile);
         Cut {
             tile,
             sides_tile: tile,
@@ -116,6 +138,7 @@ impl Cut {
             sides: cols,
             blocks_wanted: 4 * cores,
             is_for_cores: true,
+            is_for_ranks: false,
             slabs: ALL,
             is_paced: false,
             depths: Groups(1),
@@ -169,6 +192,7 @@ impl Cut {
             sides: cols.min(columns_in_budget / sides_tile),
             blocks_wanted: if devices == 1 { 1 } else { 8 * devices },
             is_for_cores: false,
+            is_for_ranks: false,
             slabs: match operands {
                 _ if is_paced => Groups(slab.min(width.div_ceil(4 * tile)).max(1)),
                 Operands::Columns(_) if devices == 1 => Groups(cols),
@@ -192,7 +216,8 @@ impl Cut {
     /// Groups for the rows and for the columns of a rectangle of this many tiles.
     pub fn groups(&self, rows: usize, cols: usize) -> (Groups, Groups) {
         let (mut down, mut across) = (self.rows, self.cols);
-        while rows.div_ceil(down) * cols.div_ceil(across) < self.blocks_wanted {
+        while !self.is_for_ranks && rows.div_ceil(down) * cols.div_ceil(across) < self.blocks_wanted
+        {
             match (down.min(rows), across.min(cols)) {
                 (..=1, ..=1) => break,
                 (tall, wide) if tall > wide => down = tall.div_ceil(2),
@@ -200,6 +225,13 @@ impl Cut {
             }
         }
         (Groups(down), Groups(across))
+    }
+
+    /// Groups for the `tiles` of a triangle that one tile of `sides` columns of right-hand sides
+    /// meets. They lie down a column of it, or else across a row.
+    pub fn couplings(&self, tiles: usize, sides: usize, lie_across: bool) -> Groups {
+        let (down, across) = self.groups(tiles, sides);
+        if self.is_for_ranks && lie_across { across } else { down }
     }
 
     /// Groups for the columns of right-hand sides with this many columns of tiles.
@@ -238,6 +270,20 @@ impl ProductCut {
                 let inner = Groups(cut.rows);
                 ProductCut { tile, rows, cols, inner, panel: (2, 1), is_streamed: false }
             }
+        }
+    }
+
+    /// From the owners' edges along C's rows and columns and the inner side. All of C is one panel, so
+    /// each slice of A and of B goes to a rank once.
+    pub(super) fn for_ranks([rows, cols, inner]: [Spacing; 3]) -> Self {
+        let tile = rows.and(cols).and(inner).tile();
+        ProductCut {
+            tile,
+            rows: rows.groups(tile, TALLEST_BLOCK),
+            cols: cols.groups(tile, WIDEST_BLOCK),
+            inner: inner.groups(tile, WIDEST_BLOCK),
+            panel: (usize::MAX, usize::MAX),
+            is_streamed: false,
         }
     }
 

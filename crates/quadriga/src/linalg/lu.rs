@@ -5,6 +5,7 @@ use quadriga_kernels::{Diagonal, Op, Order, Product, Triangle, Triangular as For
 use super::condition;
 use super::cut::{Cut, Method};
 use super::factored::Factored;
+use super::owners::{copy_tiles, with_whole_columns};
 use super::schedule::{self, Elimination};
 use super::status::Status;
 use super::steps::{Action, Exchanges, Steps, Urgency};
@@ -39,7 +40,16 @@ impl<T: Dense> Lu<T> {
     }
 
     fn submit(runtime: &Runtime, a: Matrix<T>, may_give_up: bool) -> Result<(Self, Status)> {
-        let cut = Cut::for_factoring::<T>(runtime, square(&a)?, Method::Lu);
+        let cut = Cut::for_factoring::<T>(runtime, square(&a)?, Method::Lu).unless_distributed(&a);
+        // Row exchanges take whole columns, which would otherwise be gathered anew for each panel.
+        if let Some(columns) = with_whole_columns(runtime, &a, cut.tile)? {
+            let (Lu { pivots, .. }, status) = Lu::submit(runtime, columns.clone(), may_give_up)?;
+            copy_tiles(runtime, (&columns, &a), cut.tile)?;
+            return Ok((
+                Lu { pivots, factors: Triangles::new(runtime, cut, &a)?, matrix: a },
+                status,
+            ));
+        }
         let status = Status::new(runtime, may_give_up && cut.is_for_cores);
         let factors = Triangles::new(runtime, cut, &a)?;
         let lu = Lu { pivots: runtime.zeros(a.rows()), factors, matrix: a };

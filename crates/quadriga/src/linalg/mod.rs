@@ -35,6 +35,7 @@ mod functions;
 mod lu;
 pub(crate) mod magnitude;
 mod operations;
+pub(crate) mod owners;
 pub(crate) mod product;
 mod qr;
 mod schedule;

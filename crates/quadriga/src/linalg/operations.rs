@@ -128,6 +128,7 @@ impl<'a, T: Dense> RankUpdate<'a, T> {
         apart("a rank update", c, &[a])?;
         let elements = order.saturating_mul(order.saturating_add(depth));
         let cut = Cut::new::<T>(runtime, elements.isqrt(), Operands::Blocks);
+        let cut = cut.unless_distributed(a).unless_distributed(c);
         let (tiles, steps) = (order.div_ceil(cut.tile), Steps::new(runtime, Urgency::Bulk));
         let of_a = |lines: Range<usize>, inner: Range<usize>| {
             let (rows, cols) = form.op.stored(lines, inner);
@@ -163,7 +164,7 @@ pub struct Triangular<T> {
 impl<T: Dense> Triangular<T> {
     /// A triangle of `a`, which is not copied.
     pub fn over(runtime: &Runtime, a: Matrix<T>, triangle: Triangle) -> Result<Self> {
-        let cut = Cut::new::<T>(runtime, square(&a)?.0, Operands::Blocks);
+        let cut = Cut::new::<T>(runtime, square(&a)?.0, Operands::Blocks).unless_distributed(&a);
         let form = kernels::Triangular::left(triangle, Op::None, Diagonal::Stored);
         Ok(Triangular { tiles: Triangles::new(runtime, cut, &a)?, form, matrix: a })
     }

@@ -6,6 +6,7 @@ use quadriga_kernels::{Op, Product};
 
 use super::Dense;
 use super::cut::ProductCut;
+use super::owners::Spacing;
 use super::steps::{Steps, Urgency};
 use crate::{Matrix, Result, Runtime, Tiles, WorkerClass};
 
@@ -28,7 +29,10 @@ pub(super) fn multiply_by<T: Dense>(
     c: &Matrix<T>,
 ) -> Result<()> {
     let elements = [a, b, c].map(|matrix| matrix.rows() * matrix.cols()).iter().sum();
-    let cut = ProductCut::new::<T>(steps.runtime, elements, (c.rows(), c.cols()));
+    let cut = match spacings(product, [a, b, c]) {
+        Some(spacings) => ProductCut::for_ranks(spacings),
+        None => ProductCut::new::<T>(steps.runtime, elements, (c.rows(), c.cols())),
+    };
     let tiled = |matrix: &Matrix<T>| matrix.tiles(cut.tile, cut.tile);
     let (a, b, c) = (tiled(a)?, tiled(b)?, tiled(c)?);
     let (rows, cols): (Vec<_>, Vec<_>) =
@@ -55,6 +59,8 @@ pub(super) fn multiply_by<T: Dense>(
                         _ => steps.product(adding, &left, &right, &target)?,
                     }
                 }
+                block_of(&a, op_a, 0..c.rows(), inner.clone())?.drop_copies()?;
+                block_of(&b, op_b, inner, 0..c.cols())?.drop_copies()?;
             }
         }
     }
@@ -65,6 +71,15 @@ pub(super) fn multiply_by<T: Dense>(
         }
     }
     Ok(())
+}
+
+/// The owners' edges along C's rows and columns and the inner side, if any of the three is distributed.
+fn spacings<T: Dense>(product: Product<T>, matrices: [&Matrix<T>; 3]) -> Option<[Spacing; 3]> {
+    let edges = matrices.map(Spacing::of);
+    let [a, b, c] =
+        edges.iter().any(Option::is_some).then(|| edges.map(Option::unwrap_or_default))?;
+    let (a, b) = (product.op_a.stored(a.0, a.1), product.op_b.stored(b.0, b.1));
+    Some([c.0.and(a.0), c.1.and(b.1), a.1.and(b.0)])
 }
 
 /// What is stored of a block of op(`tiles`).

@@ -34,7 +34,7 @@ impl<T: Dense> Qr<T> {
                 "QR needs at least as many rows as columns, not {rows} x {cols}; factor the adjoint"
             )));
         }
-        let cut = Cut::for_factoring::<T>(runtime, (rows, cols), Method::Qr);
+        let cut = Cut::for_factoring::<T>(runtime, (rows, cols), Method::Qr).unless_distributed(&a);
         let mut r = Triangles::new(runtime, cut, &a.block(..cols, ..)?)?;
         let apart = |tile: &Matrix<T>| runtime.zeros_matrix(tile.rows(), tile.cols());
         r.diagonal = r.diagonal.iter().map(apart).collect();

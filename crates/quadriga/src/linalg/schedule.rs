@@ -55,7 +55,13 @@ pub(super) fn submit<T: super::Dense>(
         Steps::new(runtime, urgency).part_of(status)
     };
     order(tiles, cut.slabs, cut.is_paced).into_iter().try_for_each(|step| match step {
-        Step::Factor(k) => elimination.factor(steps(Urgency::Panel), k),
+        Step::Factor(k) => {
+            // On ranks there is one slab, so the panel before has been applied to every column.
+            if let Some(spent) = k.checked_sub(1).filter(|_| cut.is_for_ranks) {
+                elimination.column(spent)?.drop_copies()?;
+            }
+            elimination.factor(steps(Urgency::Panel), k)
+        }
         Step::Update { urgency, panels, cols } => {
             let spare = if urgency == Urgency::Bulk { cut.spare } else { Share::default() };
             elimination.update(steps(urgency).chained(baton.as_ref(), spare), panels, cols)

@@ -55,19 +55,20 @@ impl<T: Dense> Triangles<T> {
         let alpha = if action == Action::Solve { -T::one() } else { T::one() };
         let product = Product { alpha, op_a, op_b, beta: T::one(), part: Part::Full };
         let is_forward = form.order() == Order::Forward;
+        let lie_across = form.op.transposes() == (form.side == Side::Left);
 
         // A product retraces a solve's steps, so that each tile is used before it is overwritten.
         for step in 0..tiles {
             let k = if is_forward == (action == Action::Solve) { step } else { tiles - 1 - step };
             let rest = if is_forward { k + 1..tiles } else { 0..k };
-            let (groups, _) = cut.groups(rest.len(), sides);
+            let groups = cut.couplings(rest.len(), sides, lie_across);
             for across in cut.sides(sides).of(0..sides) {
                 let own = of_b(k..k + 1, across.clone())?;
                 if action == Action::Solve {
                     panel.triangular(action, form, &self.diagonal[k], &own)?;
                 }
                 for along in groups.of(rest.clone()) {
-                    let coupling = match form.op.transposes() == (form.side == Side::Left) {
+                    let coupling = match lie_across {
                         true => a.block(k..=k, along.clone())?,
                         false => a.block(along.clone(), k..=k)?,
                     };
