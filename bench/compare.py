@@ -6,6 +6,7 @@
 `dense` needs an NVIDIA GPU, SciPy and threadpoolctl. `tasks` needs an NVIDIA GPU and the
 programs that `make -C bench/peers` builds. `arrays` needs an NVIDIA GPU, CuPy and numexpr.
 `sparse` needs an NVIDIA GPU, CuPy and the programs that `make -C bench/peers` builds.
+`ranks` needs 16 cores, Open MPI, a build with the feature `mpi`, and those programs.
 `fft` needs an NVIDIA GPU, CuPy, PyTorch, SciPy and FFTW's shared libraries.
 `reading` needs SciPy, and 1 GB in the temporary folder.
 """
@@ -69,13 +70,20 @@ class Programs:
         return [Timing(result["peer"], result["seconds"]) for result in map(json.loads, lines)]
 
     def peak_bytes(self, *arguments: str) -> int:
-        command = [str(self.quadriga), *arguments, "--json"]
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode != 0:
-            raise subprocess.CalledProcessError(child.returncode, command)
-        return usage.ru_maxrss * 1024
+        return output_and_peak([str(self.quadriga), *arguments, "--json"])[1]
+
+
+def output_and_peak(command: list[str]) -> tuple[bytes, int]:
+    """The peak is in bytes, and is that of the largest process that the command waited for."""
+    child = subprocess.Popen(command, stdout=subprocess.PIPE)
+    assert child.stdout is not None
+    with child.stdout:
+        output = child.stdout.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode != 0:
+        raise subprocess.CalledProcessError(child.returncode, command)
+    return output, usage.ru_maxrss * 1024
 
 
 def row(work: str, mine: Timing, other: Timing, flops: float = 0) -> str:
@@ -327,6 +335,37 @@ def tasks(programs: Programs) -> Iterator[str]:
     yield f"| Peak memory, ten million tasks at a time | {peak / 2**20:.0f} MiB | | |"
 
 
+def ranks(programs: Programs) -> Iterator[str]:
+    def launched(count: int) -> list[str]:
+        return ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(count)]
+
+    def ours(count: int, benchmark: str, size: int) -> tuple[Timing, int]:
+        """The timing on so many ranks that share 16 cores, and the greatest peak of memory."""
+        command = [*(launched(count) if count > 1 else []), str(programs.quadriga), "bench"]
+        command += [benchmark, f"--size={size}", f"--devices=cpu:{16 // count}", "--json"]
+        output, peak = output_and_peak(command)
+        seconds = json.loads(output)["benchmarks"][0]["seconds"]
+        return Timing("one rank of 16 cores", seconds), peak
+
+    order = 16384
+    work, flops = f"f64 Cholesky, n = {order}, 4 ranks of 4 cores", order**3 / 3
+    (four, four_peak), (one, one_peak) = (ours(count, "cholesky", order) for count in (4, 1))
+    yield row(work, four, one, flops)
+    peak = f"{four_peak / 2**30:.2f} GiB | one rank: {one_peak / 2**30:.2f} GiB"
+    yield f"| Peak memory of a rank in that run | {peak} | {four_peak / one_peak:.2f}x |"
+    skipped, _ = ours(4, "skipped-task", 64)
+    yield f"| A task with three operands that a rank skips | {skipped.shown(0)} | | |"
+    (four_cg, _), (one_cg, _) = (ours(count, "distributed-cg", 256) for count in (4, 1))
+    times = f"{four_cg.seconds * 1e3:.1f} ms | {one_cg.name}: {one_cg.seconds * 1e3:.1f} ms"
+    ratio = one_cg.seconds / four_cg.seconds
+    yield f"| An iteration of CG, Poisson 256³, 4 ranks of 4 cores | {times} | {ratio:.2f}x |"
+
+    blocks = os.environ.get("SCALAPACK_BLOCKS", "128,256,384")
+    command = [*launched(16), str(programs.peers / "scalapack_cholesky"), str(order), blocks]
+    result = json.loads(subprocess.check_output(command))
+    yield row(work, four, Timing(result["peer"], result["seconds"]), flops)
+
+
 def main() -> None:
     tables = {
         "products": products,
@@ -339,6 +378,7 @@ def main() -> None:
         "reading": reading,
         "sparse": sparse,
         "tasks": tasks,
+        "ranks": ranks,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("quadriga", type=Path, help="a release build of quadriga")

@@ -1,10 +1,12 @@
 # The peers written in C and C++. On Debian they need:
 # libstarpu-dev libopenblas-dev ocl-icd-opencl-dev libviennacl-dev
+# libscalapack-openmpi-dev
 #
 # To run them on another machine, put them in bin/ and their shared libraries in lib/ beside it.
 
 BUILD := ../../target/peers
-PROGRAMS := $(addprefix $(BUILD)/,bare_chain gomp_stencil starpu_chain starpu_cholesky starpu_stencil)
+PROGRAMS := $(addprefix $(BUILD)/,bare_chain gomp_stencil scalapack_cholesky \
+	starpu_chain starpu_cholesky starpu_stencil)
 
 CFLAGS := -std=c11 -O2 -Wall -Wextra -Werror
 CPPFLAGS := -D_POSIX_C_SOURCE=200809L -DCL_TARGET_OPENCL_VERSION=120
@@ -18,6 +20,7 @@ $(BUILD)/bare_chain: chain.c
 $(BUILD)/bare_chain: PACKAGES := OpenCL
 $(BUILD)/gomp_stencil: stencil.c
 $(BUILD)/gomp_stencil: CFLAGS += -fopenmp
+$(BUILD)/scalapack_cholesky: PACKAGES := scalapack-openmpi openblas ompi-c
 $(BUILD)/starpu_chain: chain.c starpu_setup.c
 $(BUILD)/starpu_chain: PACKAGES := starpu-1.3 OpenCL
 $(BUILD)/starpu_cholesky: starpu_setup.c

@@ -6,13 +6,12 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
+#include "cholesky.h"
 #include "peer.h"
 #include "starpu_setup.h"
 
-enum { MOST_TILES_ACROSS = 256, RIGHT_SIDE_SEED = 3 };
-static const double LARGEST_ERROR = 1e-11;
+enum { MOST_TILES_ACROSS = 256 };
 
 struct tile {
     double *entries;
@@ -24,17 +23,6 @@ struct matrix {
     int order, tile, tiles;
     starpu_data_handle_t *handles;
 };
-
-static double uniform(uint64_t row, uint64_t col, uint64_t seed) {
-    uint64_t z = ((col << 32 | row) + (seed << 60) + 1) * 0x9E3779B97F4A7C15;
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
-    z = (z ^ z >> 27) * 0x94D049BB133111EB;
-    return ((z ^ z >> 31) >> 11) * 0x1p-53 - 0.5;
-}
-
-static double entry(int order, int row, int col) {
-    return (row < col ? uniform(col, row, 0) : uniform(row, col, 0)) + (row == col ? order : 0);
-}
 
 static struct tile view(void *buffer) {
     return (struct tile){(double *)STARPU_MATRIX_GET_PTR(buffer), STARPU_MATRIX_GET_NX(buffer),
@@ -212,15 +200,6 @@ static double measure_with_tile(int order, int tile) {
         }
     free(a.handles);
     return seconds;
-}
-
-// On a processor newer than itself, OpenBLAS may choose kernels that are several times slower.
-static void require_widest_kernels(const char *core) {
-    if (__builtin_cpu_supports("avx512vl") && strcasecmp(core, "SkylakeX") != 0 &&
-        strcasecmp(core, "Cooperlake") != 0 && strcasecmp(core, "SapphireRapids") != 0)
-        fail("OpenBLAS chose its %s kernels on a processor with AVX-512; set "
-             "OPENBLAS_CORETYPE=SkylakeX",
-             core);
 }
 
 int main(int argc, char **argv) {

@@ -72,12 +72,15 @@ fn parse<T: Scalar>(header: &Header, text: &[u8]) -> Result<(usize, usize, T), E
     Ok((row, col, fields.value(Position(row, col))?))
 }
 
-/// The entries in the rows or the columns of `band` or on the diagonal, with their numbers in the file.
+/// Entries, the lines of all the file's, and the number of each among those.
+type Kept<I, T> = (Triplets<I, T>, Numbering, Vec<usize>);
+
+/// Keeps the entries in the rows or the columns of `band`, and on the diagonal.
 fn read_cross<I: Index, T: Scalar>(
     header: &Header,
     lines: Lines,
     band: Range<usize>,
-) -> Result<(Triplets<I, T>, Numbering, Vec<usize>), Error> {
+) -> Result<Kept<I, T>, Error> {
     let sift = |entry: usize, text: &[u8]| {
         let (row, col, value) = parse::<T>(header, text)?;
         let is_kept = band.contains(&row) || band.contains(&col) || row == col;

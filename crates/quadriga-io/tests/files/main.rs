@@ -1,5 +1,6 @@
 //! Reading and writing files, through the public interface.
 
+mod bands;
 mod collections;
 mod market;
 mod matrix;

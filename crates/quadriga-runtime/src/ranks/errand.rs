@@ -94,11 +94,10 @@ fn submit(
 #[cold]
 pub(crate) fn start(engine: &Engine, task: TaskRef, errand: Errand) -> Option<TaskRef> {
     let (Errand::Send(address) | Errand::Receive(address)) = errand else {
-        // SAFETY: a task that is not poisoned has its turn.
-        if let Some(Err(error)) =
-            (!task.links.is_poisoned()).then(|| unsafe { copy(&task.work.lock().operands.0) })
-        {
-            engine.fail(&task, &Poison::new(task.sequence, error));
+        if !task.links.is_poisoned() {
+            // SAFETY: the task has its turn, and `Origin::copy` made its operands.
+            let outcome = unsafe { copy(&task.work.lock().operands.0) };
+            outcome.unwrap_or_else(|error| engine.fail(&task, &Poison::new(task.sequence, error)));
         }
         return Some(task);
     };

@@ -8,7 +8,7 @@ mod multigrid;
 pub(crate) mod random;
 mod reading;
 mod sparse;
-mod skipping;
+mod ranks;
 mod tasks;
 
 use std::time::{Duration, Instant};
@@ -474,7 +474,14 @@ pub fn all() -> &'static [Benchmark] {
             summary: "time per tile update that a rank only skips; the size is the tiles on a side",
             default_size: 64,
             needs: Some(Workers::Ranks),
-            prepare: skipping::updates,
+            prepare: ranks::updates,
+        },
+        Benchmark {
+            name: "distributed-cg",
+            summary: "time per iteration of 50 of plain f64 CG on poisson3d, on any number of ranks",
+            default_size: 256,
+            needs: None,
+            prepare: ranks::iterations,
         },
         Benchmark {
             name: "idle",

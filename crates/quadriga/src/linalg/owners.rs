@@ -80,8 +80,6 @@ pub(crate) fn zeros_for<T: Element>(
             (if rows >= 8 * down * tile { 2 * tile } else { tile }, down)
         }
     };
-    let knob = |name: &str, d: usize| std::env::var(name).map_or(d, |v| v.parse().unwrap()); // KNOB
-    let (height, tile, down) = (knob("K_H", height), knob("K_W", tile), knob("K_P", down)); // KNOB
     let across = ranks / down;
     let owner = move |i, j| to_and_fro(i, down) * across + to_and_fro(j, across);
     runtime.distributed_matrix(rows, cols, &Distribution::custom(height, tile, owner))

@@ -121,6 +121,9 @@ impl Batch {
 
     /// Room for `width` sums over `len` rows.
     pub(crate) fn sums(&mut self, len: usize, width: usize) -> Sums {
+        if let Some(values) = self.site.distributed_sums(self.kind, len, width) {
+            return Sums { values, width };
+        }
         // Rounding lets the widths of GMRES share a few temporaries.
         let (blocks, room) =
             (len.div_ceil(BLOCK), if width > 3 { width.next_power_of_two() } else { width });

@@ -42,8 +42,13 @@ impl Columns {
     }
 
     pub(crate) fn of_indices(runtime: &Runtime, indices: Vec<u32>) -> Columns {
-        let (handle, _) = Handle::behind_vector(&runtime.register(indices));
-        // SAFETY: it was just made of `u32`.
+        Columns::of_index_vector(&runtime.register(indices))
+    }
+
+    /// All of the handle that `indices` is a part of.
+    pub(super) fn of_index_vector(indices: &Vector<u32>) -> Columns {
+        let (handle, _) = Handle::behind_vector(indices);
+        // SAFETY: it holds `u32`.
         unsafe { Columns::whole(handle, None) }
     }
 

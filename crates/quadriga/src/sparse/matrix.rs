@@ -93,6 +93,11 @@ impl<T: Field> SparseMatrix<T> {
     }
 }
 
+pub(super) fn row_weight<T: Field>(row: &[T]) -> T {
+    let inverse = T::from_f64(1.0 / row.iter().map(|value| value.modulus()).fold(0.0, f64::max));
+    if inverse.modulus().is_finite() && !inverse.is_zero() { inverse } else { T::one() }
+}
+
 fn beyond_limit(entry: usize, row: usize, col: usize) -> crate::Error {
     crate::Error::Invalid(format!(
         "entry {entry} is at ({row}, {col}), but a sparse matrix has at most {MAX_DIMENSION} rows \
@@ -140,12 +145,7 @@ impl<T: Field> SparseMatrix<T> {
         let stretches = (0..).step_by(STRETCH).zip(weights.chunks_mut(STRETCH)).collect();
         self.threads().for_each_item(stretches, |(first, weights): (usize, &mut [T])| {
             for (row, weight) in (first..).zip(weights) {
-                let largest =
-                    host.row(row).1.iter().map(|value| value.modulus()).fold(0.0, f64::max);
-                let inverse = T::from_f64(1.0 / largest);
-                if inverse.modulus().is_finite() && !inverse.is_zero() {
-                    *weight = inverse;
-                }
+                *weight = row_weight(host.row(row).1);
             }
         });
         Array::from_vec(self.runtime(), weights)

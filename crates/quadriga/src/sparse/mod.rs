@@ -21,6 +21,7 @@ mod batch;
 mod columns;
 mod direct;
 pub mod eigen;
+mod distributed;
 mod error;
 mod krylov;
 mod matrix;
@@ -37,6 +38,7 @@ mod task;
 mod triangular;
 
 pub use direct::{Analysis, Factors};
+pub use distributed::DistributedMatrix;
 pub use error::Error;
 pub use krylov::{Krylov, Outcome, Solution};
 pub use matrix::SparseMatrix;

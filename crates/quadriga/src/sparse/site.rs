@@ -14,7 +14,7 @@ use quadriga_sparse::{Threads, with_kind};
 
 use super::columns::Columns;
 use crate::linalg::cut::DOMINANCE;
-use crate::{Runtime, WorkerClass};
+use crate::{Distribution, Runtime, WorkerClass};
 
 /// An iteration over fewer bytes is over on the cores before a device has launched it.
 const WORTH_A_DEVICE: u64 = 2 << 20;
@@ -45,6 +45,8 @@ pub struct Site {
     memory: u64,
     room: u64,
     spares: Arc<Spares>,
+    /// For a matrix on several ranks: the cut of all its rows, and how many each rank owns.
+    bands: Option<(Cut, usize)>,
 }
 
 /// Consecutive parts of some rows, and the workers of each.
@@ -98,7 +100,48 @@ impl Site {
                 .min()
                 .unwrap_or(u64::MAX),
             spares: Arc::default(),
+            bands: None,
         }
+    }
+
+    /// Makes it the site of these parts, of which each rank owns `height` rows and all have `room`.
+    /// A rank's parts are dealt out to its devices in order.
+    pub(super) fn among_ranks(
+        self,
+        parts: Vec<Range<usize>>,
+        height: usize,
+        room: u64,
+    ) -> (Site, Cut) {
+        let class = |rows: &Range<usize>| {
+            self.devices.get(rows.start % height * self.devices.len() / height)
+        };
+        let placed = parts.into_iter().map(|rows| (class(&rows).copied(), rows));
+        let cut = Cut(placed.map(|(class, rows)| (rows, class.unwrap_or(self.class()))).collect());
+        (Site { room, bands: Some((cut.clone(), height)), ..self }, cut)
+    }
+
+    /// The cut and the height of the ranks' bands, if vectors of `len` rows are split among them.
+    fn bands_of(&self, len: usize) -> Option<&(Cut, usize)> {
+        self.bands.as_ref().filter(|(cut, _)| cut.len() == len)
+    }
+
+    /// Room for `width` sums from each block of `len` rows, on that block's rank, if there are ranks.
+    pub(super) fn distributed_sums(&self, kind: Kind, len: usize, width: usize) -> Option<Columns> {
+        let (_, height) = self.bands_of(len).filter(|_| self.runtime.ranks() > 1)?;
+        self.distributed(kind, (len.div_ceil(BLOCK) * width, 1), height / BLOCK * width)
+    }
+
+    /// It fails only once the ranks can take no more steps, which the next task then reports.
+    fn distributed(
+        &self,
+        kind: Kind,
+        (rows, cols): (usize, usize),
+        height: usize,
+    ) -> Option<Columns> {
+        let bands = &Distribution::block_cyclic(height, usize::MAX);
+        with_kind!(kind, T => {
+            self.runtime.distributed_matrix::<T>(rows, cols, bands).ok().as_ref().map(Columns::of_matrix)
+        })
     }
 
     pub(crate) fn runtime(&self) -> &Runtime {
@@ -133,6 +176,12 @@ impl Site {
 
     /// Room for unspecified values.
     pub(super) fn fresh(&self, kind: Kind, rows: usize, cols: usize) -> Columns {
+        let bands = self.bands_of(rows).filter(|_| self.runtime.ranks() > 1);
+        if let Some(vectors) =
+            bands.and_then(|&(_, height)| self.distributed(kind, (rows, cols), height))
+        {
+            return vectors;
+        }
         let spares = Some(&self.spares);
         let handle = with_kind!(kind, T => Handle::fresh::<T>(&self.runtime, (rows, cols), spares));
         // SAFETY: it was just made with that type.
@@ -141,6 +190,9 @@ impl Site {
 
     /// Cuts `rows` into parts of about equal [`footprint`], from that of the rows before each.
     pub(super) fn cut(&self, rows: usize, before: &dyn Fn(usize) -> u64) -> Cut {
+        if let Some((cut, _)) = self.bands_of(rows) {
+            return cut.clone();
+        }
         let total = before(rows);
         let (parts, devices) = self.shares(total);
         let blocks = rows.div_ceil(BLOCK);

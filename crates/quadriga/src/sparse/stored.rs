@@ -145,7 +145,7 @@ impl Part {
 }
 
 /// From the lowest column to the highest.
-fn hull(pattern: Pattern<'_>) -> Range<usize> {
+pub(super) fn hull(pattern: Pattern<'_>) -> Range<usize> {
     let column = |entry: usize| pattern.columns[entry - pattern.offsets[0]] as usize;
     let rows = pattern.offsets.windows(2).filter(|ends| ends[0] < ends[1]);
     let spans = rows.map(|ends| column(ends[0])..column(ends[1] - 1) + 1);

@@ -1,0 +1,78 @@
+//! Iterative solvers on a distributed matrix.
+
+use quadriga::sparse::{DistributedMatrix, Krylov, Operator, Outcome};
+use quadriga::{Array, Runtime};
+
+use crate::launcher::on_ranks;
+use crate::workers::cores;
+
+/// With this many rows the last of four ranks has fewer than the others.
+const ORDER: usize = 3700;
+
+/// A grid 50 wide. One row is long, so that its rank lays out its rows in another way.
+fn row(skew: f64) -> impl Fn(usize, &mut Vec<(usize, f64)>) + Sync {
+    move |row, entries| {
+        entries.push((row, 4.5 + (row % 7) as f64));
+        for (step, value) in [(-50, -1.0), (-1, -1.0 - skew), (1, -1.0 + skew), (50, -1.0)] {
+            entries.extend(
+                row.checked_add_signed(step).filter(|&col| col < ORDER).map(|col| (col, value)),
+            );
+        }
+        match row {
+            1500 => entries.extend((0..ORDER).step_by(3).map(|col| (col, 1e-3))),
+            _ if row % 3 == 0 => entries.push((1500, 1e-3)),
+            _ => {}
+        }
+    }
+}
+
+/// The bits of every residual and of the answer, by each method with and without Jacobi.
+fn solve_all(runtime: &Runtime) -> Vec<Vec<u64>> {
+    let b = Array::from_vec(runtime, (0..ORDER).map(|row| (row as f64).sin()).collect());
+    let mut results = Vec::new();
+    for (method, skew) in [(0, 0.0), (1, 0.3), (2, 0.3)] {
+        let a = DistributedMatrix::from_rows(runtime, ORDER, row(skew)).unwrap();
+        let (jacobi, weights) = (a.jacobi().unwrap(), a.row_weights().unwrap());
+        let krylov = || {
+            [Krylov::cg(), Krylov::bicgstab(), Krylov::gmres(8)].into_iter().nth(method).unwrap()
+        };
+        for mut krylov in [krylov(), krylov().preconditioner(&jacobi).row_weights(&weights)] {
+            let solution = krylov.solve(&a, &b).unwrap();
+            assert_eq!(solution.outcome, Outcome::Converged);
+            let (x, image) = (solution.best().to_vec().unwrap(), Array::zeros(runtime, ORDER));
+            a.apply(solution.best(), &image).unwrap();
+            for (index, found) in image.to_vec().unwrap().into_iter().enumerate() {
+                let mut entries = Vec::new();
+                row(skew)(index, &mut entries);
+                let product: f64 = entries.iter().map(|&(col, value)| value * x[col]).sum();
+                assert!(
+                    [product, found]
+                        .iter()
+                        .all(|value| (value - (index as f64).sin()).abs() < 1e-6)
+                );
+            }
+            results.push(solution.history.iter().chain(&x).map(|value| value.to_bits()).collect());
+        }
+    }
+    results
+}
+
+#[test]
+fn solvers_give_the_same_bits_on_any_number_of_ranks() {
+    on_ranks(&[2, 3, 4], || {
+        let rank: usize = std::env::var("OMPI_COMM_WORLD_RANK").unwrap().parse().unwrap();
+        let (runtime, alone) =
+            (cores(1 + rank % 2), Runtime::builder().devices("cpu:1").mpi(false));
+        assert!(solve_all(&runtime) == solve_all(&alone.build().unwrap()));
+
+        let shifted = |by: usize| {
+            DistributedMatrix::from_rows(&runtime, 600, move |row, entries| {
+                entries.push((if row == 599 { row - 1 + by } else { row }, 1.0f32));
+            })
+        };
+        assert!(shifted(2).unwrap_err().to_string().contains("600"));
+        assert!(
+            shifted(0).unwrap().jacobi().err().unwrap().to_string().contains("zero in row 600")
+        );
+    });
+}
