@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use crate::{interrupt, messages};
+use crate::{interrupt, messages, ranks};
 
 /// A command's result, for people and for programs.
 pub struct Answer {
@@ -23,6 +23,10 @@ pub struct Complaint {
 }
 
 impl Complaint {
+    pub fn new(message: String, status: u8) -> Complaint {
+        Complaint { message, status }
+    }
+
     /// The job ran, and the answer is no.
     pub fn verdict(message: impl Display) -> Complaint {
         Complaint { message: message.to_string(), status: 1 }
@@ -35,6 +39,10 @@ impl Complaint {
 
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    pub fn status(&self) -> u8 {
+        self.status
     }
 }
 
@@ -53,6 +61,9 @@ impl From<Complaint> for Answer {
 impl Answer {
     pub fn deliver(mut self, as_json: bool) -> ExitCode {
         interrupt::give_way();
+        if ranks::follower().is_some() {
+            return self.complaint.map_or(0, |complaint| complaint.status).into();
+        }
         self.json["warnings"] = messages::warnings().into();
         if let Some(complaint) = &self.complaint {
             self.json["error_message"] = complaint.message.as_str().into();

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::answer::{Answer, Complaint};
 use crate::figures::{count, headings, rough, speed, table, time};
 use crate::progress::Progress;
+use crate::ranks::together;
 use crate::settings::Settings;
 use crate::workers;
 
@@ -76,7 +77,8 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complai
         Ok(())
     });
 
-    let statistics = runtime.statistics();
+    let outcome = together(&runtime, outcome);
+    let statistics = quadriga::collective::statistics(&runtime)?;
     let text = match results.is_empty() {
         true => String::new(),
         false => format!("{}\n{}", table("<>>>>>", &rows), workers::shares(&statistics)),

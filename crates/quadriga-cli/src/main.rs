@@ -11,6 +11,7 @@ mod lab;
 mod messages;
 mod operand;
 mod progress;
+mod ranks;
 mod reduce;
 mod report;
 mod selftest;

@@ -10,7 +10,7 @@ use tracing::{Event, Subscriber};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::progress;
+use crate::{progress, ranks};
 
 static WARNINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
@@ -31,12 +31,15 @@ impl<S: Subscriber> Layer<S> for LibraryWarnings {
                 name => write!(text, " ({name}: {value:?})"),
             };
         });
-        warning(&text);
+        warning(&ranks::follower().map_or(text.clone(), |rank| format!("on rank {rank}: {text}")));
     }
 }
 
+/// Every rank comes to the same notes, so only one says them.
 pub fn note(text: &str) {
-    say(style("note").cyan(), text);
+    if ranks::follower().is_none() {
+        say(style("note").cyan(), text);
+    }
 }
 
 /// Says `text` once, and keeps it for [`warnings`].

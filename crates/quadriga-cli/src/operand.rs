@@ -5,6 +5,7 @@ use std::path::Path;
 
 use quadriga::io::{ErrorKind, HostMatrix};
 use quadriga::solve::{Generated, Source};
+use quadriga_io::Band;
 
 use crate::answer::Complaint;
 
@@ -19,11 +20,16 @@ pub enum Operand {
 impl Operand {
     /// A file called `spd:10` is reached as `./spd:10`.
     pub fn load(argument: &Path) -> Result<Operand, Complaint> {
+        Operand::load_band(argument, Band { rank: 0, ranks: 1 })
+    }
+
+    /// Keeps what one rank needs of a file.
+    pub fn load_band(argument: &Path, band: Band) -> Result<Operand, Complaint> {
         let text = argument.to_string_lossy();
         if Generated::is_named_by(&text) {
             return Ok(Operand::Generated(text.parse()?));
         }
-        quadriga::io::read(argument).map(Operand::File).map_err(|error| {
+        quadriga_io::read_band(argument, band).map(Operand::File).map_err(|error| {
             let is_missing = error.kind() == ErrorKind::Io(io::ErrorKind::NotFound);
             match text.parse::<Generated>() {
                 Err(choices) if is_missing && !text.contains(['/', '.']) => {

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use clap::builder::{PathBufValueParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use quadriga::{Builder, Bytes, Error, Runtime};
 
 use crate::answer::Complaint;
@@ -43,11 +43,26 @@ pub struct Settings {
     /// in f64] [env: QUADRIGA_VERIFY_TOLERANCE]
     #[arg(long, global = true, value_name = "SHARE")]
     verify_tolerance: Option<f64>,
+
+    /// Whether processes that mpirun started work together as ranks [default: on] [env: QUADRIGA_MPI]
+    #[arg(
+        long,
+        global = true,
+        value_name = "on|off",
+        hide_possible_values = true,
+        ignore_case = true
+    )]
+    #[arg(value_parser = PossibleValuesParser::new(["on", "off"]).map(|text| text.eq_ignore_ascii_case("on")))]
+    mpi: Option<bool>,
+
+    /// The most of other ranks' values that a rank keeps, such as 1GiB [env: QUADRIGA_COPY_MEMORY]
+    #[arg(long, global = true, value_name = "SIZE")]
+    copy_memory: Option<Bytes>,
 }
 
 impl Settings {
     pub fn start_runtime(&self) -> Result<Runtime, Complaint> {
-        self.builder().build().map_err(|error| self.explain(error))
+        self.builder().build().inspect(crate::ranks::join).map_err(|error| self.explain(error))
     }
 
     pub fn builder(&self) -> Builder {
@@ -72,6 +87,12 @@ impl Settings {
         }
         if let Some(share) = self.verify_tolerance {
             builder = builder.verify_tolerance(share);
+        }
+        if let Some(is_on) = self.mpi {
+            builder = builder.mpi(is_on);
+        }
+        if let Some(Bytes(bytes)) = self.copy_memory {
+            builder = builder.copy_memory(bytes);
         }
         builder
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::figures::{counted, table, time};
 
-/// Adds `workers`, `bytes_moved` and `ranks` to a command's object.
+/// Adds `workers`, `bytes_moved`, `ranks` and what they sent to a command's object.
 pub fn add_to(object: &mut Value, statistics: &Statistics) {
     let describe = |worker: &WorkerStatistics| {
         json!({
@@ -19,7 +19,9 @@ pub fn add_to(object: &mut Value, statistics: &Statistics) {
     };
     object["workers"] = statistics.workers.iter().map(describe).collect();
     object["bytes_moved"] = statistics.bytes_moved.into();
-    object["ranks"] = 1.into();
+    object["ranks"] = crate::ranks::count().into();
+    object["messages"] = statistics.messages_received.into();
+    object["message_bytes"] = statistics.bytes_received.into();
 }
 
 /// A line for all the cores and one for each device, with its share of the arithmetic.

@@ -63,16 +63,16 @@ fn open_and_read(path: &Path, band: Option<Band>) -> Result<HostMatrix, Error> {
         return Err(Error::unsupported("this is a folder; name a matrix file inside it"));
     }
     let file = File::open(path).map_err(|error| Error::io("open the file", error))?;
-    read_file(path, file)
+    read_file(path, file, band)
 }
 
 /// Reads a regular file that may have no name, from its start.
 pub fn read_open(mut file: File) -> Result<HostMatrix, Error> {
     file.rewind().map_err(Error::reading)?;
-    read_file(Path::new(""), file)
+    read_file(Path::new(""), file, None)
 }
 
-fn read_file(path: &Path, file: File) -> Result<HostMatrix, Error> {
+fn read_file(path: &Path, file: File, band: Option<Band>) -> Result<HostMatrix, Error> {
     let metadata = file.metadata().map_err(Error::reading)?;
     let size = metadata.is_file().then_some(metadata.len());
 

@@ -36,9 +36,9 @@ mod values;
 pub use band::Band;
 pub use description::{Format, Precision, Symmetry};
 pub use error::{Error, ErrorKind};
-pub use input::{read, read_open};
 #[doc(hidden)]
 pub use input::read_band;
+pub use input::{read, read_open};
 pub use matrix::HostMatrix;
 pub use output::{Output, write};
 pub use quadriga_core::files::abandon_outputs;

@@ -8,14 +8,16 @@ use std::time::Instant;
 use std::{fs, io, mem};
 
 use clap::ValueEnum;
-use quadriga::Runtime;
 use quadriga::io::{ErrorKind, Output};
 use quadriga::solve::{self, Report, Solver, Stage};
+use quadriga::{Runtime, collective};
+use quadriga_io::Band;
 
 use crate::answer::{Answer, Complaint};
 use crate::messages;
 use crate::operand::{self, Operand};
 use crate::progress::Progress;
+use crate::ranks::together;
 use crate::settings::Settings;
 use plot::Plot;
 use summary::Run;
@@ -99,18 +101,28 @@ pub fn run(arguments: &Arguments, settings: &Settings, as_json: bool) -> Result<
         return Err(Complaint::trouble("--json and -o cannot share standard output; name a file"));
     }
     arguments.protect_inputs()?;
-    let output = arguments.output.as_ref().map(Output::create).transpose()?;
-    let plot = arguments.plot.as_deref().map(Plot::create).transpose()?;
     let runtime = settings.start_runtime()?;
+    let is_speaker = runtime.rank() == 0;
+    let create = || {
+        let output =
+            arguments.output.as_ref().filter(|_| is_speaker).map(Output::create).transpose()?;
+        Ok((
+            output,
+            arguments.plot.as_deref().filter(|_| is_speaker).map(Plot::create).transpose()?,
+        ))
+    };
+    let (output, plot) = together(&runtime, create())?;
 
     let run = Progress::during(Some(&runtime), |progress| {
-        read_solve_write(arguments, &runtime, output, progress)
-    })?;
-    if let Some(plot) = plot {
-        plot.draw(&arguments.a.display().to_string(), &run.report, arguments.tolerance())?;
-    }
-    let mut answer = run.into_answer(arguments, &runtime.statistics());
-    if x_is_printed {
+        let run = read_solve_write(arguments, &runtime, output, progress)?;
+        if let Some(plot) = plot {
+            plot.draw(&arguments.a.display().to_string(), &run.report, arguments.tolerance())?;
+        }
+        Ok(run)
+    });
+    let mut answer =
+        together(&runtime, run)?.into_answer(arguments, &collective::statistics(&runtime)?);
+    if x_is_printed && is_speaker {
         messages::write(&console::strip_ansi_codes(&mem::take(&mut answer.text)));
     }
     Ok(answer)
@@ -126,10 +138,17 @@ fn read_solve_write(
     let mut lap = || mem::replace(&mut clock, Instant::now()).elapsed().as_secs_f64();
     let announce = |verb: &str, path: &Path| progress.begin(format!("{verb} {}", path.display()));
 
-    announce("Reading", &arguments.a);
-    let a = Operand::load(&arguments.a)?;
-    let b = arguments.b.as_ref().inspect(|b| announce("Reading", b)).map(quadriga::io::read);
-    let (a, b, read) = (a.source(), b.transpose()?, lap());
+    let load = || {
+        announce("Reading", &arguments.a);
+        let a = Operand::load_band(
+            &arguments.a,
+            Band { rank: runtime.rank(), ranks: runtime.ranks() },
+        )?;
+        let b = arguments.b.as_ref().inspect(|b| announce("Reading", b)).map(quadriga::io::read);
+        Ok((a, b.transpose()?))
+    };
+    let (a, b) = together(runtime, load())?;
+    let (a, read) = (a.source(), lap());
 
     let solver = arguments.solver().on_stage(|stage| show(stage, progress));
     let (x, report, failure) = match solver.solve(runtime, a, b.as_ref()) {
@@ -138,8 +157,10 @@ fn read_solve_write(
         Err(error) => return Err(error.into()),
     };
     let solve = lap();
-    arguments.tell_of(&report);
-    report.warnings.iter().for_each(|warning| messages::warning(warning));
+    if runtime.rank() == 0 {
+        arguments.tell_of(&report);
+        report.warnings.iter().for_each(|warning| messages::warning(warning));
+    }
 
     let mut write = None;
     if let (Some(x), Some(output), Some(path)) = (x, output, &arguments.output) {

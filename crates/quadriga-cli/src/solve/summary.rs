@@ -104,6 +104,13 @@ impl Run {
         }));
         facts.push(("time", self.times()));
         facts.push(("workers", workers::shares(statistics)));
+        if let ranks @ 2.. = crate::ranks::count() {
+            let (bytes, messages) = (
+                Bytes(statistics.bytes_received),
+                counted(statistics.messages_received, "message"),
+            );
+            facts.push(("ranks", format!("{ranks}, which sent {bytes} in {messages}")));
+        }
         if statistics.bytes_moved > 0 {
             let evictions = statistics.workers.iter().map(|worker| worker.evictions).sum();
             let (bytes, evictions) =

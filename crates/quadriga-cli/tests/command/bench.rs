@@ -5,10 +5,11 @@ use crate::sandbox::{Sandbox, number};
 #[test]
 fn every_listed_benchmark_runs_and_checks_its_result() {
     let sandbox = Sandbox::new();
-    let listed = sandbox.run("bench --list --json").expect(0, &[]).json()["benchmarks"].take();
+    let mut listed = sandbox.run("bench --list --json").expect(0, &[]).json()["benchmarks"].take();
+    listed.as_array_mut().unwrap().retain(|benchmark| benchmark["name"] != "skipped-task");
     let device = std::env::var("QUADRIGA_TEST_DEVICE").unwrap_or("pocl".into());
     let everywhere = format!("bench --size 100 --json --devices cpu,opencl:{device}");
-    let object = sandbox.run(&everywhere).expect(0, &[]).json();
+    let object = sandbox.run(&everywhere).expect(0, &["it needs several ranks"]).json();
     let (listed, results) = (listed.as_array().unwrap(), object["benchmarks"].as_array().unwrap());
     assert!(!listed.is_empty() && listed.len() == results.len());
     for (benchmark, result) in listed.iter().zip(results) {

@@ -15,6 +15,8 @@ mod info;
 mod least_squares;
 mod matrices;
 mod process;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod reduce;
 mod refusals;
 mod report;

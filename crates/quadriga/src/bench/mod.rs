@@ -6,9 +6,9 @@ mod factor;
 mod fft;
 mod multigrid;
 pub(crate) mod random;
+mod ranks;
 mod reading;
 mod sparse;
-mod ranks;
 mod tasks;
 
 use std::time::{Duration, Instant};

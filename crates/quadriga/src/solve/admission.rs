@@ -1,10 +1,11 @@
 //! Refuses, before any work, a system that this runtime or this host cannot solve.
 
-use quadriga_core::{Scalar, host};
+use quadriga_core::Scalar;
 use quadriga_opencl::DeviceKind;
+use quadriga_runtime::collective::{exchange, free_memory};
 use quadriga_runtime::{Runtime, WorkerKind, capacity};
 
-use super::{Error, Method, Source};
+use super::{Error, Method, Preconditioner, Source};
 
 /// Checks a dense solve in `T` with an A of this shape and `sides` columns, which is judged in `W`.
 pub(super) fn admit<T: Scalar, W: Scalar>(
@@ -20,7 +21,14 @@ pub(super) fn admit<T: Scalar, W: Scalar>(
     let bytes = |lines: usize, each: usize| {
         (rows.max(cols) as u64).saturating_mul(lines as u64).saturating_mul(each as u64)
     };
-    let handles = bytes(rows.min(cols).saturating_add(sides), size_of::<T>());
+    // A rank has its share of the factors, and half as much again of copies of others'.
+    let ranks = runtime.ranks();
+    let own = if ranks == 1 {
+        rows.min(cols)
+    } else {
+        rows.min(cols).div_ceil(ranks).saturating_mul(3) / 2
+    };
+    let handles = bytes(own.saturating_add(sides), size_of::<T>());
     // B, then X as delivered, and X again as it is checked. The survey, the scales and the condition
     // estimate take a dozen more columns, which matter when A is thin.
     let vectors =
@@ -33,7 +41,7 @@ pub(super) fn admit<T: Scalar, W: Scalar>(
         .filter(|_| devices.next().map(|device| device.kind) == on_host)
         .map(|device| device.memory.min(handles));
     let needed = copies.chain([vectors, figures]).fold(handles, u64::saturating_add);
-    require_memory::<T>((rows, cols), false, needed)
+    require_memory::<T>(runtime, (rows, cols), false, needed)
 }
 
 /// Checks what every sparse way needs. Each checks for itself what it needs beyond that.
@@ -55,10 +63,29 @@ pub(super) fn admit_sparse<T: Scalar, W: Scalar>(
     }
     let [narrow, wide] = [size_of::<T>(), size_of::<W>()].map(|size| size as f64);
     // A as it is judged, and again as the workers multiply it.
-    let entries = a.nonzeros() as f64 * (8.0 + narrow + wide);
+    let sharers = if matches!(a, Source::Generated(_)) { runtime.ranks() } else { 1 };
+    let entries = a.nonzeros() as f64 / sharers as f64 * (8.0 + narrow + wide);
     let each_row = 16.0 + sides as f64 * (narrow + 2.0 * wide) + WORK_VECTORS * wide;
     let needed = entries + a.rows().max(a.cols()) as f64 * each_row;
-    require_memory::<T>((a.rows(), a.cols()), true, needed as u64)
+    require_memory::<T>(runtime, (a.rows(), a.cols()), true, needed as u64)
+}
+
+/// Refuses what needs all of A on one host, if there are several ranks.
+pub(super) fn require_distributable(
+    runtime: &Runtime,
+    method: Method,
+    preconditioner: Preconditioner,
+) -> Result<(), Error> {
+    let (name, instead) = match (method, preconditioner) {
+        _ if runtime.ranks() == 1 => return Ok(()),
+        (Method::SparseDirect, _) => (method.to_string(), "another method"),
+        (Method::Cholesky | Method::Lu | Method::Qr, _)
+        | (_, Preconditioner::Auto | Preconditioner::None | Preconditioner::Jacobi) => {
+            return Ok(());
+        }
+        _ => (preconditioner.to_string(), "the preconditioner jacobi or none"),
+    };
+    Err(Error::Invalid(format!("{name} does not work across ranks; use {instead}, or one process")))
 }
 
 fn require_precision<T: Scalar>(runtime: &Runtime) -> Result<(), Error> {
@@ -71,11 +98,13 @@ fn require_precision<T: Scalar>(runtime: &Runtime) -> Result<(), Error> {
 }
 
 fn require_memory<T: Scalar>(
+    runtime: &Runtime,
     (rows, cols): (usize, usize),
     is_sparse: bool,
     needed: u64,
 ) -> Result<(), Error> {
-    let available = host::available_memory();
+    let needed = exchange(runtime, "the memory it needs", needed)?.into_iter().fold(0, u64::max);
+    let available = free_memory(runtime)?;
     if needed > available {
         return Err(Error::TooLarge { rows, cols, is_sparse, scalar: T::NAME, needed, available });
     }

@@ -13,15 +13,18 @@ use quadriga_kernels::Op;
 use quadriga_runtime::Runtime;
 
 use super::admission::admit;
+use super::bands;
 use super::report::accuracy_limit;
 use super::residual::Scaled;
 use super::scaling::Scaling;
+use super::share::Share;
 use super::sides::{self, Sides};
 use super::survey::{self, Row};
 use super::{Error, Failure, Method, Report, Solution, Solver, Source, Stage, threads};
 use crate::linalg::condition::{Weakest, first_dependent, of_least_squares, random_start};
 use crate::linalg::factored::{Adjoint, Factored};
 use crate::linalg::magnitude::{is_finite, larger, largest};
+use crate::linalg::owners::zeros_for;
 use crate::linalg::steps::Action;
 use crate::linalg::{self, Cholesky, Dense, Lu, Qr};
 
@@ -40,8 +43,9 @@ pub(super) fn solve<T: Dense, W: Dense>(
     admit::<T, W>(runtime, (rows, cols), sides)?;
     (solver.on_stage)(Stage::Prepare);
     let threads = threads::count(runtime);
-    let survey = survey::rows::<W>(a, threads)?;
-    let (method, reason) = choose::<T, W>(wanted, a, &survey, threads)?;
+    let share = Share::new(runtime, rows);
+    let survey = survey::rows::<W>(a, share, threads)?;
+    let (method, reason) = choose::<T, W>(wanted, a, &survey, (share, threads))?;
     let mut report = Report::new(method, reason, sides);
     report.begin(method, None);
     let mut job = Job {
@@ -70,7 +74,7 @@ fn choose<T: Scalar, W: Scalar>(
     wanted: Method,
     a: Source<'_>,
     survey: &[Row<W>],
-    threads: usize,
+    (share, threads): (Share<'_>, usize),
 ) -> Result<(Method, String), Error> {
     let symmetric = if a.is_complex() { "Hermitian" } else { "symmetric" };
     let asked = || Ok((wanted, "it was asked for".to_owned()));
@@ -81,7 +85,7 @@ fn choose<T: Scalar, W: Scalar>(
         (_, Ordering::Equal) => {}
     }
     let not_positive = survey.iter().position(|row| row.diagonal <= 0.0);
-    match (wanted, survey::asymmetry(a, survey, T::EPSILON, threads), not_positive) {
+    match (wanted, survey::asymmetry(a, survey, T::EPSILON, (share, threads))?, not_positive) {
         (Method::Auto, Some(_), _) => Ok((Method::Lu, format!("A is not {symmetric}"))),
         (Method::Auto, None, Some(row)) => Ok((
             Method::Lu,
@@ -92,7 +96,7 @@ fn choose<T: Scalar, W: Scalar>(
         }
         (_, None, _) => asked(),
         (_, Some(place), _) => {
-            Err(survey::not_hermitian::<W>(a, place, "cholesky", "the method lu or auto"))
+            Err(survey::not_hermitian::<W>((a, share), place, "cholesky", "the method lu or auto"))
         }
     }
 }
@@ -159,14 +163,13 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
     fn try_method(&mut self) -> Result<(Factors<T>, Scaling), linalg::Error> {
         let (rows, cols, method) = (self.a.rows(), self.a.cols(), self.report.method);
         let (long, short) = (rows.max(cols), rows.min(cols));
-        let matrix = self.runtime.zeros_matrix::<T>(long, short);
-        let store = match method {
-            Method::Cholesky => Scaling::store_hermitian,
-            _ if rows < cols => Scaling::store_adjoint,
-            _ => Scaling::store_general,
+        let layout = match method {
+            Method::Cholesky => linalg::cut::Method::Cholesky,
+            Method::Qr => linalg::cut::Method::Qr,
+            _ => linalg::cut::Method::Lu,
         };
-        let scaling =
-            matrix.view_mut(|target| store(self.a, &self.survey, target, self.threads))?;
+        let matrix = zeros_for::<T>(self.runtime, (long, short), Some(layout))?;
+        let scaling = self.store(&matrix)?;
 
         let share = match method {
             Method::Cholesky => 0.5,
@@ -187,6 +190,26 @@ impl<T: Dense, W: Dense> Job<'_, T, W> {
         matrix.wait()?;
         self.report.factor_time = Some(start.elapsed());
         Ok((factors, scaling))
+    }
+
+    fn store(&self, matrix: &crate::Matrix<T>) -> crate::Result<Scaling> {
+        let (a, survey, threads) = (self.a, &self.survey[..], self.threads);
+        let share = Share::new(self.runtime, a.rows());
+        match self.report.method {
+            method if !share.is_whole() => {
+                bands::store(method, (a, survey), matrix, (share, threads))
+            }
+            Method::Cholesky => {
+                matrix.view_mut(|target| Scaling::store_hermitian(a, survey, target, threads))
+            }
+            _ if a.rows() < a.cols() => {
+                matrix.view_mut(|target| Scaling::store_adjoint(a, survey, target, threads))
+            }
+            _ => {
+                let rows = Scaling::general_rows(a, survey, share, threads)?;
+                matrix.view_mut(|target| Scaling::store_general::<T, W>(a, rows, target, threads))
+            }
+        }
     }
 
     /// Gives X if it can be trusted. The condition estimate rides along as one more column, both

@@ -6,12 +6,28 @@
 //! others are joined with their neighbours into sets, and a set without a held row is the proof.
 
 use quadriga_core::Scalar;
+use quadriga_runtime::Result;
+use quadriga_runtime::collective::exchange;
 use quadriga_sparse::HostCsr;
 
+use super::share::Share;
 use crate::linalg::magnitude::size;
 
-/// What proves a square A singular, if this test does.
-pub(super) fn proof_of_singularity<W: Scalar>(a: &HostCsr<W>) -> Option<String> {
+/// What proves a square A singular, if this test does. A rank cannot follow links into the others'
+/// rows, so ranks only find a row of zeros, or that no row at all is held.
+pub(super) fn proof_of_singularity<W: Scalar>(a: &HostCsr<W>, share: Share<'_>) -> Result<Option<String>> {
+    if share.is_whole() {
+        return Ok(find_loose_part(a));
+    }
+    let empty = share.own().find(|&row| a.row(row).1.iter().all(|value| value.is_zero()));
+    let is_loose = share.own().all(|row| sums_to_zero(a.row(row).1));
+    let ranks = exchange(share.runtime, "whether its rows are held", (empty, is_loose))?;
+    let empty = ranks.iter().find_map(|rank| rank.0).map(|row| format!("row {} is zero", row + 1));
+    let loose = "every row sums to zero, so the system has no support";
+    Ok(empty.or_else(|| ranks.iter().all(|rank| rank.1).then(|| loose.into())))
+}
+
+fn find_loose_part<W: Scalar>(a: &HostCsr<W>) -> Option<String> {
     let mut is_held = vec![false; a.rows()];
     let (mut sets, mut loose) = (Sets(vec![0; a.rows()]), Vec::new());
     for row in 0..a.rows() {

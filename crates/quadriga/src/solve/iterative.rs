@@ -15,8 +15,8 @@ use crate::Array;
 use crate::linalg::Dense;
 use crate::linalg::magnitude::{larger, largest, times};
 use crate::sparse::{
-    Field, Ilut, IncompleteCholesky, IncompleteLu, Jacobi, Krylov, Multigrid, Operator, Outcome,
-    SparseMatrix,
+    DistributedMatrix, Field, Ilut, IncompleteCholesky, IncompleteLu, Jacobi, Krylov, Multigrid,
+    Operator, Outcome, SparseMatrix,
 };
 
 /// The limit of the last way, if the solver sets none.
@@ -25,10 +25,13 @@ const RESTART: usize = 30;
 /// The workers' residual has their precision. How often they are sent back if the host's is larger.
 const MOST_RESUMPTIONS: usize = 2;
 
+/// A, the preconditioner and the rows' weights.
+type Operators<T> = (Box<dyn Operator<T>>, Option<Box<dyn Operator<T>>>, Array<T>);
+
 /// What the columns of one attempt share.
 struct Iteration<'a, T: Field> {
     method: Method,
-    matrix: &'a SparseMatrix<T>,
+    matrix: &'a dyn Operator<T>,
     preconditioner: Option<&'a dyn Operator<T>>,
     weights: Array<T>,
     limit: usize,
@@ -43,16 +46,16 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
     ) -> Result<(), Setback> {
         self.report.begin(method, Some(preconditioner));
         (self.solver.on_stage)(Stage::Precondition { preconditioner });
-        let (start, matrix) = (Instant::now(), self.matrix()?);
-        let built = build(preconditioner, &matrix)?;
+        let start = Instant::now();
+        let (matrix, built, weights) = self.operators(preconditioner)?;
         self.report.add_factor_time(start.elapsed());
 
         let limit = [patience, self.iterations_left()].into_iter().flatten().min();
         let iteration = Iteration {
             method,
-            matrix: &matrix,
+            matrix: &*matrix,
             preconditioner: built.as_deref(),
-            weights: matrix.row_weights(),
+            weights,
             limit: limit.unwrap_or(MOST_ITERATIONS),
         };
         let (mut fits, mut longest, mut failure) = (Vec::new(), Vec::new(), None);
@@ -60,7 +63,11 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
             // After a failure, the other columns are only measured.
             if failure.is_some() {
                 let order = self.system.a.rows();
-                fits.push(self.system.fit(side, &self.x[side * order..][..order]));
+                fits.push(self.system.shared_fit(
+                    self.share(),
+                    side,
+                    &self.x[side * order..][..order],
+                )?);
                 continue;
             }
             let (outcome, fit, history) = self.iterate_side(&iteration, side)?;
@@ -85,6 +92,25 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
         })
     }
 
+    fn operators(&self, kind: Preconditioner) -> Result<Operators<T>, Setback> {
+        if self.share().is_whole() {
+            let matrix = self.matrix()?;
+            let (built, weights) = (build(kind, &matrix)?, matrix.row_weights());
+            return Ok((Box::new(matrix), built, weights));
+        }
+        let a = &*self.system.a;
+        let matrix =
+            DistributedMatrix::from_narrow_rows(self.runtime, a.rows(), &|row, entries| {
+                let (columns, values) = a.row(row);
+                entries.extend(
+                    columns.iter().zip(values).map(|(&col, &x)| (col, times::<W, T>(x, 1.0))),
+                );
+            })?;
+        let jacobi = (kind == Preconditioner::Jacobi).then(|| matrix.jacobi()).transpose()?;
+        let weights = matrix.row_weights()?;
+        Ok((Box::new(matrix), jacobi.map(|jacobi| Box::new(jacobi) as _), weights))
+    }
+
     /// A on the workers. It shares the system's copy unless the precisions differ.
     pub fn matrix(&self) -> Result<SparseMatrix<T>, Setback> {
         if let Some(matrix) = self.matrix.get() {
@@ -102,6 +128,7 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
         iteration: &Iteration<'_, T>,
         side: usize,
     ) -> Result<(Outcome, Fit, Vec<f64>), Setback> {
+        let share = self.share();
         let (system, solver, order) = (&self.system, self.solver, self.system.a.rows());
         let upload = |values: &[W]| {
             Array::from_vec(self.runtime, values.iter().map(|&x| times::<W, T>(x, 1.0)).collect())
@@ -147,7 +174,7 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
             if has_answer {
                 system.round::<T>(side, x);
             }
-            let fit = system.fit(side, x);
+            let fit = system.shared_fit(share, side, x)?;
             let worst = larger(fit.residual(), fit.equilibrated);
             match found.outcome {
                 Outcome::Converged if worst <= wanted => {

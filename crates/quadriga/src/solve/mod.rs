@@ -20,6 +20,7 @@
 //! ```
 
 mod admission;
+mod bands;
 mod dense;
 mod direct;
 mod error;
@@ -31,6 +32,7 @@ mod plan;
 mod report;
 mod residual;
 mod scaling;
+mod share;
 mod sides;
 mod source;
 mod sparse;
@@ -43,6 +45,7 @@ use std::fmt;
 
 use quadriga_core::{C32, C64};
 use quadriga_io::{HostMatrix, Precision};
+use quadriga_runtime::collective::exchange;
 use quadriga_runtime::{Runtime, capacity};
 
 use crate::linalg::Dense;
@@ -123,6 +126,8 @@ impl<'a> Solver<'a> {
     ///
     /// B has any number of columns, or is a single row that stands for a column. Without B, it is
     /// A times a vector of ones. X is complex if A or B is.
+    ///
+    /// With several ranks, all must call it and all get X. Each reads only its own band of A's rows.
     pub fn solve<'m>(
         &self,
         runtime: &Runtime,
@@ -167,6 +172,7 @@ impl<'a> Solver<'a> {
                  sparse-direct or auto"
             )));
         }
+        admission::require_distributable(runtime, method, self.preconditioner)?;
         let dense = |method| dense::solve::<T, W>(self, method, runtime, a, b, sides);
         let sparse = || sparse::solve::<T, W>(self, runtime, a, b, sides);
         match method {
@@ -175,12 +181,18 @@ impl<'a> Solver<'a> {
             Method::Auto if rows == cols && self.preconditioner.is_named() => sparse(),
             Method::Auto if !a.is_sparse() => dense(Method::Auto),
             Method::Auto => {
-                let has_cores = capacity(runtime, false).cores > 0;
+                // Ranks have no sparse factors, and must choose alike whatever their workers.
+                let has_cores = runtime.ranks() == 1 && capacity(runtime, false).cores > 0;
+                let entries = match a {
+                    Source::Stored(_) => {
+                        exchange(runtime, "its entries", a.nonzeros())?.iter().sum()
+                    }
+                    Source::Generated(_) => a.nonzeros(),
+                };
                 if rows != cols && !has_cores {
                     return dense(Method::Auto);
                 }
-                match plan::suits_dense(shape, a.nonzeros(), has_cores).then(|| dense(Method::Auto))
-                {
+                match plan::suits_dense(shape, entries, has_cores).then(|| dense(Method::Auto)) {
                     None | Some(Err(Error::TooLarge { .. })) => sparse(),
                     Some(verdict) => verdict,
                 }

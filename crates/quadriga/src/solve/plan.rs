@@ -139,6 +139,32 @@ pub(super) fn ways(method: Method, preconditioner: Preconditioner, facts: Facts)
     settle(ways, facts.seems_definite && method == Method::Auto && is_named)
 }
 
+/// The same for several ranks, which have no sparse factors and no preconditioner but Jacobi.
+pub(super) fn ways_on_ranks(
+    method: Method,
+    preconditioner: Preconditioner,
+    seems_definite: bool,
+    has_full_diagonal: bool,
+) -> Vec<Way> {
+    let iterate = |method, patience| {
+        let preconditioner = match preconditioner {
+            Preconditioner::Auto if has_full_diagonal => Preconditioner::Jacobi,
+            Preconditioner::Auto => Preconditioner::None,
+            named => named,
+        };
+        Way::Iterate { method, preconditioner, patience }
+    };
+    let first = match seems_definite {
+        true => iterate(Method::Cg, None),
+        false => iterate(Method::Bicgstab, Some(10 * PATIENCE)),
+    };
+    match method {
+        Method::Auto if preconditioner.is_named() => vec![first, iterate(Method::Gmres, None)],
+        Method::Auto => vec![first, Way::Dense, iterate(Method::Gmres, None)],
+        _ => vec![iterate(method, None)],
+    }
+}
+
 /// Drops repeats, and lifts the limit of the last way, or of the first if that is all but certain.
 fn settle(mut ways: Vec<Way>, trusts_first: bool) -> Vec<Way> {
     let last = ways.len() - 1;

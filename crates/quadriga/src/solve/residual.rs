@@ -12,9 +12,10 @@ use quadriga_runtime::{Matrix, Result, Runtime};
 
 use super::Source;
 use super::scaling::{Scaling, powers};
+use super::share::Share;
 use super::threads::{pieces, spread};
 use crate::linalg::cut::{Cut, Operands};
-use crate::linalg::magnitude::{larger, largest, size, times};
+use crate::linalg::magnitude::{larger, size, times};
 use crate::linalg::product::multiply;
 
 /// The side of the squares in which A is read and multiplied. One stays in a core's cache.
@@ -23,13 +24,16 @@ const TILE: usize = 256;
 const MANY_SIDES: usize = 256;
 
 /// What a pass found of the rows of op(R A C).
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Norms {
     /// The largest sum of sizes: the matrix's ∞-norm.
     pub infinity: f64,
     /// The largest 2-norm, which bounds the matrix's from below.
     pub longest_row: f64,
 }
+
+/// For each of some rows, the sums of its entries' sizes and of their squares.
+type Sizes = Vec<[f64; 2]>;
 
 /// R A C.
 pub(super) struct Scaled<'a> {
@@ -55,28 +59,42 @@ impl<'a> Scaled<'a> {
         let sent = is_for_device.then(|| self.runtime.register_matrix(y.to_vec(), inner, sides));
         let (sent, y) = (sent.transpose()?, MatrixView::new(y, inner, sides, inner).expect(SIZED));
 
-        let mut rest = MatrixViewMut::new(b, rows, sides, rows).expect(SIZED);
+        // Each rank takes off what its own rows of A come to, and B must be counted once.
+        if self.runtime.rank() > 0 {
+            b.fill(W::zero());
+        }
+        let mut sizes = vec![[0.0; 2]; rows];
+        let mut rest = MatrixViewMut::new(&mut *b, rows, sides, rows).expect(SIZED);
         let mut bands = Vec::new();
         for lines in pieces(rows, TILE) {
             let (band, below) = rest.split_at_row(lines.len());
             bands.push((lines, band));
             rest = below;
         }
-        let outcome = Mutex::new(Ok(Norms::default()));
-        spread(self.threads, bands.into_iter(), |(lines, band)| {
-            let found = match &sent {
-                Some(y) => self.on_device(op, lines, y, band),
-                None => Ok(self.on_host(op, lines, y, band)),
-            };
-            let mut outcome = outcome.lock();
-            *outcome = outcome.clone().and_then(|all: Norms| {
-                found.map(|Norms { infinity, longest_row }| Norms {
-                    infinity: larger(all.infinity, infinity),
-                    longest_row: larger(all.longest_row, longest_row),
-                })
-            });
-        });
-        outcome.into_inner()
+        let outcome = Mutex::new(Ok(()));
+        spread(
+            self.threads,
+            bands.into_iter().zip(sizes.chunks_mut(TILE)),
+            |((lines, band), sizes)| {
+                let found = match &sent {
+                    Some(y) => self.on_device(op, lines, y, band),
+                    None => Ok(self.on_host(op, lines, y, band)),
+                };
+                match found {
+                    Ok(found) => sizes.copy_from_slice(&found),
+                    Err(error) => *outcome.lock() = Err(error),
+                }
+            },
+        );
+        outcome.into_inner()?;
+        self.share().merge(b, |a, b| a + b)?;
+        self.share().merge(&mut sizes, |a, b| [a[0] + b[0], a[1] + b[1]])?;
+        let most = |which: usize| sizes.iter().map(|line| line[which]).fold(0.0, larger);
+        Ok(Norms { infinity: most(0), longest_row: most(1).sqrt() })
+    }
+
+    fn share(&self) -> Share<'_> {
+        Share::new(self.runtime, self.a.rows())
     }
 
     fn on_host<W: Dense>(
@@ -85,7 +103,7 @@ impl<'a> Scaled<'a> {
         lines: Range<usize>,
         y: MatrixView<W>,
         mut band: MatrixViewMut<W>,
-    ) -> Norms {
+    ) -> Sizes {
         self.each_tile(op, lines, |inner, tile| {
             let y = y.block(inner, 0..y.cols());
             cpu::gemm(Product::subtracting(Op::None, Op::None), tile, y, band.reborrow());
@@ -98,10 +116,10 @@ impl<'a> Scaled<'a> {
         lines: Range<usize>,
         y: &Matrix<W>,
         mut band: MatrixViewMut<W>,
-    ) -> Result<Norms> {
+    ) -> Result<Sizes> {
         let height = lines.len();
         let mut strip = vec![W::zero(); height * y.rows()];
-        let norms = self.each_tile(op, lines, |inner, tile| {
+        let sizes = self.each_tile(op, lines, |inner, tile| {
             strip[inner.start * height..inner.end * height].copy_from_slice(&tile.to_vec());
         });
         let strip = self.runtime.register_matrix(strip, height, y.rows())?;
@@ -110,23 +128,24 @@ impl<'a> Scaled<'a> {
         b.view(|b| {
             (0..b.cols()).for_each(|col| band.column_mut(col).copy_from_slice(b.column(col)))
         })?;
-        Ok(norms)
+        Ok(sizes)
     }
 
-    /// Shows `visit` the tiles of some rows of op(R A C), except those known to be zero.
+    /// Shows `visit` the tiles of some rows of op(R A C), except those that are known to be zero
+    /// or are another rank's.
     fn each_tile<W: Dense>(
         &self,
         op: Op,
         lines: Range<usize>,
         mut visit: impl FnMut(Range<usize>, MatrixView<W>),
-    ) -> Norms {
+    ) -> Sizes {
         let (height, (_, depth)) = (lines.len(), op.stored(self.a.rows(), self.a.cols()));
         let (mut tile, mut column) =
             (vec![W::zero(); height * TILE.min(depth)], vec![W::zero(); TILE]);
         let (mut sums, mut squares) = (vec![0.0; height], vec![0.0; height]);
         for inner in pieces(depth, TILE) {
             let (rows, cols) = op.stored(lines.clone(), inner.clone());
-            if self.a.is_blank(&rows, cols.clone()) {
+            if !self.share().own().contains(&rows.start) || self.a.is_blank(&rows, cols.clone()) {
                 continue;
             }
             for (offset, col) in cols.enumerate() {
@@ -151,7 +170,7 @@ impl<'a> Scaled<'a> {
             }
             visit(inner.clone(), MatrixView::new(&tile, height, inner.len(), height).expect(SIZED));
         }
-        Norms { infinity: largest(&sums), longest_row: largest(&squares).sqrt() }
+        sums.into_iter().zip(squares).map(<[f64; 2]>::from).collect()
     }
 }
 

@@ -6,8 +6,10 @@
 //! that is minimised.
 
 use quadriga_core::{MatrixViewMut, Scalar};
+use quadriga_runtime::Result;
 
 use super::Source;
+use super::share::Share;
 use super::survey::Row;
 use super::threads::{pieces, spread};
 use super::units;
@@ -23,15 +25,41 @@ pub(super) struct Scaling {
 }
 
 impl Scaling {
-    /// Stores the lower triangle of R A R, whose diagonal lies in [1, 4).
+    /// R = C, such that the diagonal lies in [1, 4).
+    pub fn hermitian<W>(survey: &[Row<W>]) -> Scaling {
+        let shift = |row: &Row<W>| -exponent(row.diagonal.abs()).unwrap_or(0).div_euclid(2);
+        let rows: Vec<i32> = survey.iter().map(shift).collect();
+        Scaling { cols: rows.clone(), rows }
+    }
+
+    /// C = I, and the largest entry of each row is about 1.
+    pub fn wide<W>(survey: &[Row<W>], cols: usize) -> Scaling {
+        let shift = |row: &Row<W>| normal(-exponent(row.largest).unwrap_or(0));
+        Scaling { rows: survey.iter().map(shift).collect(), cols: vec![0; cols] }
+    }
+
+    /// R for an A that is not wide. If it is square, the largest entry of each row is about 1.
+    pub fn general_rows<W: Scalar>(
+        a: Source<'_>,
+        survey: &[Row<W>],
+        share: Share<'_>,
+        threads: usize,
+    ) -> Result<Vec<i32>> {
+        let rows = match a.rows() == a.cols() {
+            true => units::row_scales(a, survey, share, threads)?,
+            false => vec![0.0; a.rows()],
+        };
+        Ok(rows.iter().map(|scale| normal(scale.ceil() as i32)).collect())
+    }
+
+    /// Stores the lower triangle of R A R.
     pub fn store_hermitian<T: Scalar, W: Scalar>(
         a: Source<'_>,
         survey: &[Row<W>],
         target: MatrixViewMut<'_, T>,
         threads: usize,
     ) -> Scaling {
-        let shift = |row: &Row<W>| -exponent(row.diagonal.abs()).unwrap_or(0).div_euclid(2);
-        let rows: Vec<i32> = survey.iter().map(shift).collect();
+        let Scaling { rows, cols } = Scaling::hermitian(survey);
         let factors = powers(&rows);
         spread(threads, panels(target), |(first, mut panel)| {
             let mut column = vec![W::zero(); rows.len()];
@@ -46,22 +74,17 @@ impl Scaling {
                 stored[0] = T::from_f64(stored[0].to_c64().re);
             }
         });
-        Scaling { cols: rows.clone(), rows }
+        Scaling { rows, cols }
     }
 
-    /// Stores R A C, for an A that is not wide. The largest entry of each column is about 1, and
-    /// so is that of each row if A is square.
+    /// Stores R A C, for an A that is not wide. R is given, and the largest entry of each column is
+    /// about 1.
     pub fn store_general<T: Scalar, W: Scalar>(
         a: Source<'_>,
-        survey: &[Row<W>],
+        rows: Vec<i32>,
         target: MatrixViewMut<'_, T>,
         threads: usize,
     ) -> Scaling {
-        let rows = match a.rows() == a.cols() {
-            true => units::row_scales(a, survey, threads),
-            false => vec![0.0; a.rows()],
-        };
-        let rows: Vec<i32> = rows.iter().map(|scale| normal(scale.ceil() as i32)).collect();
         let (factors, mut cols) = (powers(&rows), vec![0; a.cols()]);
         spread(
             threads,
@@ -81,15 +104,14 @@ impl Scaling {
         Scaling { rows, cols }
     }
 
-    /// Stores (R A)ᴴ, for a wide A. The largest entry of each row of R A is about 1.
+    /// Stores (R A)ᴴ, for a wide A.
     pub fn store_adjoint<T: Scalar, W: Scalar>(
         a: Source<'_>,
         survey: &[Row<W>],
         target: MatrixViewMut<'_, T>,
         threads: usize,
     ) -> Scaling {
-        let shift = |row: &Row<W>| normal(-exponent(row.largest).unwrap_or(0));
-        let rows: Vec<i32> = survey.iter().map(shift).collect();
+        let Scaling { rows, cols } = Scaling::wide(survey, a.cols());
         let factors = powers(&rows);
         spread(threads, panels(target), |(first, mut panel)| {
             let mut piece = vec![W::zero(); panel.cols()];
@@ -100,7 +122,7 @@ impl Scaling {
                 }
             }
         });
-        Scaling { rows, cols: vec![0; a.cols()] }
+        Scaling { rows, cols }
     }
 }
 
@@ -110,7 +132,7 @@ pub(super) fn powers(shifts: &[i32]) -> Vec<f64> {
 }
 
 /// The nearest exponent whose power is a normal number.
-fn normal(shift: i32) -> i32 {
+pub(super) fn normal(shift: i32) -> i32 {
     shift.clamp(-1022, 1022)
 }
 

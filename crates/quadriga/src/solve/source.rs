@@ -33,7 +33,7 @@ impl Source<'_> {
     /// The number of rows.
     pub fn rows(&self) -> usize {
         match self {
-            Source::Stored(matrix) => matrix.rows(),
+            Source::Stored(matrix) => matrix.place_in_file().1,
             Source::Generated(matrix) => matrix.order(),
         }
     }
@@ -98,6 +98,7 @@ impl Source<'_> {
             Source::Stored(matrix) => matrix,
             Source::Generated(matrix) => return matrix.read_column(top, col, values),
         };
+        let top = top - matrix.place_in_file().0;
         let is_dense = widen::<f64, W>(matrix, top, col, values)
             || widen::<f32, W>(matrix, top, col, values)
             || widen::<C64, W>(matrix, top, col, values)

@@ -11,6 +11,7 @@ use quadriga_sparse::Threads;
 
 use super::admission::admit_sparse;
 use super::plan::{self, Facts, Way};
+use super::share::Share;
 use super::system::System;
 use super::{
     Attempt, Error, Failure, Method, Preconditioner, Report, Solution, Solver, Source, Stage,
@@ -90,11 +91,15 @@ pub(super) fn solve<T: Field + Dense, W: Dense>(
 ) -> Result<Solution, Error> {
     admit_sparse::<T, W>(runtime, solver.method, a, sides)?;
     (solver.on_stage)(Stage::Prepare);
-    let system = System::<W>::new(a, b, Threads::new(threads::count(runtime)))?;
+    let system = System::<W>::new(
+        (a, Share::new(runtime, a.rows())),
+        b,
+        Threads::new(threads::count(runtime)),
+    )?;
     let (x, matrix) = (vec![W::zero(); a.cols() * sides], OnceCell::new());
     let report = Report::new(solver.method, String::new(), sides);
     let singularity =
-        (a.rows() == a.cols()).then(|| floating::proof_of_singularity(&system.a)).flatten();
+        (a.rows() == a.cols()).then(|| floating::proof_of_singularity(&system.a, Share::new(runtime, a.rows()))).transpose()?.flatten();
     let mut job = Job::<T, W> {
         solver,
         runtime,
@@ -165,7 +170,11 @@ pub(super) fn solve<T: Field + Dense, W: Dense>(
     Err(job.give_up(failure, a, b))
 }
 
-impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
+impl<'a, T: Field + Dense, W: Dense> Job<'a, T, W> {
+    pub fn share(&self) -> Share<'a> {
+        Share::new(self.runtime, self.system.a.rows())
+    }
+
     /// Looks at A, notes why it is solved as it is, and refuses what cannot be done.
     fn plan(&mut self, source: Source<'_>) -> Result<Vec<Way>, Error> {
         let (&Solver { method, preconditioner, .. }, system) = (self.solver, &self.system);
@@ -177,9 +186,15 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
             return Ok(plan::ways_if_not_square(method, (rows, cols)));
         }
 
-        let asymmetry = match source.is_hermitian_by_construction() {
-            true => None,
-            false => system.a.asymmetry(true, &system.threads),
+        let (share, threads) = (self.share(), system.threads.count());
+        let asymmetry = if source.is_hermitian_by_construction() {
+            None
+        } else if share.is_whole() || source.is_sparse() {
+            // A rank that has only a band of a sparse matrix has its mirror image too.
+            share.first(system.a.asymmetry(true, &system.threads))?
+        } else {
+            let rows = survey::rows::<W>(source, share, threads)?;
+            survey::asymmetry(source, &rows, W::EPSILON, (share, threads))?
         };
         let needs_symmetry = match (method, preconditioner) {
             (Method::Cg, _) => Some(("cg", "the method gmres, bicgstab or auto")),
@@ -188,7 +203,7 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
             _ => None,
         };
         if let (Some((name, instead)), Some(place)) = (needs_symmetry, asymmetry) {
-            return Err(survey::not_hermitian::<W>(source, place, name, instead));
+            return Err(survey::not_hermitian::<W>((source, share), place, name, instead));
         }
         self.seems_definite = asymmetry.is_none() && system.traits.has_positive_diagonal;
         if is_auto {
@@ -205,6 +220,10 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
             return Err(self.unsolved(Failure::SparseSingular { evidence }));
         }
 
+        if !share.is_whole() {
+            let diagonal = system.traits.has_full_diagonal;
+            return Ok(plan::ways_on_ranks(method, preconditioner, self.seems_definite, diagonal));
+        }
         let facts = Facts {
             order: rows,
             sides: system.sides(),

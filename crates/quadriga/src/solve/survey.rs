@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use quadriga_core::Scalar;
 
+use super::share::Share;
 use super::threads::{pieces, spread};
-use super::{Error, Source};
+use super::{Error, Source, bands};
 use crate::linalg::magnitude::{is_finite, larger, size};
 
 /// The side of the squares in which A is read.
@@ -25,10 +26,15 @@ pub(super) struct Row<W> {
     pub diagonal: f64,
 }
 
-pub(super) fn rows<W: Scalar>(a: Source<'_>, threads: usize) -> Result<Vec<Row<W>>, Error> {
+pub(super) fn rows<W: Scalar>(
+    a: Source<'_>,
+    share: Share<'_>,
+    threads: usize,
+) -> Result<Vec<Row<W>>, Error> {
     let (height, width) = (a.rows(), a.cols());
     let mut rows = vec![Row { largest: 0.0, sum: W::zero(), diagonal: 0.0 }; height];
-    spread(threads, pieces(height, TILE).zip(rows.chunks_mut(TILE)), |(range, rows)| {
+    let own = share.own();
+    spread(threads, own_pieces(&own).zip(rows[own.clone()].chunks_mut(TILE)), |(range, rows)| {
         let mut column = vec![W::zero(); rows.len()];
         let (mut sums, mut largest) = (column.clone(), vec![0.0; rows.len()]);
         for col in pieces(width, TILE).filter(|cols| !a.is_blank(&range, cols.clone())).flatten() {
@@ -45,14 +51,27 @@ pub(super) fn rows<W: Scalar>(a: Source<'_>, threads: usize) -> Result<Vec<Row<W
             (row.sum, row.largest) = (sum, largest);
         }
     });
-    let suspects = (0..height).filter(|&row| !is_finite(rows[row].sum));
-    match suspects
-        .flat_map(|row| (0..width).map(move |col| (row, col)))
-        .find(|&(row, col)| !is_finite(entry::<W>(a, row, col)))
+    let suspects = own.filter(|&row| !is_finite(rows[row].sum));
+    let mut places = suspects.flat_map(|row| (0..width).map(move |col| (row, col)));
+    if let Some((row, col)) =
+        share.first(places.find(|&(row, col)| !is_finite(entry::<W>(a, row, col))))?
     {
-        Some((row, col)) => Err(not_finite("A", row, col)),
-        None => Ok(rows),
+        return Err(not_finite("A", row, col));
     }
+    if !share.is_whole() {
+        let mut sums = Vec::from_iter(rows.iter().map(|row| row.sum));
+        let mut sizes = Vec::from_iter(rows.iter().map(|row| [row.largest, row.diagonal]));
+        share.complete(&mut sums)?;
+        share.merge(&mut sizes, |a, b| [a[0] + b[0], a[1] + b[1]])?;
+        let row = |(sum, [largest, diagonal]): (W, [f64; 2])| Row { largest, sum, diagonal };
+        rows = sums.into_iter().zip(sizes).map(row).collect();
+    }
+    Ok(rows)
+}
+
+fn own_pieces(own: &Range<usize>) -> impl ExactSizeIterator<Item = Range<usize>> + use<> {
+    let first = own.start;
+    pieces(own.len(), TILE).map(move |piece| first + piece.start..first + piece.end)
 }
 
 pub(super) fn not_finite(matrix: &str, row: usize, col: usize) -> Error {
@@ -61,20 +80,24 @@ pub(super) fn not_finite(matrix: &str, row: usize, col: usize) -> Error {
 
 /// Refuses `name`, which needs symmetry, with the entries that break it.
 pub(super) fn not_hermitian<W: Scalar>(
-    a: Source<'_>,
+    (a, share): (Source<'_>, Share<'_>),
     (row, col): (usize, usize),
     name: &str,
     instead: &str,
 ) -> Error {
     let symmetric = if a.is_complex() { "Hermitian" } else { "symmetric" };
-    let show = |row: usize, col: usize| {
-        format!("A({}, {}) is {:e}", row + 1, col + 1, entry::<W>(a, row, col))
-    };
-    let mirror = if row == col { "not real".into() } else { show(col, row) };
+    let held = |(row, col)| if share.own().contains(&row) { entry(a, row, col) } else { W::zero() };
+    let mut values = [(row, col), (col, row)].map(held);
+    if let Err(error) = share.merge(&mut values, |a, b| a + b) {
+        return error.into();
+    }
+    let show =
+        |row: usize, col: usize, value: W| format!("A({}, {}) is {value:e}", row + 1, col + 1);
+    let mirror = if row == col { "not real".into() } else { show(col, row, values[1]) };
     Error::Invalid(format!(
         "{name} needs a {symmetric} positive definite matrix, and A is not {symmetric}: {} but \
          {mirror}; use {instead}",
-        show(row, col)
+        show(row, col, values[0])
     ))
 }
 
@@ -92,21 +115,15 @@ pub(super) fn asymmetry<W: Scalar>(
     a: Source<'_>,
     rows: &[Row<W>],
     epsilon: f64,
-    threads: usize,
-) -> Option<(usize, usize)> {
+    (share, threads): (Share<'_>, usize),
+) -> Result<Option<(usize, usize)>, Error> {
     if a.is_hermitian_by_construction() {
-        return None;
+        return Ok(None);
     }
-    let order = rows.len();
+    let (order, own) = (rows.len(), share.own());
     let roots: Vec<f64> = rows.iter().map(|row| row.diagonal.abs().sqrt()).collect();
-    let differs_in = |down: &Range<usize>, across: &Range<usize>| {
-        if a.is_blank(down, across.clone()) && a.is_blank(across, down.clone()) {
-            return None;
-        }
-        let mut mirror = vec![W::zero(); across.len() * down.len()];
-        for (col, column) in down.clone().zip(mirror.chunks_mut(across.len())) {
-            a.read_column(across.start, col, column);
-        }
+    // `mirror` has the rows `across` of the columns `down`.
+    let differs_from = |down: &Range<usize>, across: &Range<usize>, mirror: &[W]| {
         let mut column = vec![W::zero(); down.len()];
         across.clone().find_map(|col| {
             a.read_column(down.start, col, &mut column);
@@ -116,17 +133,33 @@ pub(super) fn asymmetry<W: Scalar>(
                 size(one - other.conjugate()) > ROUNDING * epsilon * scale
             };
             let (row, _) = down.clone().zip(column.iter().zip(mirrored)).find(differs)?;
-            Some(col * order + row)
+            Some((row, col))
         })
     };
+    let differs_in = |down: &Range<usize>, across: &Range<usize>| {
+        if a.is_blank(down, across.clone()) && a.is_blank(across, down.clone()) {
+            return None;
+        }
+        let mut mirror = vec![W::zero(); across.len() * down.len()];
+        for (col, column) in down.clone().zip(mirror.chunks_mut(across.len())) {
+            a.read_column(across.start, col, column);
+        }
+        differs_from(down, across, &mirror).map(|(row, col)| col * order + row)
+    };
     let first = AtomicUsize::new(usize::MAX);
-    spread(threads, pieces(order, TILE), |across| {
+    spread(threads, own_pieces(&own), |across| {
         let is_needed = |_: &Range<usize>| first.load(Relaxed) > across.start * order;
-        let below = pieces(order, TILE).skip(across.start / TILE);
+        let below = own_pieces(&(across.start..own.end));
         if let Some(place) = below.take_while(is_needed).find_map(|down| differs_in(&down, &across))
         {
             first.fetch_min(place, Relaxed);
         }
     });
-    Some(first.into_inner()).filter(|&place| place != usize::MAX).map(|at| (at % order, at / order))
+    let first = Some(first.into_inner()).filter(|&place| place != usize::MAX);
+    Ok(match share.first(first.map(|at| (at % order, at / order)))? {
+        None => bands::compare_mirrors(a, (share, threads), |across, mirror| {
+            differs_from(&own, across, mirror)
+        })?,
+        found => found,
+    })
 }

@@ -8,8 +8,10 @@ use std::sync::Arc;
 
 use quadriga_core::Scalar;
 use quadriga_io::{HostMatrix, Rows};
+use quadriga_runtime::collective::exchange;
 use quadriga_sparse::{HostCsr, Threads, problems};
 
+use super::share::Share;
 use super::{Error, Source, sides};
 use crate::linalg::magnitude::{exponent, is_finite, larger, largest, norm, shifted, size, times};
 
@@ -22,6 +24,7 @@ const DOMINANT: f64 = 0.9;
 
 /// `W` is `f64` or `C64`.
 pub(super) struct System<W> {
+    /// Of several ranks, each may have only its own rows whole.
     pub a: Arc<HostCsr<W>>,
     /// Column after column.
     pub b: Vec<W>,
@@ -29,18 +32,21 @@ pub(super) struct System<W> {
     /// For each row, the inverse of its largest entry. That of a tall A's rows is 1.
     pub weights: Vec<f64>,
     pub threads: Threads,
+    /// The ∞-norm of A with its rows weighted.
+    widest: f64,
     /// The base-2 logarithms of the factors of A, and of each column of B.
     shift: i32,
     side_shifts: Vec<i32>,
 }
 
 /// What one look at the rows of A shows.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(super) struct Traits {
     largest: f64,
     smallest: f64,
     pub has_positive_diagonal: bool,
     has_negative_diagonal: bool,
+    pub has_full_diagonal: bool,
     pub is_dominant: bool,
 }
 
@@ -64,19 +70,27 @@ impl Fit {
 impl<W: Scalar> System<W> {
     /// A has rows and columns.
     pub fn new(
-        source: Source<'_>,
+        (source, share): (Source<'_>, Share<'_>),
         b: Option<&HostMatrix>,
         threads: Threads,
     ) -> Result<Self, Error> {
-        let mut a = compress::<W>(source, &threads)?;
+        let mut a = compress::<W>(source, share, &threads)?;
         let (rows, cols) = a.shape();
-        let traits = threads.map(rows.div_ceil(PIECE), |at| Traits::of(&a, piece(at, rows)));
-        let mut traits = traits.into_iter().reduce(Traits::join).expect("A has rows");
+        let own = share.own();
+        let own_piece = |at| {
+            let piece = piece(at, own.len());
+            own.start + piece.start..own.start + piece.end
+        };
+        let traits = threads.map(own.len().div_ceil(PIECE), |at| Traits::of(&a, own_piece(at)));
+        let traits =
+            exchange(share.runtime, "its rows' traits", traits.into_iter().reduce(Traits::join))?;
+        let mut traits = traits.into_iter().flatten().reduce(Traits::join).expect("A has rows");
         let mut b = match b {
             Some(b) => sides::read(b)?,
             None => {
                 let mut sums = vec![W::zero(); rows];
                 a.apply(&vec![W::one(); cols], &mut sums, &threads);
+                share.complete(&mut sums)?;
                 sides::check_row_sums(sums)?
             }
         };
@@ -110,7 +124,22 @@ impl<W: Scalar> System<W> {
                     Some(largest(a.row(row).1).recip()).filter(|w| w.is_finite()).unwrap_or(1.0);
             }
         });
-        Ok(System { a: Arc::new(a), b, traits, weights, threads, shift, side_shifts })
+        share.complete(&mut weights)?;
+        let sum = |row| a.row(row).1.iter().map(|&x| size(x)).sum::<f64>() * weights[row];
+        let widths =
+            threads.map(own.len().div_ceil(PIECE), |at| own_piece(at).map(sum).fold(0.0, larger));
+        let mut widest = [widths.into_iter().fold(0.0, larger)];
+        share.merge(&mut widest, larger)?;
+        Ok(System {
+            a: Arc::new(a),
+            widest: widest[0],
+            b,
+            traits,
+            weights,
+            threads,
+            shift,
+            side_shifts,
+        })
     }
 
     pub fn sides(&self) -> usize {
@@ -130,8 +159,18 @@ impl<W: Scalar> System<W> {
     }
 
     pub fn fit(&self, side: usize, x: &[W]) -> Fit {
+        self.measure(side, x, self.residual(side, x))
+    }
+
+    /// The same where each rank may have only its own rows.
+    pub fn shared_fit(&self, share: Share<'_>, side: usize, x: &[W]) -> crate::Result<Fit> {
+        let mut residual = self.residual(side, x);
+        share.complete(&mut residual).map(|()| self.measure(side, x, residual))
+    }
+
+    fn measure(&self, side: usize, x: &[W], residual: Vec<W>) -> Fit {
         const ENDLESS: f64 = f64::INFINITY;
-        let (rows, b, residual) = (self.a.rows(), self.side(side), self.residual(side, x));
+        let (rows, b) = (self.a.rows(), self.side(side));
         let pieces = self.threads.map(rows.div_ceil(PIECE), |at| {
             let weights = &self.weights[piece(at, rows)];
             let [r, b] = [&residual, b].map(|values| {
@@ -140,14 +179,12 @@ impl<W: Scalar> System<W> {
                 let most = weighted.clone().map(size).fold(0.0, larger);
                 [norm(values.iter().copied()), norm(weighted), most]
             });
-            let sum = |row| self.a.row(row).1.iter().map(|&x| size(x)).sum::<f64>();
-            let widest = piece(at, rows).map(|row| sum(row) * self.weights[row]).fold(0.0, larger);
-            [r[0], b[0], r[1], b[1], r[2], b[2], widest]
+            [r[0], b[0], r[1], b[1], r[2], b[2]]
         });
         let figures = |index: usize| pieces.iter().map(move |piece| piece[index]);
         let [misfit, given, weighted_misfit, weighted_given] =
             [0, 1, 2, 3].map(|i| norm(figures(i)));
-        let [worst, most_given, widest] = [4, 5, 6].map(|i| figures(i).fold(0.0, larger));
+        let [worst, most_given] = [4, 5].map(|i| figures(i).fold(0.0, larger));
         if !misfit.is_finite() || !x.iter().all(|&x| is_finite(x)) {
             return Fit { misfit: ENDLESS, given, equilibrated: ENDLESS, backward_error: ENDLESS };
         }
@@ -156,7 +193,7 @@ impl<W: Scalar> System<W> {
             misfit,
             given,
             equilibrated,
-            backward_error: ratio(worst, widest * largest(x) + most_given),
+            backward_error: ratio(worst, self.widest * largest(x) + most_given),
         }
     }
 
@@ -196,21 +233,38 @@ fn piece(index: usize, rows: usize) -> Range<usize> {
     index * PIECE..rows.min((index + 1) * PIECE)
 }
 
-fn compress<W: Scalar>(a: Source<'_>, threads: &Threads) -> Result<HostCsr<W>, Error> {
+fn compress<W: Scalar>(
+    a: Source<'_>,
+    share: Share<'_>,
+    threads: &Threads,
+) -> Result<HostCsr<W>, Error> {
     let shape = (a.rows(), a.cols());
     let compressed = match a {
         Source::Stored(matrix) => {
             let refuse = |error: quadriga_io::Error| Error::Invalid(error.to_string());
             let Rows { offsets, columns, values } =
                 quadriga_io::compress_rows(matrix).map_err(refuse)?;
-            HostCsr::from_csr(shape, offsets, columns, values, threads)
+            // The rows above and below a band are empty.
+            let mut all = offsets;
+            all.splice(..0, std::iter::repeat_n(0, matrix.place_in_file().0));
+            all.resize(shape.0 + 1, columns.len());
+            HostCsr::from_csr(shape, all, columns, values, threads)
         }
         Source::Generated(matrix) => match matrix.grid() {
-            Some(sides) => problems::poisson(&sides, threads),
-            None => {
-                let row = |row, entries: &mut Vec<(u32, W)>| {
-                    let entry = |col: usize| (col as u32, super::survey::entry::<W>(a, row, col));
-                    entries.extend((0..shape.1).map(entry));
+            Some(sides) if share.is_whole() => problems::poisson(&sides, threads),
+            grid => {
+                let own = share.own();
+                let row = |row, entries: &mut Vec<(u32, W)>| match grid {
+                    _ if !own.contains(&row) => {}
+                    // It is symmetric.
+                    Some(_) => matrix.for_each_fixed_entry(row, |col, x| {
+                        entries.push((col as u32, W::from_f64(x)))
+                    }),
+                    None => {
+                        let entry =
+                            |col: usize| (col as u32, super::survey::entry::<W>(a, row, col));
+                        entries.extend((0..shape.1).map(entry));
+                    }
                 };
                 HostCsr::from_rows(shape, &row, threads)
             }
@@ -233,6 +287,7 @@ impl Traits {
                 smallest: least,
                 has_positive_diagonal: diagonal.to_c64().re > 0.0,
                 has_negative_diagonal: diagonal.to_c64().re < 0.0,
+                has_full_diagonal: !diagonal.is_zero(),
                 is_dominant: weight < (1.0 + DOMINANT) * size(diagonal),
             }
         };
@@ -245,6 +300,7 @@ impl Traits {
             smallest: self.smallest.min(later.smallest),
             has_positive_diagonal: self.has_positive_diagonal && later.has_positive_diagonal,
             has_negative_diagonal: self.has_negative_diagonal && later.has_negative_diagonal,
+            has_full_diagonal: self.has_full_diagonal && later.has_full_diagonal,
             is_dominant: self.is_dominant && later.is_dominant,
         }
     }

@@ -7,8 +7,10 @@
 //! gives the largest determinant wins. Scales are held as base-2 logarithms.
 
 use quadriga_core::Scalar;
+use quadriga_runtime::Result;
 
 use super::Source;
+use super::share::Share;
 use super::survey::Row;
 use super::threads::{pieces, spread};
 use crate::linalg::magnitude::{larger, size};
@@ -20,34 +22,42 @@ const ROUNDS: usize = 3;
 const TILE: usize = 256;
 
 /// The powers of two to multiply the rows by. No entry is then much above 1.
-pub(super) fn row_scales<W: Scalar>(a: Source<'_>, survey: &[Row<W>], threads: usize) -> Vec<f64> {
+pub(super) fn row_scales<W: Scalar>(
+    a: Source<'_>,
+    survey: &[Row<W>],
+    share: Share<'_>,
+    threads: usize,
+) -> Result<Vec<f64>> {
     let inverse = |size: f64| if size > 0.0 { -logarithm(size) } else { 0.0 };
     let by_rows: Vec<f64> = survey.iter().map(|row| inverse(row.largest)).collect();
     let sizes = || survey.iter().map(|row| row.largest);
     if sizes().fold(0.0, f64::max) / HARMLESS_RATIO <= sizes().fold(f64::MAX, f64::min) {
-        return by_rows;
+        return Ok(by_rows);
     }
 
-    let scales = |lines, norm, across: &[f64]| normalise::<W>(a, lines, norm, across, threads);
+    let scales =
+        |lines, norm, across: &[f64]| normalise::<W>(a, lines, norm, across, (share, threads));
     let none = vec![0.0; survey.len()];
-    let by_columns = scales(Lines::Columns, Norm::Largest, &none);
+    let by_columns = scales(Lines::Columns, Norm::Largest, &none)?;
     let by_diagonal = survey.iter().map(|row| inverse(row.diagonal.abs()) / 2.0).collect();
-    let by_averaging = (0..ROUNDS).fold(none, |cols, _| {
+    let by_averaging = (0..ROUNDS).try_fold(none, |cols, _| {
         scales(
             Lines::Columns,
             Norm::GeometricMean,
-            &scales(Lines::Rows, Norm::GeometricMean, &cols),
+            &scales(Lines::Rows, Norm::GeometricMean, &cols)?,
         )
-    });
+    })?;
     let guesses = [by_columns, by_diagonal, by_averaging];
     let candidates = guesses.iter().map(|cols| scales(Lines::Rows, Norm::Largest, cols));
-    let completed = candidates.chain([by_rows]).map(|rows| {
-        let cols = scales(Lines::Columns, Norm::Largest, &rows);
+    let completed = candidates.chain([Ok(by_rows)]).map(|rows| {
+        let rows = rows?;
+        let cols = scales(Lines::Columns, Norm::Largest, &rows)?;
         let least = cols.iter().copied().fold(f64::INFINITY, f64::min);
-        (rows.iter().chain(&cols).sum::<f64>(), least, rows)
+        Ok((rows.iter().chain(&cols).sum::<f64>(), least, rows))
     });
+    let completed = completed.collect::<Result<Vec<_>>>()?.into_iter();
     let (_, least, rows) = completed.max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are four");
-    rows.iter().map(|row| row + least).collect()
+    Ok(rows.iter().map(|row| row + least).collect())
 }
 
 #[derive(Clone, Copy)]
@@ -69,19 +79,19 @@ fn normalise<W: Scalar>(
     lines: Lines,
     norm: Norm,
     across: &[f64],
-    threads: usize,
-) -> Vec<f64> {
-    let order = across.len();
-    let mut scales = vec![0.0; order];
-    spread(threads, pieces(order, TILE).zip(scales.chunks_mut(TILE)), |(band, scales)| {
-        let mut tallies = vec![(f64::NEG_INFINITY, 0.0, 0.0); band.len()];
+    (share, threads): (Share<'_>, usize),
+) -> Result<Vec<f64>> {
+    let (order, own) = (across.len(), share.own());
+    // Of each line: the largest, the sum and the count.
+    let mut tallies = vec![[f64::NEG_INFINITY, 0.0, 0.0, 0.0]; order];
+    spread(threads, pieces(order, TILE).zip(tallies.chunks_mut(TILE)), |(band, tallies)| {
         let mut column = vec![W::zero(); TILE];
         for piece in pieces(order, TILE) {
             let (rows, cols) = match lines {
                 Lines::Rows => (band.clone(), piece),
                 Lines::Columns => (piece, band.clone()),
             };
-            if a.is_blank(&rows, cols.clone()) {
+            if !own.contains(&rows.start) || a.is_blank(&rows, cols.clone()) {
                 continue;
             }
             for col in cols {
@@ -93,21 +103,20 @@ fn normalise<W: Scalar>(
                         Lines::Columns => (col, row),
                     };
                     let scaled = logarithm(size(*value)) + across[other];
-                    let (largest, sum, count) = &mut tallies[line - band.start];
+                    let [largest, sum, count, _] = &mut tallies[line - band.start];
                     (*largest, *sum, *count) =
                         (larger(*largest, scaled), *sum + scaled, *count + 1.0);
                 }
             }
         }
-        for (scale, (largest, sum, count)) in scales.iter_mut().zip(tallies) {
-            *scale = match norm {
-                _ if count == 0.0 => 0.0,
-                Norm::Largest => -largest,
-                Norm::GeometricMean => -sum / count,
-            };
-        }
     });
-    scales
+    share.merge(&mut tallies, |a, b| [larger(a[0], b[0]), a[1] + b[1], a[2] + b[2], 0.0])?;
+    let scale = |[largest, sum, count, _]: [f64; 4]| match norm {
+        _ if count == 0.0 => 0.0,
+        Norm::Largest => -largest,
+        Norm::GeometricMean => -sum / count,
+    };
+    Ok(tallies.into_iter().map(scale).collect())
 }
 
 /// log₂ of a positive number, read off its bits: exact at powers of two, and linear between them.

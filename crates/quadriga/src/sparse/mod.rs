@@ -20,8 +20,8 @@
 mod batch;
 mod columns;
 mod direct;
-pub mod eigen;
 mod distributed;
+pub mod eigen;
 mod error;
 mod krylov;
 mod matrix;
