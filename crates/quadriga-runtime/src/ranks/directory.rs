@@ -8,7 +8,6 @@
 //! of a rank that is over its budget.
 
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
 
 use quadriga_mpi::tree;
 use rustc_hash::FxHashMap;
@@ -158,8 +157,8 @@ impl Directory {
     /// Gives up every copy that overlaps `rect`.
     #[inline]
     pub fn drop_copies(&mut self, (block, rect): (BlockId, Rect), dropped: Dropped<'_>) {
-        let Entry::Occupied(mut pieces) = self.pieces.entry(block) else { return };
-        for piece in pieces.get_mut().extract_if(.., |piece| piece.rect.overlaps(&rect)) {
+        let Some(pieces) = self.pieces.get_mut(&block) else { return };
+        for piece in pieces.extract_if(.., |piece| piece.rect.overlaps(&rect)) {
             for Holder { rank, id, listed_at, .. } in piece.holders {
                 let holdings = &mut self.ranks[rank];
                 holdings.bytes = holdings.bytes.saturating_sub(piece.charge);
@@ -167,8 +166,8 @@ impl Directory {
                 dropped(rank, id);
             }
         }
-        if pieces.get().is_empty() {
-            pieces.remove();
+        if pieces.is_empty() {
+            self.pieces.remove(&block);
         }
     }
 }

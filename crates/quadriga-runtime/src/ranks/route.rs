@@ -59,26 +59,37 @@ pub(super) struct Area<'a> {
     pub whole: &'a Arc<Data>,
     pub spread: &'a Spread,
     pub rect: Rect,
+    /// The block where it starts, and whether it lies in that and is not empty.
+    block: usize,
+    fits: bool,
 }
 
 impl<'a> Area<'a> {
     #[inline]
     pub fn of(operand: &'a Operand) -> Option<Area<'a>> {
         let spread = operand.data.spread.as_deref()?;
-        Some(Area { whole: &operand.data, spread, rect: operand.rect })
+        let (rect, (block, fits)) = (operand.rect, spread.blocks.locate(operand.rect));
+        Some(Area { whole: &operand.data, spread, rect, block, fits: fits && !rect.is_empty() })
     }
 
     /// Its part in each block, after the block's number and owner.
     pub fn parts(self) -> impl Iterator<Item = (usize, usize, Area<'a>)> {
         let parts = self.spread.blocks.parts(self.rect);
-        parts.map(move |(block, rect)| (block, self.spread.owner(block), Area { rect, ..self }))
+        parts.map(move |(block, rect)| {
+            (block, self.spread.owner(block), Area { rect, block, fits: true, ..self })
+        })
     }
 
     /// The block, if it lies in one and is not empty.
     #[inline]
     pub fn only_block(self) -> Option<usize> {
-        let (block, fits) = self.spread.blocks.locate(self.rect);
-        (fits && !self.rect.is_empty()).then_some(block)
+        self.fits.then_some(self.block)
+    }
+
+    /// That of the block where it starts.
+    #[inline]
+    pub fn owner(self) -> usize {
+        self.spread.owner(self.block)
     }
 
     pub fn own(self, block: usize) -> Arc<Data> {

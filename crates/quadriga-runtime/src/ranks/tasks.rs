@@ -58,7 +58,8 @@ impl Plan<'_> {
         let written = || self.operands.iter().filter(|operand| operand.mode.writes());
         // What these submit is a step of its own, which comes first.
         written().for_each(|operand| operand.data.attachments.before_write());
-        let runner = self.runner();
+        let areas = SmallVec::<[_; 4]>::from_iter(self.operands.iter().map(Area::of));
+        let runner = self.runner(&areas);
         let name = std::mem::take(&mut self.name);
         let mut step = Step::new("submits task", name, Some(self.origin.location));
         step.detail(runner);
@@ -70,8 +71,8 @@ impl Plan<'_> {
         let is_run_here = runner.is_none_or(|rank| rank == route.here);
         // Empty on the ranks that skip the task.
         let mut local = SmallVec::<[Operand; 4]>::new();
-        for operand in self.operands {
-            let data = match Area::of(operand) {
+        for (operand, &area) in self.operands.iter().zip(&areas) {
+            let data = match area {
                 Some(area) => bring(&mut route, area, operand.mode, runner),
                 None => is_run_here.then(|| operand.data.clone()),
             };
@@ -82,8 +83,10 @@ impl Plan<'_> {
         let task = is_run_here.then(|| submit(Operands(local.clone()), after));
         let written = self.operands.iter().enumerate().filter(|(_, operand)| operand.mode.writes());
         for ((index, operand), runner) in written.zip(std::iter::from_fn(|| runner)) {
-            match Area::of(operand) {
-                Some(area) if is_in_place(area, runner) => route.drop_copies(area),
+            match areas[index] {
+                Some(area) if area.only_block().is_some() && area.owner() == runner => {
+                    route.drop_copies(area)
+                }
                 Some(area) => {
                     route.scatter(
                         area,
@@ -102,12 +105,12 @@ impl Plan<'_> {
     /// The owner of the first distributed operand that is written, or else of the largest, or else
     /// of a reduction's target. Objects cannot be sent, so every rank must write its own.
     #[inline]
-    fn runner(&self) -> Option<usize> {
+    fn runner(&self, areas: &[Option<Area>]) -> Option<usize> {
         let mut largest: Option<Area> = None;
-        for operand in self.operands {
-            match Area::of(operand) {
+        for (operand, &area) in self.operands.iter().zip(areas) {
+            match area {
                 Some(area) if operand.mode.writes() && !area.rect.is_empty() => {
-                    return Some(area.spread.owner_at(area.rect));
+                    return Some(area.owner());
                 }
                 Some(area) if largest.is_none_or(|known| area.rect.area() > known.rect.area()) => {
                     largest = Some(area);
@@ -117,7 +120,7 @@ impl Plan<'_> {
             }
         }
         let target = || self.contributions.iter().find_map(|part| Area::of(&part.target));
-        largest.or_else(target).map(|area| area.spread.owner_at(area.rect))
+        largest.or_else(target).map(Area::owner)
     }
 
     /// Sends what `runner` has written in a plain handle to the ranks that will need it: all, unless
@@ -125,8 +128,7 @@ impl Plan<'_> {
     #[cold]
     fn share(&self, route: &mut Route, Operand { data, rect, .. }: &Operand, runner: usize) {
         let part = self.contributions.iter().find(|part| Arc::ptr_eq(&part.accumulator, data));
-        let merger =
-            part.and_then(|part| Area::of(&part.target)).map(|to| to.spread.owner_at(to.rect));
+        let merger = part.and_then(|part| Area::of(&part.target)).map(Area::owner);
         let paced = part.filter(|part| part.is_paced).map(|part| &part.target.data);
         // The task itself has waited for the runner's earlier accumulators to go.
         let is_received_here = route.here != runner && merger.is_none_or(|rank| rank == route.here);
@@ -147,16 +149,11 @@ impl Plan<'_> {
     }
 }
 
-#[inline]
-fn is_in_place(area: Area, runner: usize) -> bool {
-    area.only_block().is_some_and(|block| area.spread.owner(block) == runner)
-}
-
 /// The data that stands for `area` on the rank that runs the task.
 #[inline]
 fn bring(route: &mut Route, area: Area, mode: Mode, runner: Option<usize>) -> Option<Arc<Data>> {
     match (runner, area.only_block()) {
-        (Some(runner), Some(block)) if !mode.writes() || area.spread.owner(block) == runner => {
+        (Some(runner), Some(block)) if !mode.writes() || area.owner() == runner => {
             route.fetch(area, block, runner)
         }
         _ => assemble(route, area, mode, runner),

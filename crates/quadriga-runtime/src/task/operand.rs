@@ -82,8 +82,8 @@ impl Operands {
     #[inline]
     pub(crate) fn conflict(&self) -> Option<(usize, usize)> {
         let all = &self.0[..];
-        let is_alone =
-            |written: &Operand| all.iter().filter(|o| o.shares_data_with(written)).count() == 1;
+        let meets = |a: &Operand, b: &Operand| a.shares_data_with(b) && a.rect.overlaps(&b.rect);
+        let is_alone = |written: &Operand| all.iter().filter(|o| meets(o, written)).count() <= 1;
         if all.len() <= 8 && all.iter().filter(|operand| operand.mode.writes()).all(is_alone) {
             return None;
         }
