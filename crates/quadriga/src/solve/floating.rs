@@ -15,7 +15,10 @@ use crate::linalg::magnitude::size;
 
 /// What proves a square A singular, if this test does. A rank cannot follow links into the others'
 /// rows, so ranks only find a row of zeros, or that no row at all is held.
-pub(super) fn proof_of_singularity<W: Scalar>(a: &HostCsr<W>, share: Share<'_>) -> Result<Option<String>> {
+pub(super) fn proof_of_singularity<W: Scalar>(
+    a: &HostCsr<W>,
+    share: Share<'_>,
+) -> Result<Option<String>> {
     if share.is_whole() {
         return Ok(find_loose_part(a));
     }

@@ -98,8 +98,10 @@ pub(super) fn solve<T: Field + Dense, W: Dense>(
     )?;
     let (x, matrix) = (vec![W::zero(); a.cols() * sides], OnceCell::new());
     let report = Report::new(solver.method, String::new(), sides);
-    let singularity =
-        (a.rows() == a.cols()).then(|| floating::proof_of_singularity(&system.a, Share::new(runtime, a.rows()))).transpose()?.flatten();
+    let singularity = (a.rows() == a.cols())
+        .then(|| floating::proof_of_singularity(&system.a, Share::new(runtime, a.rows())))
+        .transpose()?
+        .flatten();
     let mut job = Job::<T, W> {
         solver,
         runtime,

@@ -52,8 +52,7 @@ pub struct DistributedMatrix<T> {
 struct Summary {
     rows: Range<usize>,
     window: Range<usize>,
-    /// The sections of a balanced layout.
-    sections: Option<[usize; 3]>,
+    outline: Outline,
     values: usize,
     indices: usize,
 }
@@ -159,15 +158,16 @@ fn lay_out<T: Field>(site: &Site, host: &HostCsr<T>, first: usize) -> Result<Vec
         let pattern = Pattern { offsets, columns: &host.columns()[entries.clone()], first_col: 0 };
         let window = hull(pattern);
         let pattern = Pattern { first_col: window.start as u32, ..pattern };
-        let Layout { outline, values, indices } =
-            Layout::new(pattern, &host.values()[entries], &threads).map_err(refusal)?;
-        let sections = match outline {
-            Outline::Sliced => None,
-            Outline::Balanced { bundles, pieces, joins } => Some([bundles, pieces, joins]),
-        };
+        let Layout { outline, values, indices } = Layout::new(
+            pattern,
+            &host.values()[entries],
+            site.cache_bytes() / size_of::<T>(),
+            &threads,
+        )
+        .map_err(refusal)?;
         let rows = first + rows.start..first + rows.end;
         Ok((
-            Summary { rows, window, sections, values: values.len(), indices: indices.len() },
+            Summary { rows, window, outline, values: values.len(), indices: indices.len() },
             values,
             indices,
         ))
@@ -194,9 +194,7 @@ fn share<T: Field>(
             let values = Columns::of(&owned(runtime, (rank, summary.values), values)?);
             let indices =
                 Columns::of_index_vector(&owned(runtime, (rank, summary.indices), indices)?);
-            let balanced =
-                |[bundles, pieces, joins]: [usize; 3]| Outline::Balanced { bundles, pieces, joins };
-            let outline = summary.sections.map_or(Outline::Sliced, balanced);
+            let outline = summary.outline;
             parts.push(Part { outline, values, indices, source: Source::Window(summary.window) });
             rows.push(summary.rows);
         }

@@ -120,6 +120,10 @@ impl Site {
         (Site { room, bands: Some((cut.clone(), height)), ..self }, cut)
     }
 
+    pub(super) fn is_among_ranks(&self) -> bool {
+        self.bands.is_some() && self.runtime.ranks() > 1
+    }
+
     /// The cut and the height of the ranks' bands, if vectors of `len` rows are split among them.
     fn bands_of(&self, len: usize) -> Option<&(Cut, usize)> {
         self.bands.as_ref().filter(|(cut, _)| cut.len() == len)
@@ -127,7 +131,7 @@ impl Site {
 
     /// Room for `width` sums from each block of `len` rows, on that block's rank, if there are ranks.
     pub(super) fn distributed_sums(&self, kind: Kind, len: usize, width: usize) -> Option<Columns> {
-        let (_, height) = self.bands_of(len).filter(|_| self.runtime.ranks() > 1)?;
+        let (_, height) = self.bands_of(len).filter(|_| self.is_among_ranks())?;
         self.distributed(kind, (len.div_ceil(BLOCK) * width, 1), height / BLOCK * width)
     }
 
@@ -176,7 +180,7 @@ impl Site {
 
     /// Room for unspecified values.
     pub(super) fn fresh(&self, kind: Kind, rows: usize, cols: usize) -> Columns {
-        let bands = self.bands_of(rows).filter(|_| self.runtime.ranks() > 1);
+        let bands = self.bands_of(rows).filter(|_| self.is_among_ranks());
         if let Some(vectors) =
             bands.and_then(|&(_, height)| self.distributed(kind, (rows, cols), height))
         {

@@ -101,9 +101,10 @@ impl Stored {
         self.cut.len()
     }
 
-    /// Whether a GPU takes no longer over a product than the host does to launch a few.
+    /// Whether a GPU takes no longer over a product than the host does to launch a few. Ranks
+    /// never say so: their workers may differ, and their steps must not.
     pub(super) fn is_small(&self) -> bool {
-        self.bytes() <= SMALL_BYTES
+        self.bytes() <= SMALL_BYTES && !self.site.is_among_ranks()
     }
 
     /// The memory of the layouts.

@@ -31,7 +31,7 @@ const MOST_PANELS: usize = 8;
 const SAMPLES: usize = 4099;
 
 /// The sizes of the sections.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Sections {
     pub(crate) panels: usize,
     /// The first bundle of each panel, and then their number.

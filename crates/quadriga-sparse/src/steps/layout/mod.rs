@@ -26,7 +26,7 @@ pub const PIECE: usize = 1024;
 const STRETCH: usize = 1 << 13;
 
 /// Which layout it is, and the sizes of its sections.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Outline {
     /// Sliced ELL, for rows of similar length.
     Sliced,
