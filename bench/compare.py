@@ -336,8 +336,8 @@ def tasks(programs: Programs) -> Iterator[str]:
 
 
 def ranks(programs: Programs) -> Iterator[str]:
-    def launched(count: int) -> list[str]:
-        return ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(count)]
+    def launched(count: int, binding: str = "none") -> list[str]:
+        return ["mpirun", "--oversubscribe", "--bind-to", binding, "-n", str(count)]
 
     def ours(count: int, benchmark: str, size: int) -> tuple[Timing, int]:
         """The timing on so many ranks that share 16 cores, and the greatest peak of memory."""
@@ -361,8 +361,10 @@ def ranks(programs: Programs) -> Iterator[str]:
     yield f"| An iteration of CG, Poisson 256³, 4 ranks of 4 cores | {times} | {ratio:.2f}x |"
 
     blocks = os.environ.get("SCALAPACK_BLOCKS", "128,256,384")
-    command = [*launched(16), str(programs.peers / "scalapack_cholesky"), str(order), blocks]
-    result = json.loads(subprocess.check_output(command))
+    command = [str(programs.peers / "scalapack_cholesky"), str(order), blocks]
+    launchers = [launched(16, binding) for binding in ("core:overload-allowed", "none")]
+    results = [json.loads(subprocess.check_output(mpirun + command)) for mpirun in launchers]
+    result = min(results, key=lambda result: result["seconds"])
     yield row(work, four, Timing(result["peer"], result["seconds"]), flops)
 
 

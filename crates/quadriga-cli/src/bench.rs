@@ -3,6 +3,7 @@
 use std::num::NonZero;
 
 use quadriga::bench::{self, Benchmark};
+use quadriga_runtime::collective;
 use serde_json::{Value, json};
 
 use crate::answer::{Answer, Complaint};
@@ -44,7 +45,9 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complai
         for (done, benchmark) in chosen.iter().enumerate() {
             let name = benchmark.name;
             let is_named = arguments.names.iter().any(|given| given == name);
-            if let Some(workers) = benchmark.lacks(&runtime).filter(|_| !is_named) {
+            let lacking = benchmark.lacks(&runtime).filter(|_| !is_named).map(String::from);
+            let lacking = collective::exchange(&runtime, "the workers it lacks", lacking)?;
+            if let Some(workers) = lacking.into_iter().flatten().next() {
                 tracing::warn!("{name} is left out: it needs {workers}");
                 continue;
             }
@@ -78,7 +81,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complai
     });
 
     let outcome = together(&runtime, outcome);
-    let statistics = quadriga::collective::statistics(&runtime)?;
+    let statistics = collective::statistics(&runtime)?;
     let text = match results.is_empty() {
         true => String::new(),
         false => format!("{}\n{}", table("<>>>>>", &rows), workers::shares(&statistics)),

@@ -77,6 +77,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { quadriga_runtime::collective::restore_driver_list() };
     quadriga::selftest::serve_if_asked();
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use quadriga::Runtime;
-use quadriga::collective::exchange;
+use quadriga_runtime::collective::exchange;
 
 use crate::answer::Complaint;
 

@@ -55,9 +55,9 @@ pub struct Settings {
     #[arg(value_parser = PossibleValuesParser::new(["on", "off"]).map(|text| text.eq_ignore_ascii_case("on")))]
     mpi: Option<bool>,
 
-    /// The most of other ranks' values that a rank keeps, such as 1GiB [env: QUADRIGA_COPY_MEMORY]
+    /// The most of other ranks' values that a rank keeps, such as 1GiB [env: QUADRIGA_REMOTE_MEMORY]
     #[arg(long, global = true, value_name = "SIZE")]
-    copy_memory: Option<Bytes>,
+    remote_memory: Option<Bytes>,
 }
 
 impl Settings {
@@ -91,8 +91,8 @@ impl Settings {
         if let Some(is_on) = self.mpi {
             builder = builder.mpi(is_on);
         }
-        if let Some(Bytes(bytes)) = self.copy_memory {
-            builder = builder.copy_memory(bytes);
+        if let Some(Bytes(bytes)) = self.remote_memory {
+            builder = builder.remote_memory(bytes);
         }
         builder
     }

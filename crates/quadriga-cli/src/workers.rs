@@ -20,8 +20,8 @@ pub fn add_to(object: &mut Value, statistics: &Statistics) {
     object["workers"] = statistics.workers.iter().map(describe).collect();
     object["bytes_moved"] = statistics.bytes_moved.into();
     object["ranks"] = crate::ranks::count().into();
-    object["messages"] = statistics.messages_received.into();
-    object["message_bytes"] = statistics.bytes_received.into();
+    object["messages_received"] = statistics.messages_received.into();
+    object["bytes_received"] = statistics.bytes_received.into();
 }
 
 /// A line for all the cores and one for each device, with its share of the arithmetic.

@@ -9,12 +9,17 @@ use std::{fmt, mem};
 use parking_lot::{Condvar, Mutex};
 
 use crate::cargo::{Address, Cargo};
-use crate::launch::{is_launched, must_join};
+use crate::launch::is_launched;
 use crate::ledger::Ledger;
 use crate::letter::Letter;
-use crate::machine::Share;
+use crate::machine::{Share, undo_default_binding};
 use crate::step::{Digest, Step};
 use crate::tree;
+
+#[cfg(not(feature = "mpi"))]
+const BUILT_WITHOUT_MPI: &str = "this program was started as one of several MPI ranks, but was built \
+    without Quadriga's feature `mpi`; build it with `--features mpi`, or set QUADRIGA_MPI=off to let \
+    each process work alone";
 
 /// The first difference between two ranks' programs, in words.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -57,19 +62,25 @@ pub(crate) enum Order {
     Listen(Digest, PathBuf, Listener),
     /// The ledger is full.
     Review,
-    /// The process is exiting.
-    End,
+    /// The process is exiting. If the other ranks take longer than this, the job is ended by force.
+    End(Option<Duration>),
 }
 
 impl Job {
     /// The job, if a launcher started this process as one of several ranks. The first call starts
-    /// MPI, and waits for the other ranks to do so.
-    pub fn join() -> Result<Option<&'static Job>, String> {
+    /// MPI, and waits for the other ranks to do so. A thread that calls `exit` while
+    /// `is_inside_task` ends the whole job.
+    pub fn join(is_inside_task: fn() -> bool) -> Result<Option<&'static Job>, String> {
         static JOINED: OnceLock<Result<Option<&'static Job>, String>> = OnceLock::new();
-        let join = || match must_join(is_launched(), cfg!(feature = "mpi"))? {
-            #[cfg(feature = "mpi")]
-            true => crate::post::start().map(|job| Some(job).filter(|job| job.size > 1)),
-            _ => Ok(None),
+        let join = || {
+            undo_default_binding();
+            match (is_launched(), is_inside_task) {
+                (false, _) => Ok(None),
+                #[cfg(feature = "mpi")]
+                (true, test) => crate::post::start(test).map(|job| (job.size > 1).then_some(job)),
+                #[cfg(not(feature = "mpi"))]
+                (true, _) => Err(BUILT_WITHOUT_MPI.into()),
+            }
         };
         JOINED.get_or_init(join).clone()
     }
@@ -197,5 +208,26 @@ impl Job {
             self.bell.wait_for(&mut orders, patience);
         }
         mem::take(&mut orders)
+    }
+}
+
+#[cfg(all(test, not(feature = "mpi")))]
+mod tests {
+    use std::process::Command;
+    use std::{env, thread};
+
+    use super::*;
+
+    #[test]
+    fn a_build_without_mpi_says_so_under_a_launcher() {
+        let joined = Job::join(|| false).map(|job| job.is_some());
+        if env::var_os("OMPI_COMM_WORLD_SIZE").is_some() {
+            return println!("{joined:?}");
+        }
+        assert_eq!(joined, Ok(false));
+        let mut rank = Command::new(env::current_exe().unwrap());
+        rank.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
+        let output = rank.env("OMPI_COMM_WORLD_SIZE", "2").output().unwrap().stdout;
+        assert!(String::from_utf8(output).unwrap().contains("build it with `--features mpi`"));
     }
 }

@@ -3,19 +3,13 @@
 use std::env;
 
 /// Whether `mpirun` or `srun` started this process as one of several ranks.
-pub fn is_launched() -> bool {
+pub(crate) fn is_launched() -> bool {
     is_launched_by(|name| env::var(name).ok())
 }
 
-/// Whether to join a job. Fails if there is one, and this build cannot.
-pub(crate) fn must_join(is_launched: bool, has_mpi: bool) -> Result<bool, String> {
-    match is_launched && !has_mpi {
-        false => Ok(is_launched),
-        true => Err("this program was started as one of several MPI ranks, but was built without \
-                     Quadriga's feature `mpi`; build it with `--features mpi`, or set \
-                     QUADRIGA_MPI=off to let each process work alone"
-            .into()),
-    }
+/// Whether a launcher started this process, even as the only rank.
+pub fn has_launcher() -> bool {
+    ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK"].iter().any(|name| env::var_os(name).is_some())
 }
 
 fn is_launched_by(variable: impl Fn(&str) -> Option<String>) -> bool {
@@ -41,11 +35,5 @@ mod tests {
         assert!(is_launched_with(&[("PMIX_RANK", "3"), ("SLURM_STEP_NUM_TASKS", "8")]));
         assert!(!is_launched_with(&[("OMPI_COMM_WORLD_SIZE", "1"), ("PMIX_RANK", "0")]));
         assert!(!is_launched_with(&[("SLURM_STEP_NUM_TASKS", "8")]));
-    }
-
-    #[test]
-    fn a_build_without_mpi_says_so_under_a_launcher() {
-        assert!(must_join(true, false).unwrap_err().contains("--features mpi"));
-        assert_eq!([must_join(false, false), must_join(true, true)], [Ok(false), Ok(true)]);
     }
 }

@@ -8,6 +8,7 @@
 #![cfg_attr(not(feature = "mpi"), expect(dead_code, reason = "no job can start"))]
 
 mod cargo;
+mod drivers;
 mod job;
 mod launch;
 mod ledger;
@@ -19,7 +20,8 @@ mod step;
 pub mod tree;
 
 pub use cargo::{Address, Cargo, Failure, Region};
+pub use drivers::{DRIVER_LIST, uncut_driver_list};
 pub use job::{Divergence, Job};
-pub use launch::is_launched;
+pub use launch::has_launcher;
 pub use machine::Share;
 pub use step::{Digest, Step};

@@ -39,6 +39,8 @@ pub struct Share {
     pub tenants: usize,
     /// Its place among the ranks that see the same devices, and their number.
     for_devices: (usize, usize),
+    /// On the machine's first rank, the processors that any of its ranks may use.
+    covered: Option<usize>,
 }
 
 impl Tenant {
@@ -51,7 +53,8 @@ impl Tenant {
 impl Share {
     /// That of a process which is alone.
     pub fn whole() -> Share {
-        Share { cores: host::cores(), tenants: 1, for_devices: (0, 1) }
+        let covered = affinity::of(0).map(count);
+        Share { cores: host::cores(), tenants: 1, for_devices: (0, 1), covered }
     }
 
     pub(crate) fn of(own: usize, tenants: &[Tenant]) -> Share {
@@ -61,7 +64,8 @@ impl Share {
             (count(&tenants[..own]), count(tenants))
         };
         let part = |all: usize, (place, count): (usize, usize)| (all + count - 1 - place) / count;
-        let allowed = mask.iter().map(|word| word.count_ones() as usize).sum();
+        let allowed = count(mask);
+        let union = std::array::from_fn(|at| tenants.iter().fold(0, |all, it| all | it.mask[at]));
         let of_mask =
             part(allowed, among(&|other| other.mask.iter().zip(mask).any(|(a, b)| a & b != 0)));
         let of_quota = match cores as usize {
@@ -72,7 +76,23 @@ impl Share {
             cores: of_mask.min(of_quota).max(1),
             tenants: tenants.len(),
             for_devices: among(&|other| other.devices == devices),
+            covered: (own == 0).then(|| count(union)),
         }
+    }
+
+    /// A warning, for one rank of a machine, if `mpirun` has kept the ranks off most of its cores.
+    pub fn binding_warning(&self) -> Option<String> {
+        env::var_os("OMPI_COMM_WORLD_SIZE").filter(|_| !is_binding_chosen())?;
+        self.shortfall(count(affinity::of_parent()?))
+    }
+
+    fn shortfall(&self, offered: usize) -> Option<String> {
+        self.covered.filter(|covered| 2 * covered < offered).map(|covered| {
+            format!(
+                "mpirun has bound this machine's ranks to {covered} of its {offered} processors; \
+                 start it with --bind-to none to use them all"
+            )
+        })
     }
 
     /// How many ranks use device `index` of `count`, if this rank is one of them.
@@ -85,21 +105,30 @@ impl Share {
     }
 }
 
-/// Unless told otherwise, Open MPI binds each of two ranks to one core, which suits programs without
-/// threads. This gives such a rank all of the launcher's cores again, to be shared out like others.
+/// Unless told otherwise, Open MPI binds each of one or two ranks to one core, which suits programs
+/// without threads. This gives such a rank all of the launcher's cores again, to be shared out.
 pub(crate) fn undo_default_binding() {
+    if env::var_os("OMPI_COMM_WORLD_SIZE").is_some_and(|size| size == "1" || size == "2")
+        && env::var_os("OMPI_MCA_orte_bound_at_launch").is_some()
+        && !is_binding_chosen()
+    {
+        affinity::take_parents();
+    }
+}
+
+/// Whether the user is known to have told Open MPI where to put the ranks.
+fn is_binding_chosen() -> bool {
     const CHOICES: [&str; 4] =
         ["hwloc_base_", "rmaps_base_mapping", "rmaps_rank_file", "orte_rankfile"];
     let is_choice = |name: &str| {
         name.strip_prefix("OMPI_MCA_")
             .is_some_and(|name| CHOICES.iter().any(|c| name.starts_with(c)))
     };
-    if env::var_os("OMPI_COMM_WORLD_SIZE").is_some_and(|size| size == "2")
-        && env::var_os("OMPI_MCA_orte_bound_at_launch").is_some()
-        && !env::vars_os().any(|(name, _)| is_choice(&name.to_string_lossy()))
-    {
-        affinity::take_parents();
-    }
+    env::vars_os().any(|(name, _)| is_choice(&name.to_string_lossy()))
+}
+
+fn count(mask: Mask) -> usize {
+    mask.iter().map(|word| word.count_ones() as usize).sum()
 }
 
 #[cfg(target_os = "linux")]
@@ -118,9 +147,13 @@ mod affinity {
         (status == 0).then_some(mask)
     }
 
+    pub fn of_parent() -> Option<Mask> {
+        of(parent_id())
+    }
+
     /// A refusal leaves the binding as it is, and the rank's share follows that.
     pub fn take_parents() {
-        let Some(mask) = of(parent_id()) else { return };
+        let Some(mask) = of_parent() else { return };
         let threads = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
         for thread in threads.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
             // SAFETY: it reads the size given.
@@ -132,6 +165,10 @@ mod affinity {
 #[cfg(not(target_os = "linux"))]
 mod affinity {
     pub fn of(_: u32) -> Option<super::Mask> {
+        None
+    }
+
+    pub fn of_parent() -> Option<super::Mask> {
         None
     }
 
@@ -161,6 +198,13 @@ mod tests {
         assert_eq!(cores(&[0xff, 0xff00, 0xff], 64), [4, 8, 4]);
         assert_eq!(cores(&[0xff, 0xff00], 6), [3, 3]);
         assert_eq!(cores(&[0b11; 4], 64), [1; 4]);
+    }
+
+    #[test]
+    fn one_rank_warns_of_a_binding_that_leaves_most_cores_idle() {
+        let bound = shares(&[0b01, 0b10], 64, |_| 0);
+        assert!(bound[0].shortfall(16).unwrap().contains("2 of its 16 processors"));
+        assert_eq!([bound[1].shortfall(16), bound[0].shortfall(4)], [None, None]);
     }
 
     #[test]

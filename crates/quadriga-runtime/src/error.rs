@@ -160,6 +160,11 @@ impl Poison {
         self.error.clone()
     }
 
+    /// The error, where the user will not see it.
+    pub fn peek(&self) -> Error {
+        self.error.clone()
+    }
+
     pub fn was_reported(&self) -> bool {
         self.reported.load(Ordering::Relaxed)
     }

@@ -50,8 +50,6 @@ mod uniform;
 
 pub use array::Array;
 pub use quadriga_core::{Bytes, C32, C64, Element, MatrixView, MatrixViewMut, Real, Scalar};
-#[doc(hidden)]
-pub use quadriga_runtime::collective;
 pub use quadriga_runtime::{
     Block, Builder, Csr, Distribution, Error, Hardware, Matrix, Object, Reduction, Result, Runtime,
     Scope, Scratch, Single, Statistics, Ticket, Tiles, Vector, WorkerClass, WorkerKind,

@@ -8,10 +8,11 @@ use std::time::Instant;
 use std::{fs, io, mem};
 
 use clap::ValueEnum;
+use quadriga::Runtime;
 use quadriga::io::{ErrorKind, Output};
 use quadriga::solve::{self, Report, Solver, Stage};
-use quadriga::{Runtime, collective};
 use quadriga_io::Band;
+use quadriga_runtime::collective;
 
 use crate::answer::{Answer, Complaint};
 use crate::messages;

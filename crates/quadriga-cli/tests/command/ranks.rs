@@ -13,9 +13,11 @@ use crate::sandbox::{Ran, Sandbox, collected, number};
 fn launch(sandbox: &Sandbox, ranks: usize, line: &str) -> Command {
     let mpirun = format!(
         "mpirun --allow-run-as-root --oversubscribe --timeout 150 --mca pml ob1 --mca btl self,vader \
-         --mca odls_base_sigkill_timeout 0 -n {ranks}"
+         --mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0 -n {ranks}"
     );
-    sandbox.wrapped(&Vec::from_iter(mpirun.split_whitespace()), line)
+    let mut command = sandbox.wrapped(&Vec::from_iter(mpirun.split_whitespace()), line);
+    command.env("HWLOC_COMPONENTS", "-opencl");
+    command
 }
 
 /// The one object of a solve that must succeed.
@@ -33,7 +35,7 @@ fn collected_and_generated_systems_solve_on_two_three_and_four_ranks() {
     let alone = sandbox.solve("poisson3d:32 --method cg --precond jacobi -o alone.npy");
     for ranks in 2..=4 {
         let object = solve(&sandbox, ranks, "poisson3d:32 -o x.npy");
-        assert!(number(&object["residual"]) <= 1e-8 && number(&object["messages"]) > 0.0);
+        assert!(number(&object["residual"]) <= 1e-8 && number(&object["messages_received"]) > 0.0);
         assert_eq!(object["iterations"], alone["iterations"]);
         let [x, alone] = ["x.npy", "alone.npy"].map(|name| fs::read(sandbox.path(name)).unwrap());
         assert!(x == alone, "other bits on {ranks} ranks");
@@ -130,4 +132,11 @@ fn benchmarks_check_their_results_on_ranks() {
     let line = "bench cholesky lu gemm skipped-task distributed-cg --size 20 --json";
     let object = Ran::of(&mut launch(&Sandbox::new(), 3, line)).expect(0, &[]).json();
     assert_eq!(object["benchmarks"].as_array().unwrap().len(), 5);
+}
+
+#[test]
+fn a_single_rank_has_every_core() {
+    let (sandbox, line) = (Sandbox::new(), "spd:10");
+    let workers = |object: Value| object["workers"].as_array().unwrap().len();
+    assert_eq!(workers(solve(&sandbox, 1, line)), workers(sandbox.solve(line)));
 }

@@ -17,10 +17,10 @@
 mod life;
 mod outbox;
 mod parcels;
+mod scribe;
 mod wire;
 
 use std::cmp::Reverse;
-use std::path::PathBuf;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
@@ -29,11 +29,11 @@ use rustc_hash::FxHashMap;
 pub(crate) use self::life::start;
 use self::outbox::Outbox;
 use self::parcels::{Notice, Parcels};
+use self::scribe::Scribe;
 use self::wire::Wire;
 use crate::cargo::Failure;
-use crate::job::{Divergence, Job, Listener, Order};
+use crate::job::{Divergence, Job, Order};
 use crate::letter::{Key, Letter};
-use crate::step::Digest;
 
 const SHORTEST_PAUSE: Duration = Duration::from_micros(20);
 /// The longest pauses while values move, while a letter is awaited, and otherwise.
@@ -63,7 +63,7 @@ struct Post {
     /// Notes that came before a thread asked for them, and the reverse. Each is known by its sender.
     notes: FxHashMap<(usize, Key), Vec<u8>>,
     readers: FxHashMap<(usize, Key), mpsc::Sender<Vec<u8>>>,
-    listeners: Vec<(Digest, PathBuf, Listener)>,
+    scribe: Scribe,
     stage: Stage,
     /// When the ledger is next compared.
     review_at: Instant,
@@ -81,7 +81,7 @@ impl Post {
             parcels: Parcels::default(),
             notes: FxHashMap::default(),
             readers: FxHashMap::default(),
-            listeners: Vec::new(),
+            scribe: Scribe::default(),
             stage: Stage::Running,
             review_at: Instant::now(),
             deadline: None,
@@ -106,6 +106,7 @@ impl Post {
                 false => ((now - last_event) / 16).clamp(SHORTEST_PAUSE, self.longest_pause()),
             };
         }
+        self.scribe.finish();
         if self.is_witness {
             life::announce(self.job);
         }
@@ -167,11 +168,13 @@ impl Post {
             }
             (Order::Post(to, bytes), _) => self.outbox.post_sealed(to, bytes),
             (Order::Listen(digest, file, listener), _) => {
-                self.listeners.retain(|(_, taken, _)| *taken != file);
-                self.listeners.push((digest, file, listener));
+                self.scribe.listen(digest, file, listener)
             }
             (Order::Review, _) => self.review(),
-            (Order::End, _) => self.stage = Stage::Settling,
+            (Order::End(patience), _) => {
+                self.stage = Stage::Settling;
+                self.deadline = patience.map(|patience| Instant::now() + patience);
+            }
         }
     }
 
@@ -180,10 +183,7 @@ impl Post {
             Letter::Accept { key, tag, pieces } => {
                 self.parcels.accepted(&mut self.outbox, (from, key), tag, pieces);
             }
-            Letter::Report(digest) => {
-                let listener = self.listeners.iter().find(|(known, ..)| *known == digest);
-                listener.inspect(|(.., listener)| listener(tail));
-            }
+            Letter::Report(digest) => self.scribe.report(digest, tail),
             _ if self.job.check().is_err() => {}
             Letter::Values(key) => self.parcels.notice((from, key), Notice::Values(tail.into())),
             Letter::Offer(key, shape) => self.parcels.notice((from, key), Notice::Offer(shape)),
@@ -231,11 +231,11 @@ impl Post {
 
     fn wind_down(&mut self, now: Instant) {
         let has_diverged = self.job.divergence.get().is_some();
-        if has_diverged
-            && self.stage != Stage::Running
-            && now > *self.deadline.get_or_insert(now + GRACE)
-        {
-            life::announce(self.job);
+        if has_diverged && self.stage != Stage::Running {
+            self.deadline.get_or_insert(now + GRACE);
+        }
+        if self.deadline.is_some_and(|deadline| now >= deadline) {
+            life::announce_abort(self.job);
             self.outbox.wire.abort(life::FAILED);
         }
         self.stage = match self.stage {

@@ -7,12 +7,14 @@ use quadriga_core::Bytes;
 use quadriga_mpi::{Job, Share};
 use quadriga_opencl::{Device, Discovery};
 
+use super::launcher;
 use super::runtime::Runtime;
 use super::scheduler::{self, Scheduler};
 use super::selection::select;
 use super::session::{Session, Settings};
 use crate::error::{Error, Result};
 use crate::ranks::Ranks;
+use crate::task::is_inside_task;
 use crate::verify::Verifier;
 
 const DEVICES: &str = "QUADRIGA_DEVICES";
@@ -24,7 +26,7 @@ const VERIFY_TOLERANCE: &str = "QUADRIGA_VERIFY_TOLERANCE";
 const WATCHDOG: &str = "QUADRIGA_WATCHDOG";
 const CACHE_DIR: &str = "QUADRIGA_CACHE_DIR";
 const MPI: &str = "QUADRIGA_MPI";
-const COPY_MEMORY: &str = "QUADRIGA_COPY_MEMORY";
+const REMOTE_MEMORY: &str = "QUADRIGA_REMOTE_MEMORY";
 
 /// Settings for a [`Runtime`]. One that is not set here comes from its environment variable.
 #[derive(Clone, Debug, Default)]
@@ -39,7 +41,7 @@ pub struct Builder {
     watchdog: Option<Duration>,
     cache_dir: Option<PathBuf>,
     mpi: Option<bool>,
-    copy_memory: Option<u64>,
+    remote_memory: Option<u64>,
     available: Option<Vec<Device>>,
 }
 
@@ -131,17 +133,17 @@ impl Builder {
         self
     }
 
-    /// The most bytes of other ranks' values that a rank keeps, as in `QUADRIGA_COPY_MEMORY`. It must
+    /// The most bytes of other ranks' values that a rank keeps, as in `QUADRIGA_REMOTE_MEMORY`. It must
     /// be the same on all. The default is at most an eighth of a rank's share of the free memory.
-    pub fn copy_memory(mut self, bytes: u64) -> Self {
-        self.copy_memory = Some(bytes);
+    pub fn remote_memory(mut self, bytes: u64) -> Self {
+        self.remote_memory = Some(bytes);
         self
     }
 
     /// Starts the workers. Under `mpirun`, the first call also waits for the other ranks.
     pub fn build(self) -> Result<Runtime> {
         let job = self.job()?;
-        let ranks = size(self.copy_memory, COPY_MEMORY)
+        let ranks = size(self.remote_memory, REMOTE_MEMORY)
             .map(|budget| job.map(|job| Ranks::new(job, budget)))?;
         let (list, cache) = (self.device_list()?, chosen_cache_dir(&self));
         let cap = size(self.device_memory, DEVICE_MEMORY)?;
@@ -165,9 +167,10 @@ impl Builder {
         let saves_models = self.available.is_none() || self.cache_dir.is_some();
         let discover = || match self.available {
             Some(devices) => Discovery { devices, problems: vec![] },
-            None => quadriga_opencl::discover(),
+            None => launcher::discover(list.is_none()),
         };
         let share = job.map_or_else(Share::whole, |job| job.share);
+        launcher::warn_of_idle_cores(share);
         let selection = select(list.as_deref(), cap, share, discover).map_err(invalid(DEVICES))?;
         let trace = self.trace.or_else(|| path_in(TRACE));
         let verifier = self
@@ -198,7 +201,7 @@ impl Builder {
                     return Err(invalid(MPI)(format!("{text:?} is neither on nor off")));
                 }
             };
-        if is_on { Job::join().map_err(invalid(MPI)) } else { Ok(None) }
+        if is_on { Job::join(is_inside_task).map_err(invalid(MPI)) } else { Ok(None) }
     }
 
     fn device_list(&self) -> Result<Option<String>> {

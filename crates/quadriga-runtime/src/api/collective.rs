@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::handle::Matrix;
+pub use super::launcher::restore_driver_list;
 use super::runtime::Runtime;
 use super::statistics::{Statistics, WorkerKind, WorkerStatistics};
 use crate::error::Result;

@@ -96,6 +96,11 @@ impl Handle {
         Arc::ptr_eq(&self.0.data, &other.0.data)
     }
 
+    /// Whether its blocks are on several ranks.
+    pub fn is_distributed(&self) -> bool {
+        self.0.data.spread.is_some()
+    }
+
     /// Whether some of the values are on a device and not on the host, as things stand.
     pub fn is_away(&self) -> bool {
         let data = &self.0.data;

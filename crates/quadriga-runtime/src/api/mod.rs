@@ -11,6 +11,7 @@ pub mod erased;
 mod exit;
 pub(crate) mod handle;
 pub(crate) mod hardware;
+mod launcher;
 pub(crate) mod object;
 pub(crate) mod pacing;
 pub(crate) mod part;

@@ -167,11 +167,15 @@ where
 
     fn flatten(self, declared: &mut Declared) {
         let Reduce { accumulator, merge, target, is_paced, .. } = self;
-        let contribution = Contribution { accumulator: accumulator.data.clone(), target, is_paced };
+        let contribution = (is_paced || target.data.spread.is_some()).then(|| Contribution {
+            accumulator: accumulator.data.clone(),
+            target,
+            is_paced,
+        });
         declared.operands.0.push(accumulator);
         let reductions = declared.reductions.get_or_insert_default();
         reductions.merges.push(merge);
-        reductions.contributions.push(contribution);
+        reductions.contributions.extend(contribution);
     }
 
     unsafe fn cpu<'a>((): &(), views: &mut HostViews<'a>) -> Self::Cpu<'a> {

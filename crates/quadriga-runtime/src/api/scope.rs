@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::{Condvar, Mutex};
 use quadriga_core::{Element, MatrixView, MatrixViewMut};
@@ -16,6 +17,7 @@ use super::runtime::Runtime;
 use super::submission::TaskBuilder;
 use crate::data::{Layout, Storage};
 use crate::error::{Error, Poison, Result};
+use crate::ranks::step;
 use crate::task::{Callback, Mode, is_inside_task};
 
 /// Lets tasks borrow what outlives a call to [`Runtime::scope`].
@@ -28,14 +30,18 @@ pub struct Scope<'env> {
 
 /// The tasks of a scope that have not ended, and the first failure among those that have.
 #[derive(Default)]
-pub(super) struct Members(Arc<(Mutex<Count>, Condvar)>);
+pub(super) struct Members {
+    count: Arc<(Mutex<Count>, Condvar)>,
+    /// Whether any concerns other ranks, which may then be the only ones to see it fail.
+    pub are_distributed: AtomicBool,
+}
 
 type Count = (usize, Option<Arc<Poison>>);
 
 impl Members {
     /// Counts a task in. The callback counts it out.
     pub fn join<'a>(&self) -> Callback<'a> {
-        let shared = self.0.clone();
+        let shared = self.count.clone();
         shared.0.lock().0 += 1;
         Box::new(move |poison| {
             let (left, failure) = &mut *shared.0.lock();
@@ -52,7 +58,8 @@ impl Runtime {
     /// Runs `body`, whose tasks may borrow local variables and whose handles may lie in the
     /// caller's memory. Then waits for those tasks, and puts the handles' values in that memory.
     ///
-    /// Fails with the error of `body`, or else with the first failure of its tasks or handles.
+    /// Fails with the error of `body`, or else with the first failure of its tasks or handles. If a
+    /// task has a distributed operand, every rank waits and hears of the same failure of a task.
     ///
     /// ```
     /// # let runtime = quadriga_runtime::Runtime::builder().devices("cpu").build()?;
@@ -126,13 +133,19 @@ impl<'env> Scope<'env> {
 
     #[track_caller]
     fn close(self) -> Result<()> {
-        let (state, all_done) = &*self.members.0;
+        let (state, all_done) = &*self.members.count;
         self.runtime.engine().watch(|limit| {
             let mut state = state.lock();
             all_done.wait_while_for(&mut state, |(left, _)| *left > 0, limit);
             state.0 == 0
         });
-        let mut outcome = state.lock().1.take().map_or(Ok(()), |poison| Err(poison.report()));
+        let failure = state.lock().1.take();
+        let mut outcome = match &self.runtime.engine().ranks {
+            Some(ranks) if self.members.are_distributed.load(Relaxed) => {
+                ranks.agree(step("ends a scope", ""), failure)
+            }
+            _ => failure.map_or(Ok(()), |poison| Err(poison.report())),
+        };
         for part in self.loans.into_inner() {
             // Reading tells whether the values are good. Salvaging brings home the good ones even
             // so, waits out every user and transfer, and leaves no copy to be written back later.

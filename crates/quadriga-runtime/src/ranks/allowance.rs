@@ -46,11 +46,19 @@ impl Allowance {
     }
 
     /// No more tasks will be submitted on a copy of `bytes`. If it is gone already, there is no `data`.
-    pub fn release(&mut self, engine: &Engine, data: Option<Arc<Data>>, bytes: u64) {
-        match data.map(|data| mark(engine, Location::caller(), Some(emptied(data)), vec![])) {
+    /// Gives a task that follows its users.
+    pub fn release(
+        &mut self,
+        engine: &Engine,
+        data: Option<Arc<Data>>,
+        bytes: u64,
+    ) -> Option<TaskRef> {
+        let last = data.map(|data| mark(engine, Location::caller(), Some(emptied(data)), vec![]));
+        match last.clone() {
             Some(last) => self.leaving.push_back((last, bytes)),
             None => self.charged = self.charged.saturating_sub(bytes),
         }
+        last
     }
 }
 

@@ -131,7 +131,9 @@ impl Message {
 unsafe impl Cargo for Message {
     fn region(&mut self) -> std::result::Result<Region, Failure> {
         if let Some(poison) = self.task.links.poison() {
-            return Err(self.ranks().failure_of(&poison));
+            // A send makes it the receiver's to report. A receive's goes to nobody.
+            let error = if self.from.is_none() { poison.report() } else { poison.peek() };
+            return Err(self.ranks().failure_of(error));
         }
         let region = self.task.work.lock().operands.0.first().map_or(Ok(Region::EMPTY), region_of);
         let region =

@@ -111,16 +111,23 @@ impl<'a> Call<'a> {
         outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
-    /// The handle's users may have copies of it on any rank, so each waits for all that it has.
+    /// Each rank waits for the users of its own parts, and of the copies that it has or has had.
     #[track_caller]
     fn wait(&self) -> Result<()> {
         drop(self.begin("begins a wait", None)?);
-        let Origin { engine, location, .. } = self.origin;
-        engine.wait_until_idle();
-        // With nothing unfinished, each of these is over at once.
-        let ends =
-            self.own_parts().into_iter().map(|part| mark(engine, location, Some(part), vec![]));
-        let poisons = Vec::from_iter(ends).into_iter().filter_map(|end| end.links.poison());
+        let (Origin { engine, location, .. }, Area { spread, rect, .. }) =
+            (self.origin, self.area());
+        let follow = |part| mark(engine, location, Some(part), vec![]);
+        let own = Vec::from_iter(self.own_parts().into_iter().map(follow));
+        let copies = Vec::from_iter(spread.copies.lock().values().cloned());
+        let copies = copies.into_iter().filter(|data| data.layout.whole.overlaps(&rect));
+        let mut ends = Vec::from_iter(copies.map(|data| follow(awaited(data))));
+        let departures = spread.departures.lock().clone();
+        ends.extend(departures.into_iter().filter(|it| it.0.overlaps(&rect)).map(|it| it.1));
+        let ends = ends.into_iter().chain(own.clone()).map(|end| (end, Dependence::Order));
+        let last = mark(engine, location, None, ends.collect());
+        on_caller(engine, location, &[], Some(last), &mut |_| Ok(()))?;
+        let poisons = own.into_iter().filter_map(|end| end.links.poison());
         self.ranks().agree(step("ends a wait", ""), poisons.min_by_key(|poison| poison.sequence))
     }
 
@@ -192,12 +199,20 @@ impl<'a> Call<'a> {
             route.drop_copies(part);
             route.carry((owner, rank), part.rect, || part.own(block), || part.own(block));
             if owner == route.here {
+                let (Origin { engine, location, .. }, old) =
+                    (self.origin, awaited(part.own(block)));
+                area.spread
+                    .note_departure(part.rect, Some(mark(engine, location, Some(old), vec![])));
                 area.spread.own.lock().remove(&block);
             }
             area.spread.set_owner(block, rank);
         }
         Ok(())
     }
+}
+
+fn awaited(data: Arc<Data>) -> Operand {
+    Operand { rect: data.layout.whole, data, mode: Mode::Wait }
 }
 
 #[track_caller]

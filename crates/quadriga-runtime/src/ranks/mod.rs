@@ -102,7 +102,7 @@ impl Ranks {
 
     /// Waits for every rank's outcome, and gives all of them the same: the lowest rank's failure.
     pub fn agree(&self, step: Step, own: Option<Arc<Poison>>) -> Result<()> {
-        let own = own.map(|poison| self.failure_of(&poison));
+        let own = own.map(|poison| self.failure_of(poison.report()));
         match self.job.exchange(step, &own)?.into_iter().flatten().next() {
             Some(failure) => Err(self.poison_of(failure, u64::MAX).report()),
             None => Ok(()),
@@ -118,9 +118,9 @@ impl Ranks {
         }
     }
 
-    /// The poison as other ranks are to hear of it. It is then theirs to report.
-    fn failure_of(&self, poison: &Poison) -> Failure {
-        match poison.report() {
+    /// The error as other ranks are to hear of it.
+    fn failure_of(&self, error: Error) -> Failure {
+        match error {
             Error::OnRank { rank, cause } => Failure::OnRank(rank, cause),
             Error::Diverged { difference } => Failure::Diverged(Divergence(difference)),
             error => Failure::OnRank(self.job.rank, error.to_string()),

@@ -30,8 +30,8 @@ pub(super) struct Books {
     for_copies: Allowance,
     /// Apart, or a full cache would let only one operand be assembled at a time.
     for_assemblies: Allowance,
-    /// The operands that the step in hand has put together from several blocks.
-    assemblies: Vec<Arc<Data>>,
+    /// The operands that the step in hand has put together from several blocks, each after its handle.
+    assemblies: Vec<(Arc<Data>, Arc<Data>)>,
 }
 
 struct Held {
@@ -255,11 +255,11 @@ impl<'a> Route<'a> {
         let Books { held, dropped, for_copies, .. } = &mut *self.books;
         for id in dropped.drain(..) {
             let Held { whole, copy, bytes } = held.remove(&id).expect("this rank held it");
-            let copy = copy.upgrade();
+            let last = for_copies.release(self.origin.engine, copy.upgrade(), bytes);
             if let Some(spread) = whole.upgrade().as_ref().and_then(|whole| whole.spread.as_ref()) {
-                spread.copies.lock().remove(&id);
+                let copy = spread.copies.lock().remove(&id).expect("it is kept with its handle");
+                spread.note_departure(copy.layout.whole, last);
             }
-            for_copies.release(self.origin.engine, copy, bytes);
         }
     }
 
@@ -267,16 +267,17 @@ impl<'a> Route<'a> {
     pub fn assembly(&mut self, area: Area) -> Arc<Data> {
         let data = stand_in(area.whole, area.rect, Some(&self.ranks.spares));
         self.books.for_assemblies.admit(self.origin.engine, &data);
-        self.books.assemblies.push(data.clone());
+        self.books.assemblies.push((area.whole.clone(), data.clone()));
         data
     }
 
     #[inline]
     pub fn release_assemblies(&mut self) {
         let Books { assemblies, for_assemblies, .. } = &mut *self.books;
-        for data in assemblies.drain(..) {
-            let bytes = data.layout.bytes() as u64;
-            for_assemblies.release(self.origin.engine, Some(data), bytes);
+        for (whole, data) in assemblies.drain(..) {
+            let (rect, bytes) = (data.layout.whole, data.layout.bytes() as u64);
+            let last = for_assemblies.release(self.origin.engine, Some(data), bytes);
+            whole.spread.as_ref().expect("it has blocks").note_departure(rect, last);
         }
     }
 

@@ -10,6 +10,7 @@ use super::directory::CopyId;
 use super::distribution::Blocks;
 use crate::data::{Data, Layout, Spares, Storage};
 use crate::grid::Rect;
+use crate::task::TaskRef;
 
 /// Up to this height a block has no gaps, so that it travels as one run of bytes.
 const TALLEST_PACKED: usize = 2048;
@@ -24,12 +25,26 @@ pub(crate) struct Spread {
     pub(super) own: Mutex<FxHashMap<usize, Arc<Data>>>,
     /// Kept here, so that they go with the handle whenever a rank happens to drop it.
     pub(super) copies: Mutex<FxHashMap<CopyId, Arc<Data>>>,
+    /// Tasks that follow the users of the copies and blocks that this rank has given up.
+    pub(super) departures: Mutex<Vec<(Rect, TaskRef)>>,
 }
 
 impl Spread {
     pub fn new(number: u32, blocks: Blocks, owners: Vec<u32>) -> Spread {
         let owners = owners.into_iter().map(AtomicU32::new).collect();
-        Spread { number, blocks, owners, own: Mutex::default(), copies: Mutex::default() }
+        let (own, copies, departures) = Default::default();
+        Spread { number, blocks, owners, own, copies, departures }
+    }
+
+    /// Has waits for `rect` wait for `last` too.
+    pub(super) fn note_departure(&self, rect: Rect, last: Option<TaskRef>) {
+        let mut departures = self.departures.lock();
+        if departures.len() == departures.capacity() {
+            departures.retain(|(_, task)| !task.is_finished());
+            let kept = departures.len();
+            departures.reserve(kept);
+        }
+        departures.extend(last.map(|last| (rect, last)));
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use quadriga_io::Band;
 use quadriga_runtime::collective::{combine, free_memory};
 
 use super::{Error, Trial};
-use crate::sparse::{DistributedMatrix, Krylov, Solution};
+use crate::sparse::{DistributedSparseMatrix, Krylov, Solution};
 use crate::{Array, Distribution, Matrix, MatrixView, MatrixViewMut, Runtime, Tiles};
 
 /// The updates of a tiled Cholesky factorisation, on tiles of one entry that each count theirs.
@@ -81,7 +81,7 @@ const BYTES_PER_ROW: f64 = 300.0;
 struct Iterations {
     runtime: Runtime,
     side: usize,
-    a: DistributedMatrix<f64>,
+    a: DistributedSparseMatrix<f64>,
     b: Array<f64>,
     solution: Option<Solution<f64>>,
 }
@@ -93,7 +93,7 @@ pub(super) fn iterations(runtime: &Runtime, side: usize) -> Result<Box<dyn Trial
             crate::Error::Invalid(format!("a grid of side {side} does not fit in memory")).into()
         );
     }
-    let a = DistributedMatrix::from_narrow_rows(runtime, side.pow(3), &|row, entries| {
+    let a = DistributedSparseMatrix::from_narrow_rows(runtime, side.pow(3), &|row, entries| {
         laplacian(side, row, |col, value| entries.push((col as u32, value)));
     })?;
     let b = Array::from(&a.vector(&vec![1.0; own_rows(runtime, side).len()])?);

@@ -42,8 +42,7 @@ impl<T: Dense> Cholesky<T> {
 
     /// Submits the tasks that make A⁻¹.
     pub fn inverse(&self) -> Result<Matrix<T>> {
-        let inverse =
-            identity(&self.l.runtime, self.l.cut, self.matrix.rows(), self.matrix.rows())?;
+        let inverse = identity(&self.l, self.matrix.rows(), self.matrix.rows())?;
         self.solve_in_place(&inverse).map(|()| inverse)
     }
 

@@ -71,8 +71,7 @@ impl<T: Dense> Lu<T> {
 
     /// Submits the tasks that make A⁻¹.
     pub fn inverse(&self) -> Result<Matrix<T>> {
-        let (Triangles { runtime, cut, .. }, order) = (&self.factors, self.matrix.rows());
-        let inverse = identity(runtime, *cut, order, order)?;
+        let inverse = identity(&self.factors, self.matrix.rows(), self.matrix.rows())?;
         self.solve_in_place(&inverse).map(|()| inverse)
     }
 
@@ -123,6 +122,7 @@ impl<T: Dense> Factored<T> for Lu<T> {
         if b.rows() != self.matrix.rows() {
             return Err(mismatch(self.shape(), b));
         }
+        self.factors.require_alike(b)?;
         let by_l = Form::left(Triangle::Lower, op, Diagonal::Unit);
         let by_u = Form::left(Triangle::Upper, op, Diagonal::Stored);
         if action.starts_at_left(op) {

@@ -52,8 +52,8 @@ pub use operations::{Product, RankUpdate, Triangular};
 pub use qr::Qr;
 pub use quadriga_kernels::{Dense, Op, Triangle};
 
-use self::cut::Cut;
-use crate::{Element, Matrix, Runtime};
+use self::triangular::Triangles;
+use crate::{Distribution, Element, Matrix};
 
 /// Why a matrix could not be factored, or solved with.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -123,14 +123,19 @@ fn mismatch<T: Element>((rows, cols): (usize, usize), b: &Matrix<T>) -> crate::E
     ))
 }
 
-/// Ones on the diagonal. Only the tiles that hold them take the host's memory, or are sent.
+/// Ones on the diagonal. Only the tiles that hold them take the host's memory, or are sent. It is
+/// distributed if `factors` are.
 fn identity<T: Dense>(
-    runtime: &Runtime,
-    cut: Cut,
+    factors: &Triangles<T>,
     rows: usize,
     cols: usize,
 ) -> crate::Result<Matrix<T>> {
-    let matrix = runtime.zeros_matrix(rows, cols);
+    let Triangles { runtime, cut, .. } = factors;
+    let columns = Distribution::block_cyclic(usize::MAX, cut.tile);
+    let matrix = match factors.is_distributed() {
+        true => runtime.distributed_matrix(rows, cols, &columns)?,
+        false => runtime.zeros_matrix(rows, cols),
+    };
     let tiles = matrix.tiles(cut.tile, cut.tile)?;
     for k in 0..tiles.cols() {
         tiles[(k, k)]

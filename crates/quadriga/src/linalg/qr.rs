@@ -72,7 +72,7 @@ impl<T: Dense> Qr<T> {
 
     /// Submits the tasks that make the first columns of Q, one for each of A's.
     pub fn q(&self) -> Result<Matrix<T>> {
-        let q = identity(&self.r.runtime, self.r.cut, self.rows, self.r.order())?;
+        let q = identity(&self.r, self.rows, self.r.order())?;
         self.reflect(Op::None, &q, true).map(|()| q)
     }
 
@@ -112,7 +112,7 @@ impl<T: Dense> Qr<T> {
     }
 
     fn check(&self, b: &Matrix<T>) -> Result<()> {
-        if b.rows() == self.rows { Ok(()) } else { Err(mismatch(self.shape(), b)) }
+        if b.rows() == self.rows { self.r.require_alike(b) } else { Err(mismatch(self.shape(), b)) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Solves and products with a triangular matrix of tiles.
 
 use quadriga_kernels::{Op, Order, Part, Product, Side, Triangular as Form};
+use quadriga_runtime::collective::block_shape;
 
 use super::Dense;
 use super::cut::Cut;
@@ -37,12 +38,29 @@ impl<T: Dense> Triangles<T> {
         Ok(entries)
     }
 
+    pub fn is_distributed(&self) -> bool {
+        !self.diagonal.is_empty() && block_shape(&self.tiles[(0, 0)]).is_some()
+    }
+
+    /// Plain factors are cut for each rank's own workers, so the ranks would not cut `b` alike.
+    pub fn require_alike(&self, b: &Matrix<T>) -> Result<()> {
+        if block_shape(b).is_some() && !self.diagonal.is_empty() && !self.is_distributed() {
+            return Err(crate::Error::Invalid(
+                "a distributed right-hand side needs a distributed matrix; distribute that too, or \
+                 keep both plain"
+                    .into(),
+            ));
+        }
+        Ok(())
+    }
+
     /// Submits the solve or the product that overwrites `b`.
     pub fn apply(&self, action: Action, form: Form, b: &Matrix<T>) -> Result<()> {
         let (Triangles { cut, tiles: a, .. }, order) = (self, self.order());
         if form.lines(b.rows(), b.cols()).0 != order {
             return Err(super::mismatch((order, order), b));
         }
+        self.require_alike(b)?;
         let (height, width) = form.lines(cut.tile, cut.sides_tile);
         let b = b.tiles(height, width)?;
         let (tiles, sides) = form.lines(b.rows(), b.cols());

@@ -13,7 +13,7 @@ pub(super) const FAMILY: Family = Family {
 
 fn test<T: Scalar>(trial: &Trial<'_>) -> Verdict {
     let len = trial.size(1001, 9);
-    let builder = choose_among(Runtime::builder(), vec![trial.device.clone()]);
+    let builder = choose_among(Runtime::builder().mpi(false), vec![trial.device.clone()]);
     let runtime = builder.devices("opencl:0").build()?;
     let values: Vec<T> = (0..len).map(|i| T::from_c64(C64::new(i as f64, 1.0))).collect();
     let total = runtime.register(values.clone());

@@ -15,8 +15,8 @@ use crate::Array;
 use crate::linalg::Dense;
 use crate::linalg::magnitude::{larger, largest, times};
 use crate::sparse::{
-    DistributedMatrix, Field, Ilut, IncompleteCholesky, IncompleteLu, Jacobi, Krylov, Multigrid,
-    Operator, Outcome, SparseMatrix,
+    DistributedSparseMatrix, Field, Ilut, IncompleteCholesky, IncompleteLu, Jacobi, Krylov,
+    Multigrid, Operator, Outcome, SparseMatrix,
 };
 
 /// The limit of the last way, if the solver sets none.
@@ -100,7 +100,7 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
         }
         let a = &*self.system.a;
         let matrix =
-            DistributedMatrix::from_narrow_rows(self.runtime, a.rows(), &|row, entries| {
+            DistributedSparseMatrix::from_narrow_rows(self.runtime, a.rows(), &|row, entries| {
                 let (columns, values) = a.row(row);
                 entries.extend(
                     columns.iter().zip(values).map(|(&col, &x)| (col, times::<W, T>(x, 1.0))),

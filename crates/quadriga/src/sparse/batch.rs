@@ -22,6 +22,8 @@ pub struct Batch {
     /// One for each length of vector.
     cuts: Vec<Cut>,
     temporaries: Vec<Columns>,
+    /// The temporaries for sums across ranks, each after its rows and its width.
+    shared_sums: Vec<((usize, usize), Columns)>,
     pending: Option<Task>,
     /// The solver's scalars. Once they say so, steps do nothing.
     pub(super) state: Option<Columns>,
@@ -96,9 +98,18 @@ type Parts = smallvec::SmallVec<[(Range<usize>, WorkerClass); 1]>;
 
 impl Batch {
     pub(crate) fn new<T: Scalar>(site: &Site) -> Batch {
-        let (cuts, temporaries) = Default::default();
+        let (cuts, temporaries, shared_sums) = Default::default();
         let (site, kind) = (site.clone(), Kind::of::<T>());
-        Batch { site, kind, cuts, temporaries, pending: None, state: None, deferred: None }
+        Batch {
+            site,
+            kind,
+            cuts,
+            temporaries,
+            shared_sums,
+            pending: None,
+            state: None,
+            deferred: None,
+        }
     }
 
     pub(crate) fn site(&self) -> &Site {
@@ -121,13 +132,32 @@ impl Batch {
 
     /// Room for `width` sums over `len` rows.
     pub(crate) fn sums(&mut self, len: usize, width: usize) -> Sums {
-        if let Some(values) = self.site.distributed_sums(self.kind, len, width) {
+        if let Some(values) = self.distributed_sums(len, width) {
             return Sums { values, width };
         }
         // Rounding lets the widths of GMRES share a few temporaries.
         let (blocks, room) =
             (len.div_ceil(BLOCK), if width > 3 { width.next_power_of_two() } else { width });
         Sums { values: self.temporary(blocks * room).rows(0..blocks * width), width }
+    }
+
+    /// Every rank keeps books of a handle's copies until it is written again or they are dropped.
+    fn distributed_sums(&mut self, len: usize, width: usize) -> Option<Columns> {
+        let mut known = self.shared_sums.iter();
+        if let Some((_, free)) = known.find(|(size, sums)| *size == (len, width) && sums.is_alone())
+        {
+            return Some(free.clone());
+        }
+        // GMRES has a new width in each iteration.
+        let is_spent =
+            |((_, width), sums): &mut ((usize, usize), Columns)| *width > 3 && sums.is_alone();
+        for (_, spent) in self.shared_sums.extract_if(.., is_spent) {
+            // It fails only once the ranks can take no more steps, which the next task reports.
+            _ = quadriga_sparse::with_kind!(self.kind, T => spent.matrix::<T>().drop_copies());
+        }
+        let sums = self.site.distributed_sums(self.kind, len, width)?;
+        self.shared_sums.push(((len, width), sums.clone()));
+        Some(sums)
     }
 
     /// Cuts vectors of this length so from now on, unless they have been cut already.

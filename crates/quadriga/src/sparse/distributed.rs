@@ -26,11 +26,11 @@ use crate::{Array, Distribution, Element, Error, Result, Runtime, Vector};
 /// the entries should lie near the diagonal.
 ///
 /// ```
-/// use quadriga::sparse::{DistributedMatrix, Krylov};
+/// use quadriga::sparse::{DistributedSparseMatrix, Krylov};
 /// use quadriga::{Array, Runtime};
 ///
 /// let (runtime, n) = (Runtime::new()?, 2000);
-/// let a = DistributedMatrix::from_rows(&runtime, n, |row, entries| {
+/// let a = DistributedSparseMatrix::from_rows(&runtime, n, |row, entries| {
 ///     entries.push((row, 4.0));
 ///     entries.extend([row.wrapping_sub(1), row + 1].into_iter().filter(|&col| col < n).map(|col| (col, -1.0)));
 /// })?;
@@ -39,7 +39,7 @@ use crate::{Array, Distribution, Element, Error, Result, Runtime, Vector};
 /// assert!((x.to_vec()?[n / 2] - 1.0).abs() < 1e-6);
 /// # Ok::<(), quadriga::sparse::Error>(())
 /// ```
-pub struct DistributedMatrix<T> {
+pub struct DistributedSparseMatrix<T> {
     stored: Stored,
     /// This rank's rows, with the diagonal entry and the weight of each.
     own: Range<usize>,
@@ -59,7 +59,7 @@ struct Summary {
 
 type RowSource<'a, T> = &'a (dyn Fn(usize, &mut Vec<(u32, T)>) + Sync);
 
-impl<T: Field> DistributedMatrix<T> {
+impl<T: Field> DistributedSparseMatrix<T> {
     /// `row(i, entries)` pushes the columns and values of row `i` onto an empty list, in any order.
     /// A rank calls it for its own rows only, on several threads. Entries at one place are summed.
     pub fn from_rows(
@@ -111,7 +111,7 @@ impl<T: Field> DistributedMatrix<T> {
         let weights = (0..own.len()).map(|index| row_weight(host.row(index).1)).collect();
         drop(host);
         let stored = share(site, (order, band.height(order)), parts)?;
-        Ok(DistributedMatrix { stored, own, diagonal, weights })
+        Ok(DistributedSparseMatrix { stored, own, diagonal, weights })
     }
 
     /// The preconditioner that divides by the diagonal. Fails if an entry there has no inverse.
@@ -214,7 +214,7 @@ fn owned<E: Element>(
     vector.scatter(rank, values).map(|()| vector)
 }
 
-impl<T: Field> Operator<T> for DistributedMatrix<T> {
+impl<T: Field> Operator<T> for DistributedSparseMatrix<T> {
     fn order(&self) -> usize {
         self.stored.cols
     }
@@ -245,9 +245,13 @@ impl<T: Field> Operator<T> for Scaling {
     }
 }
 
-impl<T: Field> fmt::Debug for DistributedMatrix<T> {
+impl<T: Field> fmt::Debug for DistributedSparseMatrix<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (order, own) = (self.order(), &self.own);
-        write!(formatter, "DistributedMatrix({order} x {order} of {}, rows {own:?} here)", T::NAME)
+        write!(
+            formatter,
+            "DistributedSparseMatrix({order} x {order} of {}, rows {own:?} here)",
+            T::NAME
+        )
     }
 }

@@ -38,7 +38,7 @@ mod task;
 mod triangular;
 
 pub use direct::{Analysis, Factors};
-pub use distributed::DistributedMatrix;
+pub use distributed::DistributedSparseMatrix;
 pub use error::Error;
 pub use krylov::{Krylov, Outcome, Solution};
 pub use matrix::SparseMatrix;

@@ -1,6 +1,7 @@
 //! Submits a task that concerns other ranks.
 
 use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Checked, Draft, Ticket};
 use crate::error::Result;
@@ -39,6 +40,7 @@ impl<'r> Draft<'r, '_> {
         enter: &mut dyn FnMut(Checked, &mut Operands) -> TaskRef,
     ) -> Ticket {
         let (engine, ranks) = (self.engine, self.ranks());
+        self.scope.inspect(|members| members.are_distributed.store(true, Relaxed));
         let origin = Origin { engine, location: self.location, priority: self.priority };
         let operands = mem::take(&mut self.declared.operands);
         let after = self.ties.as_mut().map_or(vec![], |ties| mem::take(&mut ties.after));

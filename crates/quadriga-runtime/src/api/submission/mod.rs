@@ -42,8 +42,9 @@ pub struct Ticket {
 }
 
 impl Ticket {
-    /// Whether the task has ended: run, failed or been skipped. Only the rank that runs a task
-    /// knows; to the others it is done at once.
+    /// Whether the task has ended: run, failed or been skipped. For the runtime's own tests: a rank
+    /// that skips the task cannot know, and says that it has.
+    #[doc(hidden)]
     pub fn is_done(&self) -> bool {
         self.task.as_ref().is_none_or(|task| task.is_finished())
     }

@@ -43,6 +43,10 @@ pub(super) fn submit<T: Dense>(
     product: Product<T>,
     stacks: [(&Store, &[Area]); 3],
 ) -> Result<bool> {
+    // A stack is cut for this rank's own workers.
+    if stacks.iter().any(|(store, _)| store.handle.is_distributed()) {
+        return Ok(false);
+    }
     let [Some(a), Some(b), Some(c)] = stacks.map(|(_, areas)| spacing(areas)) else {
         return Ok(false);
     };

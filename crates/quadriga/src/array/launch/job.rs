@@ -89,6 +89,12 @@ impl Job {
         !self.loads.iter().any(clashes) && !self.gathers.iter().any(|s| Arc::ptr_eq(s, store))
     }
 
+    /// Whether an operand's blocks are on several ranks.
+    pub fn is_distributed(&self) -> bool {
+        let stores = self.loads.iter().chain(&self.outputs).map(|placed| &placed.store);
+        stores.chain(&self.gathers).any(|store| store.handle.is_distributed())
+    }
+
     pub fn points(&self) -> usize {
         count(&self.shape)
     }

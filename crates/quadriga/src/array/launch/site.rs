@@ -18,6 +18,8 @@ const LARGE_BYTES: u64 = 4 << 20;
 const SMALLEST_PIECE: usize = 1 << 15;
 /// Several, so that a core that is late does not hold up the rest.
 const PIECES_PER_CORE: usize = 4;
+/// Every rank must cut alike, so this stands for its workers.
+const PIECES_PER_RANK: usize = 32;
 /// While one piece runs, the next arrives and the last leaves.
 const PIECES_IN_MEMORY: u64 = 4;
 
@@ -101,6 +103,10 @@ impl Site {
         points: usize,
         bytes: impl FnOnce() -> u64,
     ) -> Site {
+        let ranks = context.runtime.ranks();
+        if ranks > 1 && parts.iter().any(|job| job.is_distributed()) {
+            return Site { class: None, pieces: PIECES_PER_RANK * ranks, room: None };
+        }
         if !context.has_devices {
             return Site::cores(context);
         }

@@ -79,6 +79,13 @@ impl FourierJob {
     }
 
     fn run_at(self, context: &Context, site: Site) -> Result<()> {
+        if self.parts().any(Job::is_distributed) {
+            return Err(crate::Error::Invalid(
+                "a Fourier transform cannot use a distributed array; give it a plain one, as from \
+                 `Array::from_vec(&runtime, x.to_vec()?)`"
+                    .into(),
+            ));
+        }
         match site.class {
             Some(WorkerClass::Devices) => self.run_on_devices(context, site),
             // The runtime says what the devices lack.

@@ -27,6 +27,7 @@ pub fn launch(ranks: usize, case: impl AsRef<OsStr>) -> Launch {
     // Shared memory alone, and no pause between the signals that end a failed job.
     command.args(["--mca", "pml", "ob1", "--mca", "btl", "self,vader"]);
     command.args(["--mca", "odls_base_sigkill_timeout", "0"]);
+    command.args(["--mca", "mpi_yield_when_idle", "1"]).env("HWLOC_COMPONENTS", "-opencl");
     command.args(["-n", &ranks.to_string()]).arg(env::current_exe().unwrap());
     command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
     command.env(CASE, case).stdin(Stdio::null());

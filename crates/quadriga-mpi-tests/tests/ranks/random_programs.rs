@@ -63,7 +63,7 @@ fn perform(seed: u64) {
     let workers = own.choice(["cpu:1", "cpu:2", "cpu:1,gpu", "gpu"]).unwrap();
     let builder = simulated(workers, &[&simulator]).scheduler(own.choice(SCHEDULERS).unwrap());
     let runtime =
-        builder.copy_memory(rng.choice([0, 200 << 10, 1 << 30]).unwrap()).build().unwrap();
+        builder.remote_memory(rng.choice([0, 200 << 10, 1 << 30]).unwrap()).build().unwrap();
     let twins = (0..4).map(|index| twin(&mut rng, &runtime, index > 0)).collect();
     let may_fail = seed % 4 == 3;
     let mut program =

@@ -1,6 +1,7 @@
 //! What is sent, what is kept, and what each rank takes of the machine.
 
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -31,6 +32,7 @@ fn ranks_send_what_is_needed_and_no_more() {
         a_copy_is_kept_until_it_is_written_or_dropped();
         a_reduction_goes_only_to_its_owner();
         work_goes_on_while_a_message_is_awaited();
+        a_wait_covers_the_readers_of_copies();
         objects_and_loans_work_beside_distributed_handles();
         a_rank_may_skip_more_tasks_than_its_ledger_holds();
     });
@@ -78,8 +80,33 @@ fn work_goes_on_while_a_message_is_awaited() {
     let task = runtime.task("look", (other.read(), seen.write()));
     task.cpu(|(other, seen)| *seen = other[0]).submit().unwrap();
     assert_eq!(seen.get().unwrap(), 9);
+    other.wait().unwrap();
     drop(release);
     runtime.wait_all().unwrap();
+}
+
+fn a_wait_covers_the_readers_of_copies() {
+    let runtime = cores(1);
+    for how in ["kept", "dropped", "assembled", "moved"] {
+        let height = if how == "assembled" { 4 } else { 8 };
+        let owner = usize::from(how == "moved");
+        let blocks = Distribution::custom(height, 1, move |_, _| owner);
+        let x = runtime.distributed_vector::<u64>(8, &blocks).unwrap();
+        let has_read = Arc::new(AtomicBool::new(false));
+        let (flag, sum) = (has_read.clone(), owned_by(&runtime, 1, 1));
+        let task = runtime.task("slow", (x.read(), sum.write())).cpu(move |_| {
+            thread::sleep(Duration::from_millis(50));
+            flag.store(true, Relaxed);
+        });
+        task.submit().unwrap();
+        match how {
+            "dropped" => x.drop_copies().unwrap(),
+            "moved" => x.move_to(0).unwrap(),
+            _ => {}
+        }
+        x.wait().unwrap();
+        assert_eq!(has_read.load(Relaxed), runtime.rank() == 1, "{how}");
+    }
 }
 
 fn objects_and_loans_work_beside_distributed_handles() {
@@ -114,7 +141,7 @@ fn a_rank_may_skip_more_tasks_than_its_ledger_holds() {
 fn a_rank_holds_its_own_blocks_and_no_more_copies_than_the_budget() {
     const BLOCK: usize = (4 << 20) / 8;
     on_ranks(&[2], || {
-        let runtime = Runtime::builder().devices("cpu:1").copy_memory(12 << 20).build().unwrap();
+        let runtime = Runtime::builder().devices("cpu:1").remote_memory(12 << 20).build().unwrap();
         let before = peak_memory();
         let on_first = Distribution::custom(BLOCK, 1, |_, _| 0);
         // Eight terabytes, of which 200 MiB are used.

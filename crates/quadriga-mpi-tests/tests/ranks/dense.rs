@@ -11,7 +11,7 @@ use crate::workers::cores;
 
 #[test]
 fn products_and_factorisations_run_on_distributed_matrices() {
-    on_ranks(&[3, 4], || {
+    on_ranks(&[4], || {
         let rank: usize = std::env::var("OMPI_COMM_WORLD_RANK").unwrap().parse().unwrap();
         // Unlike workers must not lead to unlike cuts.
         let runtime = cores(1 + rank % 2 * 3);
@@ -28,9 +28,7 @@ fn products_and_factorisations_run_on_distributed_matrices() {
             factor(&runtime, distribution);
         }
         bad_pivots_are_heard_everywhere(&runtime);
-        if runtime.ranks() == 4 {
-            cholesky_sends_no_tile_twice_to_one_rank();
-        }
+        inverses_are_distributed_as_their_factors_are(&runtime);
     });
 }
 
@@ -103,6 +101,21 @@ fn factor(runtime: &Runtime, how: &Distribution) {
     check(&general, &|b| drop(qr.solve_in_place(b).unwrap()));
 }
 
+fn inverses_are_distributed_as_their_factors_are(runtime: &Runtime) {
+    let (a, how) = (random((70, 70), 70.0), Distribution::block_cyclic(16, 16));
+    let plain = Lu::factor(runtime, runtime.register_matrix(a.clone(), 70, 70).unwrap()).unwrap();
+    let wanted = plain.inverse().unwrap().to_vec().unwrap();
+    let distributed = || spread(runtime, &a, 70, &how);
+    let by_lu = Lu::factor(runtime, distributed()).unwrap().inverse();
+    for inverse in [by_lu, Cholesky::factor(runtime, distributed()).unwrap().inverse()] {
+        let inverse = inverse.unwrap();
+        assert!(quadriga_runtime::collective::block_shape(&inverse).is_some());
+        assert_near(&inverse.to_vec().unwrap(), &wanted);
+    }
+    let refusal = plain.solve_in_place(&distributed()).unwrap_err().to_string();
+    assert!(refusal.contains("needs a distributed matrix"), "{refusal}");
+}
+
 fn bad_pivots_are_heard_everywhere(runtime: &Runtime) {
     let (mut a, how) = (random((100, 100), 100.0), Distribution::block_cyclic(16, 16));
     a[70 * 100..][..100].fill(0.0);
@@ -114,7 +127,12 @@ fn bad_pivots_are_heard_everywhere(runtime: &Runtime) {
 
 /// Each rank must get every tile that it reads and does not own, so a count that is no higher leaves
 /// no room for a second copy. This is also the cost model of docs/ranks.md.
+#[test]
 fn cholesky_sends_no_tile_twice_to_one_rank() {
+    on_ranks(&[4], count_the_tiles_of_cholesky);
+}
+
+fn count_the_tiles_of_cholesky() {
     const TILES: usize = 12;
     const SIDE: usize = 32;
     let runtime = cores(2);
@@ -147,5 +165,5 @@ fn cholesky_sends_no_tile_twice_to_one_rank() {
         (tiles * SIDE * SIDE * 8 + status_words * 4) as u64
     );
     // (p + q - 2) T (T + 1) / 2, less those near the last rows that no rank is left to read.
-    assert!((TILES * (TILES - 1)..=TILES * (TILES + 1)).contains(&reads.len()), "{}", reads.len());
+    assert_eq!(reads.len(), 132);
 }

@@ -1,7 +1,7 @@
 //! Iterative solvers on a distributed matrix.
 
-use quadriga::sparse::{DistributedMatrix, Krylov, Operator, Outcome};
-use quadriga::{Array, Runtime};
+use quadriga::sparse::{DistributedSparseMatrix, Krylov, Operator, Outcome};
+use quadriga::{Array, Distribution, Runtime};
 
 use crate::launcher::on_ranks;
 use crate::workers::cores;
@@ -31,7 +31,7 @@ fn solve_all(runtime: &Runtime) -> Vec<Vec<u64>> {
     let b = Array::from_vec(runtime, (0..ORDER).map(|row| (row as f64).sin()).collect());
     let mut results = Vec::new();
     for (method, skew) in [(0, 0.0), (1, 0.3), (2, 0.3)] {
-        let a = DistributedMatrix::from_rows(runtime, ORDER, row(skew)).unwrap();
+        let a = DistributedSparseMatrix::from_rows(runtime, ORDER, row(skew)).unwrap();
         let (jacobi, weights) = (a.jacobi().unwrap(), a.row_weights().unwrap());
         let krylov = || {
             [Krylov::cg(), Krylov::bicgstab(), Krylov::gmres(8)].into_iter().nth(method).unwrap()
@@ -57,16 +57,31 @@ fn solve_all(runtime: &Runtime) -> Vec<Vec<u64>> {
     results
 }
 
+/// The bits of some formulas on an array that is long enough to be cut.
+fn formulas(runtime: &Runtime) -> [u64; 3] {
+    const LEN: usize = 300_001;
+    let vector = runtime.distributed_vector::<f64>(LEN, &Distribution::block()).unwrap();
+    let x = Array::from(&vector);
+    let plain = Array::from_vec(runtime, (0..LEN).map(|at| (at as f64).sin()).collect());
+    x.assign(&plain * 3.0).unwrap();
+    let difference = &x - &plain;
+    let is_right = |(at, found): (usize, f64)| (found - 2.0 * (at as f64).sin()).abs() < 1e-14;
+    assert!(difference.to_vec().unwrap().into_iter().enumerate().all(is_right));
+    [x.dot(&x), x.dot(&plain), difference.norm_l1()].map(|it| it.to_vec().unwrap()[0].to_bits())
+}
+
 #[test]
 fn solvers_give_the_same_bits_on_any_number_of_ranks() {
     on_ranks(&[2, 3, 4], || {
         let rank: usize = std::env::var("OMPI_COMM_WORLD_RANK").unwrap().parse().unwrap();
         let (runtime, alone) =
             (cores(1 + rank % 2), Runtime::builder().devices("cpu:1").mpi(false));
-        assert!(solve_all(&runtime) == solve_all(&alone.build().unwrap()));
+        let alone = alone.build().unwrap();
+        assert!(solve_all(&runtime) == solve_all(&alone));
+        assert_eq!(formulas(&runtime), formulas(&alone));
 
         let shifted = |by: usize| {
-            DistributedMatrix::from_rows(&runtime, 600, move |row, entries| {
+            DistributedSparseMatrix::from_rows(&runtime, 600, move |row, entries| {
                 entries.push((if row == 599 { row - 1 + by } else { row }, 1.0f32));
             })
         };

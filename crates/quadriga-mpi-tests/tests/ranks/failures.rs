@@ -60,7 +60,10 @@ fn a_failure_that_nothing_reads_still_fails_the_job() {
         );
     }
     let runtime = cores(1);
-    fail(&runtime, &owned_by(&runtime, 1, 1));
+    let x = owned_by(&runtime, 1, 1);
+    fail(&runtime, &x);
+    // A message that the failure spoils on arrival is no reader.
+    x.scatter(0, vec![1]).unwrap();
 }
 
 #[test]
@@ -85,6 +88,11 @@ fn refusals_and_handled_failures_leave_the_job_well() {
         x.discard().unwrap();
         x.scatter(1, vec![5; 8]).unwrap();
         assert_eq!(x.to_vec().unwrap(), [5; 8]);
+
+        let last = x.slice(4..).unwrap();
+        let scoped = runtime
+            .scope(|scope| scope.task("scoped", last.write()).try_cpu(|_| Err("no luck")).submit());
+        says(scoped.unwrap_err(), "on rank 1: task \"scoped\"");
 
         let alone = Runtime::builder().devices("cpu:1").mpi(false).build().unwrap();
         assert_eq!((alone.rank(), alone.ranks(), runtime.ranks()), (0, 1, 2));
@@ -154,4 +162,16 @@ fn a_killed_rank_ends_the_job() {
     };
     runtime.task("die", x.write()).cpu(die).submit().unwrap();
     panic!("a dead rank gave {:?}", x.to_vec());
+}
+
+#[test]
+fn a_task_that_exits_ends_the_job() {
+    if case().is_none() {
+        let output = launch(2, "").fails();
+        return assert!(output.contains("of rank 1 called exit"), "{output}");
+    }
+    let runtime = cores(1);
+    let x = owned_by(&runtime, 1, 1);
+    runtime.task("stop", x.write()).cpu(|_| process::exit(0)).submit().unwrap();
+    panic!("a rank that has exited gave {:?}", x.to_vec());
 }
