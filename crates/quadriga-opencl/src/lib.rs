@@ -34,7 +34,7 @@ pub use context::Context;
 #[cfg(feature = "testing")]
 pub use device::test_device;
 pub use device::{Device, DeviceInfo, DeviceKind};
-pub use driver::{Discovery, discover};
+pub use driver::{Discovery, discover, keeping_driver_list};
 pub use error::{Error, Result};
 pub use launch::{Arguments, DynamicArguments, ErasedVector, Launch, Local, recording};
 pub use pool::Pool;

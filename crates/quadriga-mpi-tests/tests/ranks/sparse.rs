@@ -64,6 +64,10 @@ fn formulas(runtime: &Runtime) -> [u64; 3] {
     let x = Array::from(&vector);
     let plain = Array::from_vec(runtime, (0..LEN).map(|at| (at as f64).sin()).collect());
     x.assign(&plain * 3.0).unwrap();
+    if runtime.ranks() > 1 {
+        let refusal = quadriga::fft::rfft(&x).to_vec().unwrap_err().to_string();
+        assert!(refusal.contains("cannot use a distributed array"), "{refusal}");
+    }
     let difference = &x - &plain;
     let is_right = |(at, found): (usize, f64)| (found - 2.0 * (at as f64).sin()).abs() < 1e-14;
     assert!(difference.to_vec().unwrap().into_iter().enumerate().all(is_right));

@@ -37,7 +37,7 @@ pub fn discover() -> Discovery {
 
 /// Khronos's loader splits `OCL_ICD_FILENAMES` by writing NULs into the environment itself, after
 /// which child processes find only the first driver. This puts the separators back.
-fn keeping_driver_list<R>(start_loader: impl FnOnce() -> R) -> R {
+pub fn keeping_driver_list<R>(start_loader: impl FnOnce() -> R) -> R {
     // SAFETY: the name is a C string.
     let list = unsafe { libc::getenv(c"OCL_ICD_FILENAMES".as_ptr()) };
     if list.is_null() {

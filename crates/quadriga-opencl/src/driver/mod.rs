@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use courier::WithCourier;
-pub use discovery::{Discovery, discover};
+pub use discovery::{Discovery, discover, keeping_driver_list};
 
 use crate::launch::{Limits, Parameter};
 use crate::{Error, Region, Result};

@@ -133,8 +133,8 @@ impl Builder {
         self
     }
 
-    /// The most bytes of other ranks' values that a rank keeps, as in `QUADRIGA_REMOTE_MEMORY`. It must
-    /// be the same on all. The default is at most an eighth of a rank's share of the free memory.
+    /// The most bytes of other ranks' values that a rank keeps, as in `QUADRIGA_REMOTE_MEMORY`. It
+    /// must be the same on all. The default is at most an eighth of a rank's share of free memory.
     pub fn remote_memory(mut self, bytes: u64) -> Self {
         self.remote_memory = Some(bytes);
         self
@@ -201,7 +201,9 @@ impl Builder {
                     return Err(invalid(MPI)(format!("{text:?} is neither on nor off")));
                 }
             };
-        if is_on { Job::join(is_inside_task).map_err(invalid(MPI)) } else { Ok(None) }
+        // MPI may survey the machine, which starts the OpenCL loader.
+        let join = || quadriga_opencl::keeping_driver_list(|| Job::join(is_inside_task));
+        if is_on { join().map_err(invalid(MPI)) } else { Ok(None) }
     }
 
     fn device_list(&self) -> Result<Option<String>> {

@@ -16,6 +16,8 @@ use crate::grid::Rect;
 
 /// A copy counts as at least this much, which bounds how many there are.
 const SMALLEST_CHARGE: u64 = 64 << 10;
+/// Up to so many holders, a search is quicker than an index.
+const FEW_HOLDERS: usize = 8;
 
 /// The numbers of a handle and of one of its blocks.
 pub(super) type BlockId = (u32, usize);
@@ -36,6 +38,37 @@ struct Piece {
     charge: u64,
     /// In the order in which they got it, after the owner.
     holders: Vec<Holder>,
+    /// Each rank's place among them, unless they are few.
+    places: FxHashMap<usize, usize>,
+}
+
+impl Piece {
+    #[inline]
+    fn holder(&mut self, rank: usize) -> Option<&mut Holder> {
+        match self.holders.len() <= FEW_HOLDERS {
+            true => self.holders.iter_mut().find(|holder| holder.rank == rank),
+            false => Some(&mut self.holders[*self.places.get(&rank)?]),
+        }
+    }
+
+    fn push(&mut self, holder: Holder) {
+        self.holders.push(holder);
+        self.complete_index();
+    }
+
+    fn remove(&mut self, place: usize) -> Holder {
+        let holder = self.holders.remove(place);
+        self.places.clear();
+        self.complete_index();
+        holder
+    }
+
+    fn complete_index(&mut self) {
+        if self.holders.len() > FEW_HOLDERS {
+            let unlisted = self.holders.iter().enumerate().skip(self.places.len());
+            self.places.extend(unlisted.map(|(place, holder)| (holder.rank, place)));
+        }
+    }
 }
 
 struct Holder {
@@ -87,9 +120,8 @@ impl Directory {
     ) -> Found {
         self.ticks += 1;
         let pieces = self.pieces.get_mut(&block).into_iter().flatten();
-        let holders =
-            pieces.filter(|piece| piece.rect.contains(&rect)).flat_map(|p| &mut p.holders);
-        if let Some(held) = holders.into_iter().find(|holder| holder.rank == rank) {
+        let mut pieces = pieces.filter(|piece| piece.rect.contains(&rect));
+        if let Some(held) = pieces.find_map(|piece| piece.holder(rank)) {
             held.last_use = self.ticks;
             return Found::Held(held.id);
         }
@@ -114,11 +146,11 @@ impl Directory {
         holdings.by_last_use.insert(id, block);
         let pieces = self.pieces.entry(block).or_default();
         let known = pieces.iter().position(|piece| piece.rect == rect).unwrap_or_else(|| {
-            pieces.push(Piece { rect, charge, holders: Vec::new() });
+            pieces.push(Piece { rect, charge, holders: Vec::new(), places: FxHashMap::default() });
             pieces.len() - 1
         });
-        let holders = &mut pieces[known].holders;
-        holders.push(Holder { rank, id, last_use: id, listed_at: id });
+        pieces[known].push(Holder { rank, id, last_use: id, listed_at: id });
+        let holders = &pieces[known].holders;
         let parent = tree::parent(holders.len()).and_then(|place| place.checked_sub(1));
         Found::New(id, parent.map(|index| (holders[index].rank, holders[index].id)))
     }
@@ -145,7 +177,7 @@ impl Directory {
                 continue;
             }
             holdings.bytes = holdings.bytes.saturating_sub(*charge);
-            let evicted = holders.remove(at).id;
+            let evicted = pieces[index].remove(at).id;
             pieces.retain(|piece| !piece.holders.is_empty());
             if pieces.is_empty() {
                 self.pieces.remove(&block);
@@ -210,6 +242,21 @@ mod tests {
         assert_eq!(step(&[2]), [Found::New(4, None)]);
         assert_eq!(step(&[0, 3, 4])[0], Found::Held(1));
         assert_eq!(gone, [2, 4]);
+    }
+
+    #[test]
+    fn each_of_many_holders_is_found_after_others_have_left() {
+        let mut directory = Directory::new(21, TILE);
+        let mut want = |rank, block| {
+            directory.begin_step();
+            directory.want(rank, tile(block), TILE, &mut |_, _| ())
+        };
+        (1..=20).for_each(|rank| _ = want(rank, 0));
+        for leaver in 1..20 {
+            want(leaver, 1);
+            assert!((leaver + 1..=20).all(|rank| want(rank, 0) == Found::Held(rank as u64)));
+        }
+        assert!(matches!(want(1, 0), Found::New(..)));
     }
 
     #[test]

@@ -30,7 +30,7 @@ pub(super) struct Books {
     for_copies: Allowance,
     /// Apart, or a full cache would let only one operand be assembled at a time.
     for_assemblies: Allowance,
-    /// The operands that the step in hand has put together from several blocks, each after its handle.
+    /// The operands that the step in hand has put together from blocks, each after its handle.
     assemblies: Vec<(Arc<Data>, Arc<Data>)>,
 }
 
