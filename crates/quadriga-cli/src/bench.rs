@@ -3,11 +3,13 @@
 use std::num::NonZero;
 
 use quadriga::bench::{self, Benchmark};
+use quadriga_runtime::collective;
 use serde_json::{Value, json};
 
 use crate::answer::{Answer, Complaint};
 use crate::figures::{count, headings, rough, speed, table, time};
 use crate::progress::Progress;
+use crate::ranks::together;
 use crate::settings::Settings;
 use crate::workers;
 
@@ -43,7 +45,9 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complai
         for (done, benchmark) in chosen.iter().enumerate() {
             let name = benchmark.name;
             let is_named = arguments.names.iter().any(|given| given == name);
-            if let Some(workers) = benchmark.lacks(&runtime).filter(|_| !is_named) {
+            let lacking = benchmark.lacks(&runtime).filter(|_| !is_named).map(String::from);
+            let lacking = collective::exchange(&runtime, "the workers it lacks", lacking)?;
+            if let Some(workers) = lacking.into_iter().flatten().next() {
                 tracing::warn!("{name} is left out: it needs {workers}");
                 continue;
             }
@@ -76,7 +80,8 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complai
         Ok(())
     });
 
-    let statistics = runtime.statistics();
+    let outcome = together(&runtime, outcome);
+    let statistics = collective::statistics(&runtime)?;
     let text = match results.is_empty() {
         true => String::new(),
         false => format!("{}\n{}", table("<>>>>>", &rows), workers::shares(&statistics)),

@@ -87,6 +87,24 @@ pub enum Error {
         cause: String,
     },
 
+    /// Something that this result needs has failed on a rank.
+    #[error("on rank {rank}: {cause}")]
+    #[non_exhaustive]
+    OnRank {
+        /// Where it failed.
+        rank: usize,
+        /// The error there.
+        cause: String,
+    },
+
+    /// The ranks have not made the same calls in the same order, and can do no more together.
+    #[error("{difference}")]
+    #[non_exhaustive]
+    Diverged {
+        /// The first call in which two of them differ.
+        difference: String,
+    },
+
     /// A task waited for other tasks, which could be waiting for it.
     #[error(
         "cannot wait inside a task or while a handle is being viewed; \
@@ -139,6 +157,11 @@ impl Poison {
     /// The error, to be handed to the user.
     pub fn report(&self) -> Error {
         self.reported.store(true, Ordering::Relaxed);
+        self.error.clone()
+    }
+
+    /// The error, where the user will not see it.
+    pub fn peek(&self) -> Error {
         self.error.clone()
     }
 

@@ -1,19 +1,22 @@
 //! The benchmarks of `quadriga bench`. Not a promised interface.
 
 mod arrays;
-mod catalogue;
 mod dense;
 mod factor;
 mod fft;
 mod multigrid;
 pub(crate) mod random;
+mod ranks;
 mod reading;
 mod sparse;
+mod table;
 mod tasks;
 
 use std::time::{Duration, Instant};
 
-pub use self::catalogue::all;
+use quadriga_runtime::collective::exchange;
+
+pub use self::table::all;
 use crate::{Runtime, WorkerKind, linalg};
 
 /// Repeats go on until they have taken this long, within the counts below.
@@ -44,6 +47,7 @@ type Prepare = fn(&Runtime, usize) -> Result<Box<dyn Trial>, Error>;
 enum Workers {
     Cores,
     Device,
+    Ranks,
 }
 
 /// What a benchmark gave.
@@ -112,6 +116,7 @@ impl Benchmark {
         let (is_core, name) = match self.needs? {
             Workers::Cores => (true, "the cores"),
             Workers::Device => (false, "an OpenCL device"),
+            Workers::Ranks => return (runtime.ranks() == 1).then_some("several ranks"),
         };
         let mut workers = runtime.statistics().workers.into_iter();
         workers.all(|worker| (worker.kind == WorkerKind::Core) != is_core).then_some(name)
@@ -128,11 +133,15 @@ impl Benchmark {
             trial.run()?;
             runtime.wait_all()?;
             let took = started.elapsed();
+            // The slowest rank's, so that all of them repeat as often.
+            let times = exchange(runtime, "its time", (took, trial.figure(took)))?;
+            let (took, figure) =
+                times.into_iter().fold((took, 0.0), |a, b| (a.0.max(b.0), b.1.max(a.1)));
             match trial.check()? {
                 found if found <= trial.tolerance() => error = error.max(found),
                 found => return Err(Error::WrongResult(found)),
             }
-            Ok((took, trial.figure(took)))
+            Ok((took, figure))
         };
         run_once()?;
         while figures.len() < FEWEST_REPEATS || (figures.len() < MOST_REPEATS && spent < TIMED_FOR)

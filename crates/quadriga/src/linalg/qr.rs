@@ -34,7 +34,7 @@ impl<T: Dense> Qr<T> {
                 "QR needs at least as many rows as columns, not {rows} x {cols}; factor the adjoint"
             )));
         }
-        let cut = Cut::for_factoring::<T>(runtime, (rows, cols), Method::Qr);
+        let cut = Cut::for_factoring::<T>(runtime, (rows, cols), Method::Qr).unless_distributed(&a);
         let mut r = Triangles::new(runtime, cut, &a.block(..cols, ..)?)?;
         let apart = |tile: &Matrix<T>| runtime.zeros_matrix(tile.rows(), tile.cols());
         r.diagonal = r.diagonal.iter().map(apart).collect();
@@ -72,7 +72,7 @@ impl<T: Dense> Qr<T> {
 
     /// Submits the tasks that make the first columns of Q, one for each of A's.
     pub fn q(&self) -> Result<Matrix<T>> {
-        let q = identity(&self.r.runtime, self.r.cut, self.rows, self.r.order())?;
+        let q = identity(&self.r, self.rows, self.r.order())?;
         self.reflect(Op::None, &q, true).map(|()| q)
     }
 
@@ -112,7 +112,7 @@ impl<T: Dense> Qr<T> {
     }
 
     fn check(&self, b: &Matrix<T>) -> Result<()> {
-        if b.rows() == self.rows { Ok(()) } else { Err(mismatch(self.shape(), b)) }
+        if b.rows() == self.rows { self.r.require_alike(b) } else { Err(mismatch(self.shape(), b)) }
     }
 }
 

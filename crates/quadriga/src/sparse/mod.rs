@@ -20,6 +20,7 @@
 mod batch;
 mod columns;
 mod direct;
+mod distributed;
 pub mod eigen;
 mod error;
 mod krylov;
@@ -37,6 +38,7 @@ mod task;
 mod triangular;
 
 pub use direct::{Analysis, Factors};
+pub use distributed::DistributedSparseMatrix;
 pub use error::Error;
 pub use krylov::{Krylov, Outcome, Solution};
 pub use matrix::SparseMatrix;

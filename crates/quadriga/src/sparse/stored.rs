@@ -101,9 +101,10 @@ impl Stored {
         self.cut.len()
     }
 
-    /// Whether a GPU takes no longer over a product than the host does to launch a few.
+    /// Whether a GPU takes no longer over a product than the host does to launch a few. Ranks
+    /// never say so: their workers may differ, and their steps must not.
     pub(super) fn is_small(&self) -> bool {
-        self.bytes() <= SMALL_BYTES
+        self.bytes() <= SMALL_BYTES && !self.site.is_among_ranks()
     }
 
     /// The memory of the layouts.
@@ -145,7 +146,7 @@ impl Part {
 }
 
 /// From the lowest column to the highest.
-fn hull(pattern: Pattern<'_>) -> Range<usize> {
+pub(super) fn hull(pattern: Pattern<'_>) -> Range<usize> {
     let column = |entry: usize| pattern.columns[entry - pattern.offsets[0]] as usize;
     let rows = pattern.offsets.windows(2).filter(|ends| ends[0] < ends[1]);
     let spans = rows.map(|ends| column(ends[0])..column(ends[1] - 1) + 1);

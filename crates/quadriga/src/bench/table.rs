@@ -1,6 +1,8 @@
-//! The benchmarks' names, sizes and needs.
+//! The name, the size and the work of each benchmark.
 
-use super::{Benchmark, Workers, arrays, dense, factor, fft, multigrid, reading, sparse, tasks};
+use super::{
+    Benchmark, Workers, arrays, dense, factor, fft, multigrid, ranks, reading, sparse, tasks,
+};
 use crate::linalg::cut::Method;
 
 /// Every benchmark.
@@ -362,6 +364,20 @@ pub fn all() -> &'static [Benchmark] {
             default_size: 10_000,
             needs: Some(Workers::Device),
             prepare: tasks::chain,
+        },
+        Benchmark {
+            name: "skipped-task",
+            summary: "time per tile update that a rank only skips; the size is the tiles on a side",
+            default_size: 64,
+            needs: Some(Workers::Ranks),
+            prepare: ranks::updates,
+        },
+        Benchmark {
+            name: "distributed-cg",
+            summary: "time per iteration of 50 of plain f64 CG on poisson3d, on any number of ranks",
+            default_size: 256,
+            needs: None,
+            prepare: ranks::iterations,
         },
         Benchmark {
             name: "idle",
