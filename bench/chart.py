@@ -119,5 +119,5 @@ def redraw(path: Path) -> None:
 if __name__ == "__main__":
     try:
         redraw(Path(sys.argv[1]) if sys.argv[1:] else page.PAGE)
-    except (OSError, page.PageError) as error:
+    except (OSError, UnicodeError, page.PageError) as error:
         sys.exit(f"chart.py: {error}")

@@ -102,5 +102,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (OSError, page.PageError) as error:
+    except (OSError, UnicodeError, page.PageError) as error:
         sys.exit(f"compare.py: {error}")
