@@ -14,7 +14,7 @@ from rows import Kind, Row, significant
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "benchmarks.md"
 HEADING = "| Work | Quadriga | Beside | Ratio |\n|---|---|---|---|"
-START = re.compile(r"^<!-- table (\S+) -->$", re.MULTILINE)
+START = re.compile(r"^<!-- table (\S+) -->[ \t]*$", re.MULTILINE)
 END = "<!-- end -->"
 RATIO = re.compile(r"(\d+(?:\.\d+)?)x(| \(own\)| \(memory\))")
 
@@ -49,8 +49,8 @@ def read(path: Path) -> dict[str, Table]:
     """The tables by section, in the page's order."""
     text, tables = path.read_text("utf-8-sig"), {}
     for name, (start, end) in places(text).items():
-        titles = re.findall(r"^#+ (.+)", text[:start], re.MULTILINE)
-        lines = text[start:end].splitlines()
+        titles = re.findall(r"^#+\s(.*\S)", text[:start], re.MULTILINE)
+        lines = [line.strip() for line in text[start:end].splitlines()]
         rows = [parse(line) for line in [line for line in lines if line.startswith("|")][2:]]
         caption = " ".join(line for line in lines if line and not line.startswith("|"))
         tables[name] = Table(titles[-1] if titles else name, rows, unescaped(caption))

@@ -83,9 +83,9 @@ def test_a_table_reads_back_as_written_and_the_rest_is_kept(path: Path) -> None:
     assert path.read_text().endswith(PAGE[PAGE.index("<!-- end") :])
 
 
-def test_a_page_saved_on_windows_reads_alike(path: Path) -> None:
+def test_a_page_saved_on_windows_with_trailing_spaces_reads_alike(path: Path) -> None:
     tables = page.read(path)
-    path.write_text(PAGE, "utf-8-sig", newline="\r\n")
+    path.write_text(PAGE.replace("\n", " \n"), "utf-8-sig", newline="\r\n")
     assert page.read(path) == tables
 
 
