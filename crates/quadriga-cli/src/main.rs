@@ -3,6 +3,7 @@
 mod answer;
 mod bench;
 mod check;
+mod completions;
 mod devices;
 mod figures;
 mod info;
@@ -74,6 +75,8 @@ enum Command {
     Reduce(reduce::Arguments),
     /// Test Quadriga's own kernels on every driver, against the CPU
     Selftest(selftest::Arguments),
+    /// Print a script with which a shell completes commands and flags
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -100,6 +103,7 @@ fn run(Arguments { command, json, settings }: &Arguments) -> Result<Answer, Comp
         Command::Check(arguments) => check::run(arguments),
         Command::Reduce(arguments) => reduce::run(arguments),
         Command::Selftest(arguments) => selftest::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments),
     }
 }
 

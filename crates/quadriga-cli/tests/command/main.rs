@@ -10,6 +10,7 @@ mod bench;
 mod check;
 mod check_cases;
 mod collection;
+mod completions;
 mod devices;
 mod info;
 mod least_squares;
