@@ -36,6 +36,13 @@ impl ErasedVector<'_> {
         self.window.offset
     }
 
+    /// All but the first `count` elements. Panics if there are fewer.
+    pub fn skip(self, count: usize) -> Self {
+        let rows = self.len().checked_sub(count).expect("the vector has so many elements");
+        let window = Window { offset: self.offset() + count, rows, stride: rows, ..self.window };
+        ErasedVector { window, ..self }
+    }
+
     /// Whether a kernel may write to it.
     pub fn is_writable(&self) -> bool {
         self.window.writable

@@ -8,6 +8,7 @@
 //! whole vector, so that no bit depends on how the rows are shared out.
 
 pub mod cpu;
+mod iteration;
 pub mod layout;
 pub mod opencl;
 pub mod state;
@@ -130,10 +131,13 @@ pub enum Action {
         /// Sets d = 0 and p = scale z instead.
         is_first: bool,
     },
-    /// `decision.., p, z, scale, d, best, old, q, sums, values, indices`: CG's turn from the direction
-    /// `old` to `p`, and then q = A p with ⟨p, q⟩, for all of a sliced matrix. On a device each
-    /// entry of `p` is worked out again wherever a row needs it, which saves a launch.
-    TurnAndMultiply(Decision),
+    /// `state, halfway, curvatures, norms, log, p, r, q, d, best, scale, weights, values, indices`:
+    /// an iteration of CG for each entry of the log, on all of a sliced matrix of at most
+    /// [`BLOCK`] blocks. `halfway` is room for a state, and the next two for each block's pair of sums.
+    Iterate {
+        /// The squared residual that is enough.
+        target: f64,
+    },
     /// `basis, w, coefficients, weights, sums, guard`: w −= basis coefficients. The sums are the
     /// products of each column with `w`, and then of `w` with itself, all under the weights.
     Orthogonalise {
@@ -172,7 +176,7 @@ impl Action {
             Action::Decide(_) => "decide",
             Action::Advance { .. } => "advance",
             Action::Turn { .. } => "turn",
-            Action::TurnAndMultiply(_) => "turn_and_multiply",
+            Action::Iterate { .. } => "iterate",
             Action::Orthogonalise { .. } => "orthogonalise",
             Action::Rotate { .. } => "rotate_column",
             Action::Measure => "measure",

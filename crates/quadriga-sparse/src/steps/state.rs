@@ -35,6 +35,8 @@ shared! {
     OMEGA: usize = 9;
     /// The length of a state.
     SLOTS: usize = 10;
+    /// The numbers that an iteration logs: its status, its squared residual, and 1 if that is the least.
+    LOGGED: usize = 3;
 
     /// The status of a solver that goes on.
     RUNNING: u8 = 0;
@@ -62,9 +64,6 @@ shared! {
     /// The rule β = ⟨shadow, r⟩ α / (ρ ω), which also renews ρ.
     BI_BETA: u32 = 64;
 }
-
-/// The numbers that an iteration logs: its status, its squared residual, and 1 if that is the least.
-pub const LOGGED: usize = 3;
 
 /// Takes a state to the next, from the totals of pairs of sums: a dot product and a square.
 ///

@@ -67,7 +67,9 @@ fn laid_out<T: Scalar>(
 fn test<T: Scalar>(trial: &Trial<'_>) -> Verdict {
     let mut stream = Context::new(trial.device, None)?.stream()?;
     let len = trial.size(1301, 70);
-    let verdict = products::<T>(&mut stream, len).and_then(|()| passes::<T>(&mut stream, len));
+    let verdict = [products::<T>, passes::<T>, iterations::<T>]
+        .iter()
+        .try_for_each(|steps| steps(&mut stream, len));
     if trial.is_simulated() {
         // With its temporaries, for the reason that `upload` gives.
         std::mem::forget(stream);
@@ -97,12 +99,17 @@ fn products<T: Scalar>(stream: &mut Stream, len: usize) -> Verdict {
         compare(stream, len, Action::Product(outline, factors), &operands)?;
     }
 
-    let (_, layout) = laid_out::<T>((len, len), |row| (row, 1, 3), usize::MAX)?;
-    let decision = [state(), state(), columns(6, 1, 0), columns(LOGGED, 1, 0)];
-    let action = Action::TurnAndMultiply(Decision { rules: CHECK | CG_BETA, target: 1e-3 });
-    let vectors = [&[1, 2, 3, 4, 5, 6, 7].map(vector)[..], &[ending[6].clone()]].concat();
-    compare(stream, len, action, &[&decision[..], &vectors, &layout].concat())?;
     compare(stream, len, Action::Combine(factors), &[&[vector(0)], &ending[1..]].concat())
+}
+
+/// Iterations that go on, and others that reach their target with the first.
+fn iterations<T: Scalar>(stream: &mut Stream, len: usize) -> Verdict {
+    let (_, layout) = laid_out::<T>((len, len), |row| (row, 1, 3), usize::MAX)?;
+    let sums = columns::<T>(2 * len.div_ceil(BLOCK), 1, 0);
+    let scalars = [state(), state(), sums.clone(), sums, columns(2 * LOGGED, 1, 0)];
+    let vectors = [1, 2, 3, 4, 5, 6, 7].map(|seed| columns(len, 1, seed));
+    let operands = [&scalars[..], &vectors, &layout].concat();
+    [0.0, 1e30].into_iter().try_for_each(|target| compare(stream, len, Action::Iterate { target }, &operands))
 }
 
 fn passes<T: Scalar>(stream: &mut Stream, len: usize) -> Verdict {

@@ -220,36 +220,41 @@ impl Batch {
         }
     }
 
-    /// Whether a launch costs a product with `a` more than its bytes do, and
-    /// [`turn_and_multiply`](Self::turn_and_multiply) can save one.
-    pub(super) fn can_turn_and_multiply(&self, a: &Stored) -> bool {
+    /// Whether a launch costs a pass with `a` more than its bytes do, and [`iterate`](Self::iterate)
+    /// can take its place.
+    pub(super) fn can_iterate(&self, a: &Stored) -> bool {
         let bytes = a.bytes() + (8 * a.rows() * self.kind().bytes()) as u64;
         let is_whole = matches!(&a.parts[..], [only] if only.outline == Outline::Sliced);
-        is_whole && self.site().is_on_devices() && a.is_small() && bytes <= self.site().room()
+        let is_small = a.is_small() && a.rows() <= BLOCK * BLOCK && bytes <= self.site().room();
+        is_whole && is_small && self.site().is_on_devices()
     }
 
-    /// CG's turn from the direction `first` to another vector `p`, and then q = A p with ⟨p, q⟩.
-    pub(super) fn turn_and_multiply(
+    /// An iteration of CG for each entry of `log`, from the residual `turn.z` and the direction `turn.p`.
+    pub(super) fn iterate(
         &mut self,
-        step: Turn<'_>,
         a: &Stored,
-        q: &Columns,
-        sums: &Sums,
+        (turn, weights): (Turn<'_>, Option<&Columns>),
+        target: f64,
+        log: &Columns,
     ) -> Result<()> {
-        let Turn { p, z, scale, d, best, first, .. } = step;
-        assert!(
-            self.can_turn_and_multiply(a)
-                && a.cols == p.len()
-                && first.is_some_and(|old| !old.is(p))
-        );
-        let [d, best] = [d, best].map(|kept| rows(kept, Use::ReadWrite));
-        let vectors =
-            [rows(p, Use::Write), read(z), read(scale), d, best, read(first), rows(q, Use::Write)];
-        let rest = [Share::Sums(sums), whole(&a.parts[0].values), whole(&a.parts[0].indices)];
-        // SAFETY: these are the action's operands, and there is room for all their rows in one part.
-        unsafe {
-            self.decided_pass(p.len(), Action::TurnAndMultiply, &[&vectors[..], &rest].concat())
-        }
+        let (state, len) = (self.state.clone().expect("the solver has begun"), turn.p.len());
+        assert!(self.can_iterate(a) && (a.rows(), a.cols) == (len, len));
+        let (halfway, q) = (self.temporary(SLOTS), self.temporary(len));
+        let [curvatures, norms] = [(); 2].map(|()| self.sums(len, 2));
+        let [p, r, d, best] =
+            [turn.p, turn.z, turn.d, turn.best].map(|kept| rows(kept, Use::ReadWrite));
+        let scalars = [
+            Share::Whole(&state, Use::ReadWrite),
+            written(&halfway),
+            Share::Sums(&curvatures),
+            Share::Sums(&norms),
+            written(log),
+        ];
+        let vectors = [p, r, rows(&q, Use::Write), d, best, read(turn.scale), read(weights)];
+        let layout = [whole(&a.parts[0].values), whole(&a.parts[0].indices)];
+        let (operands, place) = ([&scalars[..], &vectors, &layout].concat(), &a.cut.parts()[0]);
+        // SAFETY: these are the action's operands, and the one part has all their rows.
+        unsafe { self.step(place, true, Action::Iterate { target }, &operands) }
     }
 
     pub(super) fn orthogonalise(

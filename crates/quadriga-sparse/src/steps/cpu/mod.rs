@@ -6,14 +6,13 @@ mod number;
 mod products;
 mod vectors;
 
+use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::slice;
 
-use self::decisions::State;
-use self::number::{Number, has_stopped};
-use super::layout::Outline;
-use super::{Action, BLOCK, Factors, Step};
+use self::number::Number;
+use super::{Action, BLOCK, Step, iteration};
 use crate::with_kind;
 
 /// An operand in the host's memory.
@@ -42,9 +41,13 @@ fn run_as<T: Number>(step: &Step, mut operands: Operands<'_, T>) {
             let state = decisions::decide(decision, &mut operands);
             vectors::turn(len, &state, is_first, operands);
         }
-        Action::TurnAndMultiply(decision) => {
-            let state = decisions::decide(decision, &mut operands);
-            turn_and_multiply(len, &state, operands);
+        Action::Iterate { target } => {
+            let skip = |start: *mut u8, count| start.wrapping_add(count * size_of::<T>());
+            let Ok(()) =
+                iteration::each_pass((step, target), operands.0.as_slice(), skip, |step, operands| {
+                    run_as::<T>(step, Operands::of(operands));
+                    Ok::<(), Infallible>(())
+                });
         }
         Action::Orthogonalise { is_fresh, normalises } => {
             vectors::orthogonalise(len, is_fresh, normalises, operands);
@@ -54,20 +57,6 @@ fn run_as<T: Number>(step: &Step, mut operands: Operands<'_, T>) {
         Action::Fold(width) => vectors::fold(width, operands),
         Action::Weigh(factor) => vectors::weigh(factor, operands),
         Action::Gather => vectors::gather(operands),
-    }
-}
-
-fn turn_and_multiply<T: Number>(len: usize, state: &State<T>, operands: Operands<'_, T>) {
-    let [p, z, scale, d, best, old, q, sums, values, indices] =
-        *operands.0.as_slice().first_chunk().expect(NEEDED);
-    let both = [p, old];
-    let mut both = Operands::<T>::of(&both);
-    both.needed_output().copy_from_slice(both.needed_input());
-    vectors::turn(len, state, false, Operands::of(&[p, z, scale, d, best]));
-    if !has_stopped(Some(state)) {
-        let factors = Factors { alpha: 1.0, beta: 0.0, gamma: 0.0, squares: false };
-        let operands = [p, q, None, None, None, p, sums, None, values, indices];
-        products::run::<T>(len, Outline::Sliced, factors, Operands::of(&operands));
     }
 }
 

@@ -6,8 +6,8 @@
 
 #define RULES uint rules, uint pairs, REAL target
 #define DECISION IN(before), OUT(after), IN(partials), OUT(log)
-#define DECIDE(state) \
-    make_decision(state, rules, pairs, target, PASS(before), PASS(after), PASS(partials), PASS(log), tree)
+#define PASS_DECISION PASS(before), PASS(after), PASS(partials), PASS(log)
+#define DECIDE(state, block) make_decision(state, block, rules, pairs, target, PASS_DECISION, tree)
 
 #define IS_RUNNING(state) (re(state[STATUS]) == RUNNING)
 
@@ -36,7 +36,7 @@ INLINE scalar judge_quotient(scalar sum, scalar quotient)
     return from_real(!is_finite(sum) ? NOT_FINITE : is_finite(quotient) && !is_zero(sum) ? RUNNING : BREAKDOWN);
 }
 
-INLINE void make_decision(scalar *s, uint rules, uint pairs, real target, DECISION, __local scalar *tree)
+INLINE void make_decision(scalar *s, uint block, RULES, DECISION, __local scalar *tree)
 {
     load_state(s, PASS(before));
     if (rules == 0) return;
@@ -48,7 +48,7 @@ INLINE void make_decision(scalar *s, uint rules, uint pairs, real target, DECISI
     if (rules & ~(BEGIN | CHECK)) dot = block_sum(dots, tree);
     if (rules & (BEGIN | BI_OMEGA | CHECK)) second = block_sum(squares, tree);
     const real squared = re(second);
-    const bool is_leader = get_global_id(0) == 0;
+    const bool is_leader = block == 0 && ITEM == 0;
 
     if (rules & (CG_ALPHA | BI_ALPHA)) s[MOVES] = ZERO;
     if (rules & BEGIN) {
@@ -103,7 +103,7 @@ KERNEL decide(uint len, RULES, DECISION)
 {
     __local scalar tree[TREE];
     scalar state[SLOTS];
-    DECIDE(state);
+    DECIDE(state, OWN_BLOCK);
 }
 
 #define COLUMN_AT(column) ((column) * ((column) + 7) / 2)

@@ -1,17 +1,22 @@
 //! Steps on an OpenCL device: one launch each. A balanced product has one for each panel, and another
 //! for its rows of several pieces.
 //!
-//! No kernel uses an atomic or waits for another group.
+//! Only `iterations.cl` uses an atomic or waits for another group.
 
 mod program;
 
 use quadriga_opencl::{DynamicArguments, ErasedVector, Launch, Queue, Result};
 
-use self::program::Programs;
+use self::program::{COUNTERS, Programs};
 use super::layout::{LANES, Outline, Sections};
 use super::state::Decision;
-use super::{Action, BLOCK, Factors, Step};
+use super::{Action, BLOCK, Factors, Step, iteration};
 use crate::with_kind;
+
+/// One group goes through so many blocks in about the time of a launch.
+const BLOCKS_OF_A_LAUNCH: usize = 4;
+/// More groups than this on each compute unit would only wait for a job.
+const RESIDENT_GROUPS: usize = 3;
 
 /// An operand in a device's memory.
 pub type Operand<'a> = super::Operand<ErasedVector<'a>>;
@@ -28,9 +33,7 @@ pub unsafe fn run(queue: &mut Queue, step: &Step, operands: &[Option<Operand<'_>
                   name: &str,
                   groups: usize,
                   pass: Option<(usize, ErasedVector<'_>)>| {
-        let mut arguments = Arguments { list: DynamicArguments::default(), step };
-        arguments.scalars(operands, pass.map_or(0, |(panel, _)| panel));
-        arguments.operands(operands);
+        let mut arguments = Arguments::new(step, operands, pass.map_or(0, |(panel, _)| panel));
         if let Some((_, slots)) = pass {
             arguments.vector(slots, slots.offset() as u64);
         }
@@ -57,6 +60,24 @@ pub unsafe fn run(queue: &mut Queue, step: &Step, operands: &[Option<Operand<'_>
                 queue.with_temporary::<T, _>(len, |queue, slots| all(queue, slots.into()))
             })
         }
+        Action::Iterate { .. } if kernels.shares_jobs || blocks <= BLOCKS_OF_A_LAUNCH => {
+            let resident = RESIDENT_GROUPS * queue.device().compute_units as usize;
+            let groups = if kernels.shares_jobs { blocks.min(resident) } else { 1 };
+            queue.with_temporary::<u32, _>(COUNTERS, |queue, counters| {
+                let grid = |groups| Launch::groups(groups, kernels.group);
+                let mut arguments = Arguments::new(step, operands, 0);
+                arguments.list.push_base(counters.into());
+                if kernels.shares_jobs {
+                    queue.launch(kernels.named("clear_counters"), grid(1), (counters,))?;
+                }
+                queue.launch(kernels.named(name), grid(groups), &arguments.list)
+            })
+        }
+        Action::Iterate { target } => {
+            // SAFETY: the passes use the action's own operands.
+            let pass = |step: &Step, operands: &[_]| unsafe { run(queue, step, operands) };
+            iteration::each_pass((step, target), operands, ErasedVector::skip, pass)
+        }
         Action::Fold(width) => launch(queue, name, blocks * width, None),
         _ => launch(queue, name, blocks, None),
     }
@@ -73,6 +94,13 @@ struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
+    fn new(step: &'a Step, operands: &[Option<Operand<'a>>], panel: usize) -> Self {
+        let mut arguments = Arguments { list: DynamicArguments::default(), step };
+        arguments.scalars(operands, panel);
+        arguments.operands(operands);
+        arguments
+    }
+
     fn counts<const N: usize>(&mut self, counts: [usize; N]) {
         counts.into_iter().for_each(|count| self.list.push_value(count as u32));
     }
@@ -114,8 +142,10 @@ impl<'a> Arguments<'a> {
                 }
             }
             Action::Combine(factors) => self.factors(factors),
-            Action::Decide(decision) | Action::TurnAndMultiply(decision) => {
-                self.decision(decision, operands[2])
+            Action::Decide(decision) => self.decision(decision, operands[2]),
+            Action::Iterate { target } => {
+                self.counts([iteration::count(operands)]);
+                self.reals([target]);
             }
             Action::Advance { decision, by_omega, factor } => {
                 self.decision(decision, operands[2]);

@@ -45,6 +45,7 @@ typedef REAL real;
 // Indices are a whole handle, so they are aligned as any buffer is.
 #define WORDS(name) __global const uint *restrict name##_base, ulong name##_at
 #define PASS(name) name##_base, name##_at
+#define ABSENT 0, ULONG_MAX
 #define HAS(name) (name##_at != ULONG_MAX)
 #define AT(name, index) name##_base[name##_at + (index)]
 
@@ -52,6 +53,8 @@ typedef REAL real;
 #define PER (BLOCK / GROUP)
 #define EACH(i) UNROLL for (uint i = 0; i < PER; i++)
 #define PLACE(i) ((i) * GROUP + ITEM)
+
+#define OWN_BLOCK ((uint)get_group_id(0))
 
 #define ZERO ((scalar)(0))
 // Adding it changes no number, not even -0.

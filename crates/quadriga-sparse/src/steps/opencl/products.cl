@@ -59,18 +59,7 @@ KERNEL combine(uint len, FACTORS, IN(x), ENDING)
     if (HAS(sums)) SUM_UP(results, block);
 }
 
-// What a sliced matrix multiplies: scale x + beta old, where either vector beside x may be absent.
-#define OPERAND IN(x), IN(scale), IN(old), scalar beta
-#define ABSENT 0, ULONG_MAX
-
-INLINE scalar operand_at(uint row, OPERAND)
-{
-    scalar entry = AT(x, row);
-    if (HAS(scale)) entry = times(AT(scale, row), entry);
-    return HAS(old) ? entry + times(beta, AT(old, row)) : entry;
-}
-
-APART scalar sliced_row(uint row, OPERAND,
+APART scalar sliced_row(uint row, __global const scalar *restrict x,
                         __global const scalar *restrict values, __global const uint *restrict indices)
 {
     const uint4 header = ((__global const uint4 *)indices)[row / LANES];
@@ -101,64 +90,40 @@ APART scalar sliced_row(uint row, OPERAND,
             words += DEPTH * LANES;
         }
         UNROLL for (int k = 0; k < DEPTH; k++)
-            factors[k] = columns[k] != NO_COLUMN
-                ? operand_at(columns[k], PASS(x), PASS(scale), PASS(old), beta) : ZERO;
+            factors[k] = columns[k] != NO_COLUMN ? x[columns[k]] : ZERO;
         UNROLL for (int k = 0; k < DEPTH; k++) sum += times(entries[k], factors[k]);
     }
     return sum;
 }
 
-KERNEL sliced_product(uint len, uint sides, ulong x_stride, ulong y_stride, FACTORS,
-                      IN(x), ENDING, IN(values), WORDS(indices))
+INLINE void multiply_block(uint block, uint len, FACTORS, IN(x), ENDING, IN(values), WORDS(indices),
+                           __local scalar *tree)
 {
-    __local scalar tree[TREE];
     if (HAS_STOPPED(guard)) return;
-    uint block = get_group_id(0);
-    if (sides > 1) {
-        x_at += block % sides * x_stride;
-        y_at += block % sides * y_stride;
-        block /= sides;
-    }
     scalar results[PER];
     EACH(i) {
         uint row = block * BLOCK + PLACE(i);
         results[i] = ZERO;
         if (row < len) {
-            scalar sum = sliced_row(row, &AT(x, 0), 0, ABSENT, ABSENT, ZERO, &AT(values, 0), &AT(indices, 0));
+            scalar sum = sliced_row(row, &AT(x, 0), &AT(values, 0), &AT(indices, 0));
             results[i] = FINISH(sum, row);
         }
     }
     if (HAS(sums)) SUM_UP(results, block);
 }
 
-KERNEL turn_and_multiply(uint len, RULES, DECISION, OUT(p), IN(z), IN(scale), OUT(d), OUT(best), IN(old),
-                         OUT(q), OUT(sums), IN(values), WORDS(indices))
+KERNEL sliced_product(uint len, uint sides, ulong x_stride, ulong y_stride, FACTORS,
+                      IN(x), ENDING, IN(values), WORDS(indices))
 {
     __local scalar tree[TREE];
-    scalar state[SLOTS], terms[PER];
-    DECIDE(state);
-    if (is_zero(state[MOVES])) return;
-    EACH(i) {
-        const uint row = get_group_id(0) * BLOCK + PLACE(i);
-        terms[i] = NOTHING;
-        if (row >= len) continue;
-        const scalar iterate = AT(d, row), before = AT(old, row);
-        const scalar direction = operand_at(row, PASS(z), PASS(scale), PASS(old), state[BETA]);
-        if (IS_RUNNING(state)) {
-            scalar image = sliced_row(row, PASS(z), PASS(scale), PASS(old), state[BETA],
-                                      &AT(values, 0), &AT(indices, 0));
-            AT(q, row) = image;
-            terms[i] = times(conjugate(direction), image);
-        }
-        if (!is_zero(state[KEEPS])) AT(best, row) = iterate;
-        AT(d, row) = iterate + times(state[ALPHA], before);
-        AT(p, row) = direction;
+    uint block = OWN_BLOCK;
+    if (sides > 1) {
+        x_at += block % sides * x_stride;
+        y_at += block % sides * y_stride;
+        block /= sides;
     }
-    const scalar dot = block_sum(terms, tree);
-    if (ITEM == 0 && IS_RUNNING(state)) {
-        AT(sums, 2 * get_group_id(0)) = dot;
-        AT(sums, 2 * get_group_id(0) + 1) = ZERO;
-    }
+    multiply_block(block, len, squares, alpha, beta, gamma, PASS(x), PASS(y), PASS(minus), PASS(scale),
+                   PASS(plus), PASS(left), PASS(sums), PASS(guard), PASS(values), PASS(indices), tree);
 }
 
 // A group has this many pieces, or joins.

@@ -9,14 +9,15 @@ use crate::steps::layout::{LANES, balanced, sliced};
 use crate::steps::{BLOCK, Kind, state};
 use crate::with_kind;
 
-const FILES: [(&str, &str); 4] = [
+const FILES: [(&str, &str); 5] = [
     ("prelude.cl", include_str!("prelude.cl")),
     ("decisions.cl", include_str!("decisions.cl")),
     ("products.cl", include_str!("products.cl")),
     ("vectors.cl", include_str!("vectors.cl")),
+    ("iterations.cl", include_str!("iterations.cl")),
 ];
 
-const KERNELS: [&str; 14] = [
+const KERNELS: [&str; 15] = [
     "sliced_product",
     "balanced_product",
     "join_pieces",
@@ -24,7 +25,8 @@ const KERNELS: [&str; 14] = [
     "decide",
     "advance",
     "turn",
-    "turn_and_multiply",
+    "clear_counters",
+    "iterate",
     "orthogonalise",
     "rotate_column",
     "measure",
@@ -33,6 +35,9 @@ const KERNELS: [&str; 14] = [
     "gather",
 ];
 
+/// The words that the groups of `iterate` share out their jobs with.
+pub const COUNTERS: usize = 64;
+
 /// What a context keeps.
 #[derive(Default)]
 pub struct Programs([OnceLock<Result<Kernels>>; 4]);
@@ -40,6 +45,8 @@ pub struct Programs([OnceLock<Result<Kernels>>; 4]);
 pub struct Kernels {
     /// The work-items in a group.
     pub group: usize,
+    /// Whether `iterate` may have several groups.
+    pub shares_jobs: bool,
     all: [Kernel; KERNELS.len()],
 }
 
@@ -57,6 +64,7 @@ impl Kernels {
             DeviceKind::Gpu | DeviceKind::Other if device.max_work_group >= 64 => 64,
             _ => 1,
         };
+        let shares_jobs = device.nvidia_capability.is_some_and(|(major, _)| major >= 7);
         let source: String =
             FILES.iter().map(|(name, _)| format!("#include \"{name}\"\n")).collect();
         // Some drivers print their warnings, which no user could act on.
@@ -74,6 +82,8 @@ impl Kernels {
             ("IS_COMPLEX", T::IS_COMPLEX.into()),
             ("NEEDS_F64", T::NEEDS_F64.into()),
             ("GROUP", group),
+            ("SHARES_JOBS", shares_jobs.into()),
+            ("COUNTERS", COUNTERS),
             ("DEPTH", 4),
             ("BLOCK", BLOCK),
             ("LANES", LANES),
@@ -87,8 +97,9 @@ impl Kernels {
         let program =
             FILES.iter().fold(program, |all, &(name, text)| all.header(name, text)).load()?;
         // SAFETY: each kernel stays within the rows that its step names and the entries that its
-        // layout does, which `run` is promised; one item writes each element, which no other reads.
-        Ok(Kernels { group, all: KERNELS.map(|name| unsafe { program.kernel(name) }) })
+        // layout does, which `run` is promised; one item writes each element, which no other reads in
+        // the same pass.
+        Ok(Kernels { group, shares_jobs, all: KERNELS.map(|name| unsafe { program.kernel(name) }) })
     }
 
     pub fn named(&self, name: &str) -> &Kernel {

@@ -1,6 +1,6 @@
 // The passes over vectors, as `Action` in mod.rs describes them.
 
-#define ROW(i) ((uint)get_group_id(0) * BLOCK + PLACE(i))
+#define ROW(i) (block * BLOCK + PLACE(i))
 // An item's rows of a vector, with zeros beyond its end. All are asked for before any is used.
 #define LOAD(values, vector) EACH(i) values[i] = ROW(i) < len ? AT(vector, ROW(i)) : ZERO
 #define STORE(vector, values) EACH(i) if (ROW(i) < len) AT(vector, ROW(i)) = values[i]
@@ -12,12 +12,15 @@
         total = block_sum(terms, tree);                      \
     } while (0)
 
-KERNEL advance(uint len, RULES, uint by_omega, REAL factor, DECISION,
-               OUT(to), IN(from), IN(along), IN(left), IN(scale), IN(weights), OUT(sums))
+#define ADVANCE uint len, RULES, uint by_omega, REAL factor, DECISION, \
+    OUT(to), IN(from), IN(along), IN(left), IN(scale), IN(weights), OUT(sums)
+#define TURN uint len, RULES, uint is_first, DECISION, \
+    OUT(p), IN(z), IN(scale), OUT(d), OUT(best), IN(first), IN(second), IN(v)
+
+INLINE void advance_block(uint block, ADVANCE, __local scalar *tree)
 {
-    __local scalar tree[TREE];
     scalar state[SLOTS], own[PER], other[PER];
-    DECIDE(state);
+    DECIDE(state, block);
     if (!IS_RUNNING(state)) return;
     if (HAS(from)) LOAD(own, from); else LOAD(own, to);
     if (HAS(along)) {
@@ -38,17 +41,22 @@ KERNEL advance(uint len, RULES, uint by_omega, REAL factor, DECISION,
                  : HAS(scale) ? times(conjugate(own[i]), times(AT(scale, ROW(i)), own[i]))
                               : from_real(square(own[i])));
     if (ITEM == 0) {
-        AT(sums, 2 * get_group_id(0)) = dot;
-        AT(sums, 2 * get_group_id(0) + 1) = squared;
+        AT(sums, 2 * block) = dot;
+        AT(sums, 2 * block + 1) = squared;
     }
 }
 
-KERNEL turn(uint len, RULES, uint is_first, DECISION,
-            OUT(p), IN(z), IN(scale), OUT(d), OUT(best), IN(first), IN(second), IN(v))
+KERNEL advance(ADVANCE)
 {
     __local scalar tree[TREE];
+    advance_block(OWN_BLOCK, len, rules, pairs, target, by_omega, factor, PASS_DECISION,
+                  PASS(to), PASS(from), PASS(along), PASS(left), PASS(scale), PASS(weights), PASS(sums), tree);
+}
+
+INLINE void turn_block(uint block, TURN, __local scalar *tree)
+{
     scalar state[SLOTS], direction[PER], steepest[PER], iterate[PER], other[PER];
-    DECIDE(state);
+    DECIDE(state, block);
     if (!is_first && is_zero(state[MOVES])) return;
     LOAD(steepest, z);
     if (!is_first) {
@@ -80,12 +88,20 @@ KERNEL turn(uint len, RULES, uint is_first, DECISION,
     STORE(p, direction);
 }
 
+KERNEL turn(TURN)
+{
+    __local scalar tree[TREE];
+    turn_block(OWN_BLOCK, len, rules, pairs, target, is_first, PASS_DECISION,
+               PASS(p), PASS(z), PASS(scale), PASS(d), PASS(best), PASS(first), PASS(second), PASS(v), tree);
+}
+
 // The second look at a block of the basis finds it in the cache.
 KERNEL orthogonalise(uint len, uint count, ulong stride, uint is_fresh, uint normalises,
                      IN(basis), OUT(w), IN(coefficients), IN(weights), OUT(sums), IN(guard))
 {
     __local scalar tree[TREE];
     if (HAS_STOPPED(guard)) return;
+    const uint block = OWN_BLOCK;
     const ulong first_at = basis_at;
     scalar own[PER], column[PER], next[PER], total;
     if (is_fresh) EACH(i) own[i] = ZERO; else LOAD(own, w);
@@ -102,7 +118,7 @@ KERNEL orthogonalise(uint len, uint count, ulong stride, uint is_fresh, uint nor
     real weight[PER];
     EACH(i) weight[i] = HAS(weights) && ROW(i) < len ? re(AT(weights, ROW(i))) : 1;
     EACH(i) own[i] *= weight[i];
-    sums_at += get_group_id(0) * (ulong)(count + 1);
+    sums_at += block * (ulong)(count + 1);
     basis_at = first_at;
     LOAD(next, basis);
     for (uint k = 0; k < count; k++) {
@@ -125,6 +141,7 @@ INLINE real square_in_range(real x, int range, real large, real factor)
 KERNEL measure(uint len, REAL large, REAL up, REAL down, IN(x), IN(weights), OUT(sums))
 {
     __local scalar tree[TREE];
+    const uint block = OWN_BLOCK;
     scalar own[PER], total;
     LOAD(own, x);
     if (HAS(weights)) EACH(i) if (ROW(i) < len) own[i] = times(AT(weights, ROW(i)), own[i]);
@@ -132,7 +149,7 @@ KERNEL measure(uint len, REAL large, REAL up, REAL down, IN(x), IN(weights), OUT
         const real factor = range == 0 ? up : range == 1 ? 1 : down;
         SUM(total, from_real(square_in_range(re(own[i]), range, large, factor)
                              + square_in_range(im(own[i]), range, large, factor)));
-        if (ITEM == 0) AT(sums, 3 * get_group_id(0) + range) = total;
+        if (ITEM == 0) AT(sums, 3 * block + range) = total;
     }
 }
 
@@ -148,6 +165,7 @@ KERNEL fold(uint len, uint width, IN(x), OUT(y))
 
 KERNEL weigh(uint len, REAL factor, IN(x), OUT(y))
 {
+    const uint block = OWN_BLOCK;
     scalar own[PER];
     LOAD(own, x);
     EACH(i) own[i] = from_real(fmax(factor * (fabs(re(own[i])) + fabs(im(own[i]))), (real)1));
@@ -156,5 +174,6 @@ KERNEL weigh(uint len, REAL factor, IN(x), OUT(y))
 
 KERNEL gather(uint len, IN(x), OUT(y), WORDS(indices))
 {
+    const uint block = OWN_BLOCK;
     EACH(i) if (ROW(i) < len) AT(y, ROW(i)) = AT(x, AT(indices, ROW(i)));
 }

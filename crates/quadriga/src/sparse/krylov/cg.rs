@@ -1,9 +1,9 @@
 //! Conjugate gradients. An iteration is three passes: the product, the residual, and the *turn*, which
-//! renews the correction and the direction. A small system's turn joins the next product.
+//! renews the correction and the direction. A small system's iterations share a launch.
 
 use quadriga_sparse::steps::state::{BEGIN, CG_ALPHA, CG_BETA, CHECK, Decision};
 
-use super::cycle::{Recurrence, Start};
+use super::cycle::{Recurrence, Start, entries};
 use super::system::System;
 use crate::Result;
 use crate::sparse::columns::Columns;
@@ -53,13 +53,11 @@ impl Descent {
 
 pub struct Cg {
     descent: Descent,
-    /// The preconditioned residual, while the turn towards it is due.
-    z: Option<Columns>,
 }
 
 impl Cg {
     pub fn begin(system: &mut System<'_>, start: &Start<'_>) -> Result<Cg> {
-        let cg = Cg { descent: Descent::new(system, start), z: None };
+        let cg = Cg { descent: Descent::new(system, start) };
         let z =
             cg.renew_residual(system, start.residual, Along::Factor(cg.descent.factor), None)?;
         system.batch.turn(Turn { scale: system.diagonal(), ..cg.descent.turn(&z) })?;
@@ -106,25 +104,20 @@ impl Recurrence for Cg {
 
     fn iterate(&mut self, system: &mut System<'_>, _: usize, log: &Columns) -> Result<()> {
         let (q, sums) = (system.vector(), &system.batch.sums(system.order, 2));
-        let small = system.matrix().filter(|a| system.batch.can_turn_and_multiply(a));
-        if let Some((a, z)) = small.and_then(|a| Some((a, self.z.take()?))) {
-            let old = std::mem::replace(&mut self.descent.p, system.vector());
-            let turn =
-                Turn { scale: system.diagonal(), first: Some(&old), ..self.descent.turn(&z) };
-            system.batch.turn_and_multiply(turn, a, &q, sums)?;
-        } else {
-            self.catch_up(system)?;
-            let p = &self.descent.p;
-            system.multiply(p, &q, Some(Dots { left: p, squares: false, sums }))?;
-        }
+        let Descent { p, r, .. } = &self.descent;
+        system.multiply(p, &q, Some(Dots { left: p, squares: false, sums }))?;
         system.batch.decide(self.descent.decision(CG_ALPHA), sums, None)?;
-        self.z = Some(self.renew_residual(system, &self.descent.r, Along::Alpha(&q), Some(log))?);
-        Ok(())
+        let z = self.renew_residual(system, r, Along::Alpha(&q), Some(log))?;
+        system.batch.turn(Turn { scale: system.diagonal(), first: Some(p), ..self.descent.turn(&z) })
     }
 
-    fn catch_up(&mut self, system: &mut System<'_>) -> Result<()> {
-        let (Some(z), first) = (self.z.take(), Some(&self.descent.p)) else { return Ok(()) };
-        system.batch.turn(Turn { scale: system.diagonal(), first, ..self.descent.turn(&z) })
+    fn iterate_all(&mut self, system: &mut System<'_>, first: usize, log: &Columns) -> Result<()> {
+        let is_light = system.is_lightly_preconditioned();
+        let Some(a) = system.matrix().filter(|a| is_light && system.batch.can_iterate(a)) else {
+            return entries(log).try_for_each(|entry| self.iterate(system, first, &entry));
+        };
+        let turn = Turn { scale: system.diagonal(), ..self.descent.turn(&self.descent.r) };
+        system.batch.iterate(a, (turn, system.weights.as_ref()), self.descent.target, log)
     }
 
     fn correction(

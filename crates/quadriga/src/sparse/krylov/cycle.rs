@@ -32,9 +32,9 @@ pub trait Recurrence {
     fn unit(&self) -> f64;
     /// Adds the steps of an iteration, which is counted from the cycle's start.
     fn iterate(&mut self, system: &mut System<'_>, index: usize, log: &Columns) -> Result<()>;
-    /// Adds what the last iteration has left for the next to do.
-    fn catch_up(&mut self, _: &mut System<'_>) -> Result<()> {
-        Ok(())
+    /// Adds an iteration for each entry of `log`.
+    fn iterate_all(&mut self, system: &mut System<'_>, first: usize, log: &Columns) -> Result<()> {
+        entries(log).zip(first..).try_for_each(|(entry, index)| self.iterate(system, index, &entry))
     }
     /// The last correction or the best after so many iterations, and a factor for it.
     fn correction(
@@ -43,6 +43,11 @@ pub trait Recurrence {
         done: usize,
         is_last: bool,
     ) -> Result<(f64, Columns)>;
+}
+
+/// The part of a log that each of its iterations writes.
+pub fn entries(log: &Columns) -> impl Iterator<Item = Columns> {
+    (0..log.len()).step_by(LOGGED).map(|first| log.rows(first..first + LOGGED))
 }
 
 /// Why a cycle ended.
@@ -153,14 +158,7 @@ pub fn run(
         while reason.is_none() && logs.len() < pace.ahead && submitted < wanted {
             let count = pace.chunk.min(wanted - submitted);
             let log = system.batch.temporary(LOGGED * pace.chunk).rows(0..LOGGED * count);
-            for index in 0..count {
-                recurrence.iterate(
-                    system,
-                    submitted + index,
-                    &log.rows(LOGGED * index..LOGGED * (index + 1)),
-                )?;
-            }
-            recurrence.catch_up(system)?;
+            recurrence.iterate_all(system, submitted, &log)?;
             system.batch.flush()?;
             if system.batch.site().is_on_devices() {
                 log.prefetch()?;
