@@ -8,6 +8,7 @@ use quadriga_opencl::{Buffer, Context, DeviceInfo, Error, Kernel, Program, Resul
 
 use super::geometry::Geometry;
 use super::kernel::{self, Generated};
+use super::launches::Latest;
 use super::parameters::{self, Parameter};
 use super::recipe::Recipe;
 use super::tables::Table;
@@ -33,12 +34,13 @@ pub(super) struct Cache {
     recipes: LruCache<Recipe, Arc<Prepared>>,
     tables: LruCache<(Table, Precision), Arc<Buffer>>,
     table_bytes: u64,
+    pub latest: Latest,
 }
 
 impl Default for Cache {
     fn default() -> Cache {
         let (recipes, tables) = (LruCache::new(KEPT_RECIPES), LruCache::unbounded());
-        Cache { tuning: None, recipes, tables, table_bytes: 0 }
+        Cache { tuning: None, recipes, tables, table_bytes: 0, latest: Latest::default() }
     }
 }
 
@@ -48,7 +50,7 @@ impl Cache {
     }
 
     pub fn retune(&mut self, tuning: Tuning) {
-        self.tuning = Some(tuning);
+        (self.tuning, self.latest) = (Some(tuning), Latest::default());
     }
 
     pub fn prepared(&mut self, recipe: &Recipe, device: &DeviceInfo) -> Result<Arc<Prepared>> {

@@ -8,7 +8,8 @@ mod cache;
 mod code;
 mod geometry;
 mod kernel;
-mod launch;
+mod launcher;
+mod launches;
 mod method;
 mod parameters;
 mod plan;
@@ -23,8 +24,8 @@ use quadriga_fusion::{BufferInfo, Type};
 use quadriga_opencl::{Context, ErasedVector, Error, Queue, Result};
 
 use self::cache::Cache;
-
-use self::launch::{Launcher, Outcome};
+use self::launcher::{Launcher, Outcome};
+use self::launches::Views;
 use self::plan::{Pieces, Plan};
 #[cfg(feature = "testing")]
 pub use self::tables::root;
@@ -45,6 +46,11 @@ pub fn run(
     buffers: &[ErasedVector<'_>],
     scratch: Option<ErasedVector<'_>>,
 ) -> Result<()> {
+    let views = Views { buffers, scratch };
+    let known = queue.context().state::<Mutex<Cache>>().lock().latest.find(transform, views);
+    if let Some(launches) = known {
+        return launches.enqueue(queue, views);
+    }
     let checked = transform.check(&describe_all(transform, buffers)?);
     checked.map_err(|error| Error::refused(error.to_string()))?;
     let needs_f64 = transform.precision == Precision::Double
@@ -67,6 +73,9 @@ pub fn run(
 /// How many complex elements of scratch a valid transform needs on the usual devices. Most need none.
 pub fn scratch_len(transform: &Transform) -> usize {
     fn with(transform: &Transform, tuning: &Tuning) -> usize {
+        if Plan::is_one_sweep(transform, tuning) {
+            return 0;
+        }
         let plan = Plan::new(transform, tuning);
         let first = Pieces::of(transform, &plan, tuning, u64::MAX).and_then(|it| it.each().next());
         first.map_or(plan.scratch_len, |first| with(&first, tuning))
@@ -93,7 +102,7 @@ fn run_tuned(
             .try_for_each(|piece| run_tuned(queue, tuning, &piece, buffers, scratch));
     }
     let launch = |queue: &mut Queue, scratch: Option<ErasedVector<'_>>| {
-        Launcher { transform, plan: &plan, buffers, scratch, tuning }.run(queue)
+        Launcher { transform, plan: &plan, views: Views { buffers, scratch }, tuning }.run(queue)
     };
     let len = plan.scratch_len;
     let outcome = match transform.precision {

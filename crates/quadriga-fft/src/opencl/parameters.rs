@@ -2,9 +2,9 @@
 
 use quadriga_fusion::opencl::{Arguments, type_name};
 use quadriga_fusion::{Literal, Op, Type};
-use quadriga_opencl::ErasedVector;
 
 use super::binding::Binding;
+use super::launches::Views;
 use super::recipe::{Counter, Operand, Recipe, Role, Source};
 
 #[derive(Clone, Copy)]
@@ -101,26 +101,20 @@ impl Parameter {
         }
     }
 
-    /// Appends its value. `view` gives a buffer by its number.
-    pub fn append<'a>(
-        self,
-        binding: &Binding<'_>,
-        view: impl Fn(usize) -> ErasedVector<'a>,
-        arguments: &mut Arguments<'a>,
-    ) {
-        let view = |pointer: usize| view(binding.buffers[pointer]);
+    pub fn value(self, binding: &Binding<'_>, views: Views<'_>) -> Value {
+        let view = |pointer: usize| views.get(binding.buffers[pointer]);
         let index = |value: i64| match binding.recipe.is_wide {
             true => Literal::I64(value),
             false => Literal::I32(value as i32),
         };
-        let value = match self {
-            Parameter::Pointer(pointer) => return arguments.list.push_base(view(pointer)),
-            Parameter::Length(batch) => {
-                return arguments.divisor(binding.batches[batch].len as u64);
-            }
+        Value::Literal(match self {
+            Parameter::Pointer(pointer) => return Value::Buffer(binding.buffers[pointer]),
+            Parameter::Length(batch) => return Value::Divisor(binding.batches[batch].len as u64),
             Parameter::Gather { pointer, .. } => {
-                let (first, len) = (view(pointer).offset() as i64, view(pointer).len() as i64);
-                return arguments.list.push_value([first, len - 1]);
+                return Value::Bounds([
+                    view(pointer).offset() as i64,
+                    view(pointer).len() as i64 - 1,
+                ]);
             }
             Parameter::Lines => index(binding.lines() as i64),
             Parameter::Bound(role) => index(binding.bound(role) as i64),
@@ -135,7 +129,27 @@ impl Parameter {
                 if operand.pointer.is_some() { index(stride) } else { Literal::U64(stride as u64) }
             }
             Parameter::Scalar(role, slot, _) => binding.passes[role as usize].scalars[slot],
-        };
-        arguments.literal(value);
+        })
+    }
+}
+
+/// A parameter's value, which holds on to no memory.
+#[derive(Clone, Copy)]
+pub(super) enum Value {
+    /// By its number.
+    Buffer(usize),
+    Divisor(u64),
+    Bounds([i64; 2]),
+    Literal(Literal),
+}
+
+impl Value {
+    pub fn append<'a>(self, views: Views<'a>, arguments: &mut Arguments<'a>) {
+        match self {
+            Value::Buffer(buffer) => arguments.list.push_base(views.get(buffer)),
+            Value::Divisor(divisor) => arguments.divisor(divisor),
+            Value::Bounds(bounds) => arguments.list.push_value(bounds),
+            Value::Literal(value) => arguments.literal(value),
+        }
     }
 }

@@ -163,11 +163,13 @@ impl<'a> Issuer<'a> {
         task.prefetch_heir();
         let pick = if self.engine.verifying().is_some() { rotate_variant } else { pick_variant };
         let variant = pick(&task, Place::Device(self.index));
-        let work = task.work.lock();
+        let mut work = task.work.lock();
         match self.engine.claim(&task, &work.operands.0, Place::Device(self.index)) {
             Claim::Granted => match self.prepare(&work.operands, variant) {
                 Ok(Some(plan)) => {
                     self.issue(&task, &work, &plan)?;
+                    // While the device works, and not between its end and the waiter.
+                    let _ = guarded(|| work.body.release());
                     drop(work);
                     self.engine.wave(None).issued(&task, self.index, &mut self.ready);
                     return if variant.is_trial { self.settle() } else { Ok(()) };

@@ -19,8 +19,22 @@ pub(super) fn each_pass<Start: Copy, E>(
     skip: impl Fn(Start, usize) -> Start,
     mut run: impl FnMut(&Step, &[Option<Operand<Start>>]) -> Result<(), E>,
 ) -> Result<(), E> {
-    let &[state, halfway, curvatures, norms, log, p, r, q, d, best, scale, weights, values, indices] =
-        operands.first_chunk().expect("the action has these operands");
+    let &[
+        state,
+        halfway,
+        curvatures,
+        norms,
+        log,
+        p,
+        r,
+        q,
+        d,
+        best,
+        scale,
+        weights,
+        values,
+        indices,
+    ] = operands.first_chunk().expect("the action has these operands");
     let by = |rules| Decision { rules, target };
     let factors = Factors { alpha: 1.0, beta: 0.0, gamma: 0.0, squares: false };
     let [product, advance, turn] = [
@@ -33,7 +47,10 @@ pub(super) fn each_pass<Start: Copy, E>(
         let entry =
             log.map(|log| Operand { start: skip(log.start, LOGGED * index), rows: LOGGED, ..log });
         run(&product, &[p, q, None, None, None, p, curvatures, state, values, indices])?;
-        run(&advance, &[state, halfway, curvatures, None, r, None, q, None, scale, weights, norms])?;
+        run(
+            &advance,
+            &[state, halfway, curvatures, None, r, None, q, None, scale, weights, norms],
+        )?;
         run(&turn, &[halfway, state, norms, entry, p, r, scale, d, best, None, None, None])
     })
 }

@@ -110,6 +110,9 @@ impl Store {
         if cols == 1 {
             return (span(layout), 0..1);
         }
+        if count(shape) == rows * cols && is_row_major(shape, layout) {
+            return (0..rows, 0..cols);
+        }
         match split(shape, layout, rows) {
             Some([down, across]) => (span(&down), span(&across)),
             None => (0..rows, span(layout).start / rows..span(layout).end.div_ceil(rows)),
@@ -138,6 +141,13 @@ impl Store {
         };
         (round(&area.0, height, rows), round(&area.1, width, cols))
     }
+}
+
+fn is_row_major(shape: &[usize], layout: &Layout) -> bool {
+    let mut axes = shape.iter().zip(&layout.strides).rev();
+    let follows =
+        |inner, (&len, &stride)| (len == 1 || stride == inner).then(|| inner * len as i64);
+    layout.offset == 0 && axes.try_fold(1, follows).is_some()
 }
 
 /// The layouts of each point's row and column, in columns of `rows`, if strides can express them.

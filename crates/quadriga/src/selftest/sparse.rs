@@ -109,7 +109,9 @@ fn iterations<T: Scalar>(stream: &mut Stream, len: usize) -> Verdict {
     let scalars = [state(), state(), sums.clone(), sums, columns(2 * LOGGED, 1, 0)];
     let vectors = [1, 2, 3, 4, 5, 6, 7].map(|seed| columns(len, 1, seed));
     let operands = [&scalars[..], &vectors, &layout].concat();
-    [0.0, 1e30].into_iter().try_for_each(|target| compare(stream, len, Action::Iterate { target }, &operands))
+    [0.0, 1e30]
+        .into_iter()
+        .try_for_each(|target| compare(stream, len, Action::Iterate { target }, &operands))
 }
 
 fn passes<T: Scalar>(stream: &mut Stream, len: usize) -> Verdict {

@@ -150,13 +150,19 @@ pub(super) fn sweeps(
     direction: Direction,
     room: Capacity,
 ) -> Vec<Sweep> {
-    let halved = if is_real && len.is_multiple_of(2) { len / 2 } else { len };
-    let digits =
-        if fits(halved, room.whole) { Some(smallvec![len]) } else { split(len, room.digit) };
+    let digits = if is_held_whole(len, is_real, room) {
+        Some(smallvec![len])
+    } else {
+        split(len, room.digit)
+    };
     match digits {
         Some(digits) => by_digits(&digits, is_real, direction),
         None => by_chirp(len, is_real, direction, room),
     }
+}
+
+pub(super) fn is_held_whole(len: usize, is_real: bool, room: Capacity) -> bool {
+    fits(if is_real && len.is_multiple_of(2) { len / 2 } else { len }, room.whole)
 }
 
 fn fits(len: usize, room: usize) -> bool {

@@ -47,6 +47,13 @@ impl Plan {
         together.unwrap_or(apart)
     }
 
+    /// Whether it has one axis, whose lines a group holds whole. That is quicker told than planned.
+    pub fn is_one_sweep(transform: &Transform, tuning: &Tuning) -> bool {
+        let &[axis] = &transform.axes[..] else { return false };
+        let room = capacity(transform, axis, tuning);
+        axis::is_held_whole(transform.shape[axis], transform.form != Form::Complex, room)
+    }
+
     fn axis_by_axis(transform: &Transform, tuning: &Tuning) -> Plan {
         let given = transform.load.shape.iter().zip(transform.input_shape());
         let given = given.map(|(&given, full)| full.min(given)).collect();

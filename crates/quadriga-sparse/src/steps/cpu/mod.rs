@@ -43,11 +43,15 @@ fn run_as<T: Number>(step: &Step, mut operands: Operands<'_, T>) {
         }
         Action::Iterate { target } => {
             let skip = |start: *mut u8, count| start.wrapping_add(count * size_of::<T>());
-            let Ok(()) =
-                iteration::each_pass((step, target), operands.0.as_slice(), skip, |step, operands| {
+            let Ok(()) = iteration::each_pass(
+                (step, target),
+                operands.0.as_slice(),
+                skip,
+                |step, operands| {
                     run_as::<T>(step, Operands::of(operands));
                     Ok::<(), Infallible>(())
-                });
+                },
+            );
         }
         Action::Orthogonalise { is_fresh, normalises } => {
             vectors::orthogonalise(len, is_fresh, normalises, operands);

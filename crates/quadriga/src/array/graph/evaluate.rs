@@ -52,6 +52,11 @@ impl Node {
         let (store, whole) = (self.fresh_store(), View::whole(&self.shape));
         let store = match Gemm::of_node(self, expression) {
             Some(gemm) => gemm.submit_or_divert(Some((&store, &whole)))?.unwrap_or(store),
+            // The first load stands for the transform's values, and its store is never read.
+            None if matches!(expression.kind, Kind::Fourier(_)) => {
+                let copy = Job::copy(store.clone(), &self.shape, self.origin);
+                fourier::job(self, copy)?.fill(&self.context, store)?
+            }
             None => {
                 let plan = Plan::new(self, &self.shape, self.origin);
                 match self.job(expression, plan, Follows::Any)? {
@@ -76,12 +81,6 @@ impl Node {
         plan: Plan<'a>,
         follows: Follows<'a>,
     ) -> Result<(Job, Option<Arc<Node>>)> {
-        if let Kind::Fourier(_) = expression.kind {
-            return Ok((
-                Job::copy(self.fresh_store(), &self.shape, self.origin),
-                Some(self.clone()),
-            ));
-        }
         let layout = View::whole(&self.shape).layout;
         plan.job_after(follows, |lowering| {
             Ok(([lowering.expression(self, expression, &layout)?], Ending::Store))

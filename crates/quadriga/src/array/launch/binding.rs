@@ -71,9 +71,9 @@ pub fn access(buffers: &[Buffer<'_>], placed: &Placed, buffer: usize) -> Access 
 
 /// The task's operands, and what its bodies must know of them.
 pub fn declare(buffers: &[Buffer<'_>]) -> (Areas, Operands) {
-    let mut areas = Areas::default();
-    buffers.iter().for_each(|b| areas.push(&b.store.handle, b.area.clone(), b.how));
-    (areas, Operands(buffers.iter().map(|b| (b.store.ty, b.store.rows())).collect()))
+    let (mut areas, mut operands) = (Areas::default(), Operands(SmallVec::new()));
+    buffers.iter().for_each(|buffer| operands.add(&mut areas, buffer));
+    (areas, operands)
 }
 
 /// A job's buffers: its outputs, then what it gathers from, then the rest.
@@ -217,9 +217,18 @@ impl Body {
 pub struct Operands(SmallVec<[(Type, usize); 4]>);
 
 impl Operands {
+    pub fn add(&mut self, areas: &mut Areas, Buffer { store, area, how }: &Buffer<'_>) {
+        areas.push(&store.handle, area.clone(), *how);
+        self.0.push((store.ty, store.rows()));
+    }
+
+    pub fn are_as_assumed<Start>(&self, spans: &[Span<Start>]) -> bool {
+        spans.iter().zip(&self.0).all(|(span, &(_, assumed))| span.stride == assumed)
+    }
+
     /// `pass`, for the distances that the columns really have.
     pub fn fitted<'a, Start>(&self, pass: &'a Pass, spans: &[Span<Start>]) -> Cow<'a, Pass> {
-        if spans.iter().zip(&self.0).all(|(span, &(_, assumed))| span.stride == assumed) {
+        if self.are_as_assumed(spans) {
             return Cow::Borrowed(pass);
         }
         let mut pass = pass.clone();
@@ -228,6 +237,9 @@ impl Operands {
         {
             let (shape, stride) =
                 (&pass.shape[..layout.strides.len()], spans[*buffer].stride as i64);
+            if stride == self.0[*buffer].1 as i64 {
+                continue;
+            }
             // Only whole packed columns do not split, and those are as far apart as assumed.
             if let Some([down, across]) = split(shape, layout, self.0[*buffer].1) {
                 layout.offset = down.offset + across.offset * stride;

@@ -108,7 +108,11 @@ impl Recurrence for Cg {
         system.multiply(p, &q, Some(Dots { left: p, squares: false, sums }))?;
         system.batch.decide(self.descent.decision(CG_ALPHA), sums, None)?;
         let z = self.renew_residual(system, r, Along::Alpha(&q), Some(log))?;
-        system.batch.turn(Turn { scale: system.diagonal(), first: Some(p), ..self.descent.turn(&z) })
+        system.batch.turn(Turn {
+            scale: system.diagonal(),
+            first: Some(p),
+            ..self.descent.turn(&z)
+        })
     }
 
     fn iterate_all(&mut self, system: &mut System<'_>, first: usize, log: &Columns) -> Result<()> {

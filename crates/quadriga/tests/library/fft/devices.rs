@@ -44,6 +44,18 @@ fn formulas_views_and_padding_are_part_of_the_kernel() {
 }
 
 #[test]
+fn a_repeated_transform_follows_its_data_its_views_and_its_numbers() {
+    let (runtime, cores) = (&device(), &cores());
+    for (seed, first, gain) in [(1, 0, 2.0), (2, 0, 2.0), (2, 0, 3.0), (2, 1, 3.0), (1, 0, 2.0)] {
+        let spectrum = |runtime| {
+            let x = noise::<C32>(runtime, &[4, 16], seed);
+            fft::fft(x.slice(s![first..first + 3]) * gain)
+        };
+        assert_close(&spectrum(runtime), &values(&spectrum(cores)));
+    }
+}
+
+#[test]
 fn a_batch_streams_through_a_cap_and_splits_across_devices() {
     let lines = 2000;
     let expected = values(&filtered(&cores(), lines));

@@ -64,6 +64,20 @@ fn sums_of_more_than_a_block_of_blocks_are_folded_alike() {
 }
 
 #[test]
+fn iterations_that_share_a_launch_have_the_bits_of_the_cores() {
+    // One group; one for each block; and more blocks than a GPU has room for at a time.
+    for (sides, most) in [([40, 40], 999), ([128, 128], 40), ([512, 512], 3)] {
+        let [on_cores, on_device] = both().map(|runtime| {
+            let a = poisson::<f64>(&runtime, &sides);
+            let (b, mut cg) = (vector(&a, random(a.rows(), 1)), Krylov::cg().max_iterations(most));
+            let solution = cg.solve(&a, &b).unwrap();
+            (solution.best().to_vec().unwrap(), solution.history)
+        });
+        assert!(on_cores.1.len() > most.min(100) && on_cores == on_device, "{sides:?}");
+    }
+}
+
+#[test]
 fn jacobi_joins_the_passes_of_cg_without_changing_a_bit() {
     let mut histories = Vec::new();
     for runtime in both() {

@@ -10,6 +10,7 @@ mod long;
 mod stages;
 mod task;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use quadriga_fft::cpu::Twiddles;
 use quadriga_fft::{Direction, Form, Precision};
 use quadriga_fusion::{Ending, PerAxis, Type};
 
+use self::task::Bound;
 use super::cut::MOST_PIECES;
 use super::job::{Job, Placed};
 use super::site::Site;
@@ -56,14 +58,14 @@ impl FourierJob {
             return self.fill(context, store).map(Some);
         };
         self.store.outputs = vec![target];
-        let site = self.site(context);
-        self.run_at(context, site).map(|()| None)
+        let site = self.submit_whole_or_site(context)?;
+        site.map_or(Ok(()), |site| self.run_at(context, site)).map(|()| None)
     }
 
     /// Submits it into a new store: this one, unless other columns suit the workers better.
     pub fn fill(mut self, context: &Context, mut store: Arc<Store>) -> Result<Arc<Store>> {
         self.store.outputs = vec![Placed::whole(store.clone(), &self.store.shape)];
-        let site = self.site(context);
+        let Some(site) = self.submit_whole_or_site(context)? else { return Ok(store) };
         if site.class != Some(WorkerClass::Devices)
             && let Some(rows) = self.rows_for_cores(&site, &self.store.shape)
         {
@@ -73,9 +75,21 @@ impl FourierJob {
         self.run_at(context, site).map(|()| store)
     }
 
-    fn site(&self, context: &Context) -> Site {
-        let parts: PerAxis<&Job> = self.parts().collect();
-        Site::of_parts(context, &parts, self.points(), || self.sizes(0).iter().sum())
+    /// Submits it if it is one task for a device, which is soonest done with one binding. Otherwise
+    /// says where it belongs.
+    fn submit_whole_or_site(&self, context: &Context) -> Result<Option<Site>> {
+        let (parts, bound): (PerAxis<&Job>, OnceCell<Bound<'_>>) =
+            (self.parts().collect(), OnceCell::new());
+        let bytes = || bound.get_or_init(|| self.bind()).sizes(0).sum();
+        let (points, site) = (self.points(), Site::of_parts(context, &parts, self.points(), bytes));
+        if site.class == Some(WorkerClass::Devices)
+            && points <= site.share_of(points)
+            && let Some(bound) = bound.into_inner()
+            && let Some(scratch_len) = bound.fit(&site)
+        {
+            return bound.submit(context, &site, scratch_len, false).map(|()| None);
+        }
+        Ok(Some(site))
     }
 
     fn run_at(self, context: &Context, site: Site) -> Result<()> {
@@ -89,22 +103,16 @@ impl FourierJob {
         match site.class {
             Some(WorkerClass::Devices) => self.run_on_devices(context, site),
             // The runtime says what the devices lack.
-            _ if context.cores == 0 => self.submit(context, &site, 0, false),
+            _ if context.cores == 0 => self.bind().submit(context, &site, 0, false),
             _ => self.run_in_stages(context, site),
         }
     }
 
     fn run_on_devices(self, context: &Context, site: Site) -> Result<()> {
-        let (share, scratch_len) = (site.share_of(self.points()), self.scratch_len());
-        let is_held = site.has_room_for(self.sizes(scratch_len).into_iter());
-        if is_held && self.points() <= share {
-            return self.submit(context, &site, scratch_len, false);
-        }
+        let fits = |site: &Site, job: &FourierJob| job.bind().fit(site).is_some();
+        let (share, is_held) = (site.share_of(self.points()), fits(&site, &self));
         let gathers = || self.parts().flat_map(|part| &part.gathers);
         let limits = if is_held { site } else { site.streaming(gathers()) };
-        let fits = |site: &Site, job: &FourierJob| {
-            site.has_room_for(job.sizes(job.scratch_len()).into_iter())
-        };
         let is_small = |piece: &FourierJob| piece.points() <= share && fits(&limits, piece);
         // If one transform is too much, then so is every piece.
         let one = self.other_axes().fold(self.clone(), |job, axis| job.part(axis, 0..1));
@@ -112,18 +120,20 @@ impl FourierJob {
         match pieces.iter().find(|piece| !fits(&site, piece)) {
             Some(_) if context.cores > 0 => self.run_in_stages(context, Site::cores(context)),
             Some(piece) => Err(piece.too_large(&site)),
-            None => pieces
-                .iter()
-                .try_for_each(|piece| piece.submit(context, &site, piece.scratch_len(), false)),
+            None => pieces.iter().map(FourierJob::bind).try_for_each(|piece| {
+                let scratch_len = piece.scratch_len();
+                piece.submit(context, &site, scratch_len, false)
+            }),
         }
     }
 
     fn too_large(&self, site: &Site) -> crate::Error {
         let lengths: Vec<_> = self.axes.iter().map(|&axis| self.shape[axis]).collect();
+        let bound = self.bind();
         crate::Error::Invalid(format!(
             "a Fourier transform of lengths {lengths:?} {}; raise QUADRIGA_DEVICE_MEMORY, or add \
              cpu to QUADRIGA_DEVICES (at {})",
-            site.shortfall(&self.sizes(self.scratch_len())),
+            site.shortfall(&Vec::from_iter(bound.sizes(bound.scratch_len()))),
             self.store.origin
         ))
     }

@@ -81,7 +81,7 @@ impl FourierJob {
     pub(super) fn run_as_one_stage(self, context: &Context, site: Site) -> Result<()> {
         let share = site.share_of(self.points());
         if self.points() <= share {
-            return self.submit(context, &site, 0, self.bypasses_cache());
+            return self.bind().submit(context, &site, 0, self.bypasses_cache());
         }
         let cut = |job: &FourierJob| job.bisect(NARROWEST_STRIP, |piece| piece.points() <= share);
         let (mut pieces, mut copy) = (cut(&self), None);
@@ -98,7 +98,9 @@ impl FourierJob {
             }
         }
         let bypasses_cache = self.bypasses_cache();
-        pieces.into_iter().try_for_each(|piece| piece.submit(context, &site, 0, bypasses_cache))?;
+        pieces
+            .into_iter()
+            .try_for_each(|piece| piece.bind().submit(context, &site, 0, bypasses_cache))?;
         copy.map_or(Ok(()), |copy| copy.storing(self.output().clone()).run_on_cores(context))
     }
 

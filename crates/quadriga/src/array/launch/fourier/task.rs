@@ -1,5 +1,6 @@
 //! Makes one task of a transform.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use quadriga_fft::cpu::{self, Stage};
@@ -16,9 +17,15 @@ use crate::array::launch::site::Site;
 use crate::array::store::{Store, elements_in, enclosing};
 use crate::{Result, WorkerClass};
 
+/// A job's transform, over buffers whose first is the output.
+pub(super) struct Bound<'a> {
+    job: &'a FourierJob,
+    buffers: Buffers<'a>,
+    transform: Transform,
+}
+
 impl FourierJob {
-    /// The transform over buffers whose first is the output.
-    fn bind(&self) -> (Buffers<'_>, Transform) {
+    pub(super) fn bind(&self) -> Bound<'_> {
         let output = self.output();
         let area = self.store.area_of(output);
         let is_filled = elements_in(&area) == self.store.points();
@@ -54,45 +61,61 @@ impl FourierJob {
             scale: self.scale,
             store: pass(&self.store, store),
         };
-        (buffers, transform)
+        Bound { job: self, buffers, transform }
     }
 
+    /// By the usual count, 5 n log2 n for a complex transform.
+    fn flops(&self) -> f64 {
+        let len: f64 = self.axes.iter().map(|&axis| self.shape[axis] as f64).product();
+        let each = if self.form == Form::Complex { 5.0 } else { 2.5 } * len.log2();
+        let transforms = if self.middle.is_some() { 2.0 } else { 1.0 };
+        let formulas =
+            self.parts().map(|part| part.points() as f64 * part.formula.nodes().len() as f64);
+        transforms * each * self.points() as f64 + formulas.sum::<f64>()
+    }
+}
+
+impl Bound<'_> {
     /// The complex numbers that a device needs to work in.
-    pub(super) fn scratch_len(&self) -> usize {
-        opencl::scratch_len(&self.bind().1)
+    pub fn scratch_len(&self) -> usize {
+        opencl::scratch_len(&self.transform)
     }
 
     /// The bytes of each operand.
-    pub(super) fn sizes(&self, scratch_len: usize) -> SmallVec<[u64; 4]> {
-        let scratch = scratch_len * self.precision.complex().size();
-        self.bind().0.iter().map(Buffer::bytes).chain([scratch as u64]).collect()
+    pub fn sizes(&self, scratch_len: usize) -> impl Iterator<Item = u64> + Clone {
+        let scratch = scratch_len * self.job.precision.complex().size();
+        self.buffers.iter().map(Buffer::bytes).chain([scratch as u64])
+    }
+
+    /// The length of its scratch, if a device has room for that and its operands.
+    pub fn fit(&self, site: &Site) -> Option<usize> {
+        Some(self.scratch_len()).filter(|&len| site.has_room_for(self.sizes(len)))
     }
 
     /// Submits it as one task. A device that is given no scratch finds its own.
-    pub(super) fn submit(
-        &self,
+    pub fn submit(
+        self,
         context: &Context,
         site: &Site,
         mut scratch_len: usize,
         bypasses_cache: bool,
     ) -> Result<()> {
-        self.output().store.expect_on_device(site.class == Some(WorkerClass::Devices));
+        let Bound { job, buffers, transform } = self;
+        job.output().store.expect_on_device(site.class == Some(WorkerClass::Devices));
         // Verify mode would compare what is left in it.
         if scratch_len > 0 && context.runtime.verification().is_some() {
             scratch_len = 0;
         }
-        let scratch;
-        let (mut buffers, transform) = self.bind();
+        let (mut areas, mut operands) = declare(&buffers);
         if scratch_len > 0 {
-            scratch = Store::fresh(context, self.precision.complex(), scratch_len, scratch_len);
-            buffers.push(Buffer { store: &scratch, area: scratch.everything(), how: Use::Write });
+            let store = &Store::fresh(context, job.precision.complex(), scratch_len, scratch_len);
+            operands.add(&mut areas, &Buffer { store, area: store.everything(), how: Use::Write });
         }
-        let (areas, operands) = declare(&buffers);
-        let stage = Stage { twiddles: self.twiddles, bypasses_cache };
+        let stage = Stage { twiddles: job.twiddles, bypasses_cache };
         let on_cpu = Arc::new(Body { transform, operands });
         let on_device = on_cpu.clone();
 
-        let name = if self.middle.is_some() { "filter" } else { "fft" };
+        let name = if job.middle.is_some() { "filter" } else { "fft" };
         let mut task = (context.runtime.task(name, areas))
             .try_cpu(move |spans| {
                 // SAFETY: these are the task's operands, whose areas enclose all that it names.
@@ -104,24 +127,14 @@ impl FourierJob {
                 let scratch = if scratch_len > 0 { buffers.pop() } else { None };
                 opencl::run(queue, &on_device.fitted(&spans), &buffers, scratch)
             })
-            .flops(self.flops())
-            .brief(site.is_brief(self.points()))
-            .located(self.store.origin);
+            .flops(job.flops())
+            .brief(site.is_brief(job.points()))
+            .located(job.store.origin);
         if let Some(class) = site.class {
             task = task.on(class);
         }
-        let needs_f64 = self.parts().any(|part| part.formula.needs_f64());
+        let needs_f64 = job.parts().any(|part| part.formula.needs_f64());
         if needs_f64 { task.needs_f64() } else { task }.submit().map(drop)
-    }
-
-    /// By the usual count, 5 n log2 n for a complex transform.
-    fn flops(&self) -> f64 {
-        let len: f64 = self.axes.iter().map(|&axis| self.shape[axis] as f64).product();
-        let each = if self.form == Form::Complex { 5.0 } else { 2.5 } * len.log2();
-        let transforms = if self.middle.is_some() { 2.0 } else { 1.0 };
-        let formulas =
-            self.parts().map(|part| part.points() as f64 * part.formula.nodes().len() as f64);
-        transforms * each * self.points() as f64 + formulas.sum::<f64>()
     }
 }
 
@@ -155,16 +168,19 @@ struct Body {
 
 impl Body {
     /// The transform, for the distances that the operands' columns really have.
-    fn fitted<Start>(&self, spans: &[Span<Start>]) -> Transform {
+    fn fitted<Start>(&self, spans: &[Span<Start>]) -> Cow<'_, Transform> {
+        if self.operands.are_as_assumed(spans) {
+            return Cow::Borrowed(&self.transform);
+        }
         let Transform { shape, axes, load, middle, store, .. } = &self.transform;
         let fitted = |pass| self.operands.fitted(pass, spans).into_owned();
-        Transform {
+        Cow::Owned(Transform {
             shape: shape.clone(),
             axes: axes.clone(),
             load: fitted(load),
             middle: middle.as_ref().map(fitted),
             store: fitted(store),
             ..self.transform
-        }
+        })
     }
 }

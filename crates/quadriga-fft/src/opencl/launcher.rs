@@ -1,23 +1,20 @@
-//! Enqueues the legs of a plan.
+//! Turns the legs of a plan into launches.
 
 use parking_lot::Mutex;
-use quadriga_core::{C32, C64};
-use quadriga_fusion::opencl::Arguments;
 use quadriga_fusion::{Access, Pass};
-use quadriga_opencl::{Buffer, ErasedVector, Launch, Queue, Result};
+use quadriga_opencl::{Queue, Result};
 
 use super::binding::{Binding, Ends};
-use super::cache::{Cache, Prepared};
-use super::plan::{Plan, SCRATCH};
-use super::tables::Table;
+use super::cache::Cache;
+use super::launches::{Launches, Ready, Views};
+use super::plan::Plan;
 use super::tuning::Tuning;
-use crate::{Precision, Transform};
+use crate::Transform;
 
 pub(super) struct Launcher<'a> {
     pub transform: &'a Transform,
     pub plan: &'a Plan,
-    pub buffers: &'a [ErasedVector<'a>],
-    pub scratch: Option<ErasedVector<'a>>,
+    pub views: Views<'a>,
     pub tuning: Tuning,
 }
 
@@ -28,7 +25,7 @@ pub(super) enum Outcome {
     GroupsLimitedTo(usize),
 }
 
-impl<'a> Launcher<'a> {
+impl Launcher<'_> {
     pub fn run(&self, queue: &mut Queue) -> Result<Outcome> {
         let (transform, plan) = (self.transform, self.plan);
         let (precision, complex) = (transform.precision, transform.precision.complex());
@@ -50,45 +47,24 @@ impl<'a> Launcher<'a> {
                 continue;
             }
             let binding =
-                Binding::new(leg, &ends, self.tuning, |buffer| self.view(buffer).offset());
+                Binding::new(leg, &ends, self.tuning, |buffer| self.views.get(buffer).offset());
             let prepared = cache.lock().prepared(&binding.recipe, context.info())?;
             let limit = queue.max_group_size(&prepared.kernel)?;
             // NVIDIA reports 256 whatever the kernel, and there its registers are capped to fit.
             if limit < prepared.geometry.group() && context.info().nvidia_capability.is_none() {
                 return Ok(Outcome::GroupsLimitedTo(limit));
             }
-            let tables = cache.lock().tables(&context, &prepared.tables, precision)?;
-            ready.push((binding, prepared, tables));
+            let values = prepared.parameters.iter().map(|it| it.value(&binding, self.views));
+            ready.push(Ready {
+                is_wide: binding.recipe.is_wide,
+                values: values.collect(),
+                groups: binding.lines().div_ceil(prepared.geometry.lines),
+                prepared,
+            });
         }
-        cache.lock().trim(context.info());
-        for (binding, prepared, tables) in &ready {
-            let Prepared { kernel, geometry, parameters, .. } = &**prepared;
-            let mut arguments = Arguments::new(binding.recipe.is_wide);
-            for parameter in parameters {
-                parameter.append(binding, |buffer| self.view(buffer), &mut arguments);
-            }
-            for (&table, buffer) in prepared.tables.iter().zip(tables) {
-                arguments.list.push_base(table_view(table, precision, buffer)?);
-            }
-            let size = Launch::groups(binding.lines().div_ceil(geometry.lines), geometry.group());
-            queue.launch(kernel, size, &arguments.list)?;
-        }
+        let launches = Launches::new(transform, self.views, ready);
+        launches.enqueue(queue, self.views)?;
+        cache.lock().latest.keep(launches);
         Ok(Outcome::Enqueued)
     }
-
-    fn view(&self, buffer: usize) -> ErasedVector<'a> {
-        match self.scratch {
-            Some(scratch) if buffer == SCRATCH => scratch,
-            _ => self.buffers[buffer],
-        }
-    }
-}
-
-fn table_view(table: Table, precision: Precision, buffer: &Buffer) -> Result<ErasedVector<'_>> {
-    let complex_len = buffer.bytes() / precision.complex().size();
-    Ok(match precision {
-        _ if table.holds_integers() => buffer.vector::<u32>(0, buffer.bytes() / 4, false)?.into(),
-        Precision::Single => buffer.vector::<C32>(0, complex_len, false)?.into(),
-        Precision::Double => buffer.vector::<C64>(0, complex_len, false)?.into(),
-    })
 }
