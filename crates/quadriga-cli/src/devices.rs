@@ -1,7 +1,8 @@
 //! `quadriga devices`: what this machine has.
 
 use quadriga::opencl::{DeviceInfo, DeviceKind};
-use quadriga::{Bytes, Hardware, WorkerKind};
+use quadriga::{Hardware, WorkerKind};
+use quadriga_core::Bytes;
 use serde_json::json;
 
 use crate::answer::Answer;

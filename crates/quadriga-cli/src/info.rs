@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use quadriga::io::{Precision, Symmetry};
+use quadriga::io::{Format, Precision, Symmetry};
 use serde_json::{Value, json};
 
 use crate::answer::{Answer, Complaint};
@@ -18,7 +18,8 @@ pub struct Arguments {
 }
 
 struct Facts {
-    format: String,
+    /// There is none for a generated matrix.
+    format: Option<Format>,
     is_sparse: bool,
     is_complex: bool,
     precision: Precision,
@@ -49,11 +50,12 @@ pub fn run(arguments: &Arguments) -> Result<Answer, Complaint> {
         Symmetry::General => "none declared".into(),
         symmetry => symmetry.to_string(),
     };
+    let origin = format.map_or("generated".into(), |format| format.to_string());
     let text = sheet(
         &name,
         &[
             ("size", format!("{} x {}", count(rows), count(cols))),
-            ("format", format!("{format}, {}", if is_sparse { "sparse" } else { "dense" })),
+            ("format", format!("{origin}, {}", if is_sparse { "sparse" } else { "dense" })),
             ("values", format!("{field}, {precision}")),
             ("symmetry", declared),
             ("nonzeros", format!("{} ({density})", count(nonzeros))),
@@ -65,7 +67,7 @@ pub fn run(arguments: &Arguments) -> Result<Answer, Complaint> {
         "cols": cols,
         "nonzeros": u64::try_from(nonzeros).map_or(Value::from(nonzeros as f64), Value::from),
         "frobenius": frobenius,
-        "format": format,
+        "format": format.map_or("generated", short_name),
         "sparse": is_sparse,
         "field": field,
         "precision": precision.to_string(),
@@ -74,10 +76,20 @@ pub fn run(arguments: &Arguments) -> Result<Answer, Complaint> {
     Ok(Answer { text, json, complaint: None })
 }
 
+fn short_name(format: Format) -> &'static str {
+    match format {
+        Format::MatrixMarketArray | Format::MatrixMarketCoordinate => "mtx",
+        Format::Npy => "npy",
+        Format::Npz => "npz",
+        Format::Csv => "csv",
+        _ => "other",
+    }
+}
+
 fn measure(a: &Operand) -> Result<Facts, Complaint> {
     Ok(match a {
         Operand::File(matrix) => Facts {
-            format: matrix.format().map(|format| format.to_string()).unwrap_or_default(),
+            format: matrix.format(),
             is_sparse: matrix.is_sparse(),
             is_complex: matrix.is_complex(),
             precision: matrix.precision(),
@@ -86,7 +98,7 @@ fn measure(a: &Operand) -> Result<Facts, Complaint> {
             frobenius: matrix.frobenius(),
         },
         Operand::Generated(matrix) => Facts {
-            format: "generated".into(),
+            format: None,
             is_sparse: matrix.is_sparse(),
             is_complex: false,
             precision: Precision::Double,

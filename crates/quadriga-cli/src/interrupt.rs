@@ -20,7 +20,7 @@ pub fn watch() -> io::Result<()> {
         if let Some(signal) = signals.forever().next() {
             let _ending = ENDING.lock();
             quadriga_reduce::stop_saving();
-            quadriga::io::abandon_outputs();
+            quadriga_core::files::abandon_outputs();
             quadriga::check::stop_workers();
             // This returns only for signals that do not end a process.
             let _ = signal_hook::low_level::emulate_default_handler(signal);

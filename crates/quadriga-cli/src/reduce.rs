@@ -7,6 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use quadriga_core::Bytes;
 use quadriga_reduce::{Error, Reduction, Size};
 use serde_json::json;
 
@@ -80,7 +81,7 @@ fn announce(folder: &Path, state: &str, last: &mut Option<Instant>) {
 }
 
 fn size_text(Size { lines, work_items, bytes, .. }: Size) -> String {
-    let (lines, data) = (counted(lines as u64, "line"), quadriga::Bytes(bytes as u64));
+    let (lines, data) = (counted(lines as u64, "line"), Bytes(bytes as u64));
     format!("{lines}, {}, {data} of data", counted(work_items, "work-item"))
 }
 

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use quadriga::Bytes;
 use quadriga::trace::Trace;
+use quadriga_core::Bytes;
 use quadriga_core::files::Replacement;
 use serde_json::json;
 

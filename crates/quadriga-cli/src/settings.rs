@@ -2,9 +2,11 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
-use quadriga::{Builder, Bytes, Error, Runtime};
+use quadriga::{Error, Runtime, RuntimeBuilder};
+use quadriga_core::Bytes;
 
 use crate::answer::Complaint;
 
@@ -25,7 +27,7 @@ pub struct Settings {
     #[arg(long, global = true, value_name = "NAME")]
     scheduler: Option<String>,
 
-    /// Where compiled kernels are kept [env: QUADRIGA_CACHE_DIR]
+    /// Where compiled kernels and the tuning are kept [env: QUADRIGA_CACHE_DIR]
     #[arg(long, global = true, value_name = "FOLDER")]
     cache_dir: Option<PathBuf>,
 
@@ -43,6 +45,12 @@ pub struct Settings {
     /// in f64] [env: QUADRIGA_VERIFY_TOLERANCE]
     #[arg(long, global = true, value_name = "SHARE")]
     verify_tolerance: Option<f64>,
+
+    /// Warn, naming what is running, when no task has ended for this long; 0 for never [default: 60]
+    /// [env: QUADRIGA_WATCHDOG]
+    #[arg(long, global = true, value_name = "SECONDS")]
+    #[arg(value_parser = patience, allow_negative_numbers = true)]
+    watchdog: Option<Duration>,
 
     /// Whether processes that mpirun started work together as ranks [default: on] [env: QUADRIGA_MPI]
     #[arg(
@@ -65,7 +73,7 @@ impl Settings {
         self.builder().build().inspect(crate::ranks::join).map_err(|error| self.explain(error))
     }
 
-    pub fn builder(&self) -> Builder {
+    pub fn builder(&self) -> RuntimeBuilder {
         let mut builder = Runtime::builder();
         if let Some(list) = &self.devices {
             builder = builder.devices(list);
@@ -87,6 +95,9 @@ impl Settings {
         }
         if let Some(share) = self.verify_tolerance {
             builder = builder.verify_tolerance(share);
+        }
+        if let Some(patience) = self.watchdog {
+            builder = builder.watchdog(patience);
         }
         if let Some(is_on) = self.mpi {
             builder = builder.mpi(is_on);
@@ -124,11 +135,12 @@ impl Settings {
     }
 
     /// Each variable, with its flag if that was given.
-    fn choices(&self) -> [(&'static str, Option<&'static str>); 3] {
+    fn choices(&self) -> [(&'static str, Option<&'static str>); 4] {
         [
             ("QUADRIGA_DEVICES", self.devices.is_some().then_some("--devices")),
             ("QUADRIGA_DEVICE_MEMORY", self.device_memory.is_some().then_some("--device-memory")),
             ("QUADRIGA_SCHEDULER", self.scheduler.is_some().then_some("--scheduler")),
+            ("QUADRIGA_WATCHDOG", self.watchdog.is_some().then_some("--watchdog")),
         ]
     }
 }
@@ -140,6 +152,11 @@ fn not_a_matrix(path: PathBuf) -> Result<PathBuf, &'static str> {
         return Err("that is a matrix file's name; name the trace, as in --trace run.json");
     }
     Ok(path)
+}
+
+fn patience(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.ok_or("give a number of seconds; 0 turns the watchdog off")
 }
 
 fn is_set(variable: &str) -> bool {

@@ -174,7 +174,7 @@ fn summary(Report { device, trials, resumed }: &Report) -> String {
 }
 
 fn report_json(Report { device, trials, resumed }: &Report) -> Value {
-    let failure = |(trial, reason): (&Trial, _)| json!({ "type": trial.number, "kernel": trial.variant, "reason": reason });
+    let failure = |(trial, reason): (&Trial, _)| json!({ "type": trial.number, "kernel": trial.variant, "message": reason });
     json!({
         "name": device,
         "tried": trials.len() - resumed,

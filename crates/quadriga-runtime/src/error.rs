@@ -4,10 +4,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use quadriga_core::Bytes;
 
-/// The result of a call to the runtime.
-pub type Result<T> = std::result::Result<T, Error>;
+/// A result whose error is Quadriga's, unless another is named.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call to the runtime, or a task before it, failed.
+/// Why a call, or a task before it, failed.
+///
+/// The errors of the other modules and of [`std::io`] convert into this one, so `?` takes them all.
+/// [`downcast_ref`](Self::downcast_ref) gives them back, with their evidence.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -115,7 +118,44 @@ pub enum Error {
     /// An OpenCL program could not be loaded.
     #[error(transparent)]
     OpenCl(#[from] quadriga_opencl::Error),
+
+    /// An error of another module, such as a singular matrix or a bad file, or of your own.
+    #[error(transparent)]
+    #[non_exhaustive]
+    Other {
+        /// That error.
+        error: Arc<dyn std::error::Error + Send + Sync>,
+    },
 }
+
+impl Error {
+    /// Wraps an error or a message of your own, such as an operator or a scope's body may return.
+    pub fn other(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+        Error::Other { error: error.into().into() }
+    }
+
+    /// The error that this one was converted from, if it has the type `E`.
+    pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        let error: &(dyn std::error::Error + 'static) = match self {
+            Error::OpenCl(error) => error,
+            Error::Other { error } => &**error,
+            _ => return None,
+        };
+        error.downcast_ref()
+    }
+}
+
+macro_rules! others {
+    ($($other:ty),*) => {$(
+        impl From<$other> for Error {
+            fn from(error: $other) -> Error {
+                Error::other(error)
+            }
+        }
+    )*};
+}
+
+others!(std::io::Error, quadriga_io::Error, quadriga_trace::Error);
 
 fn in_flight(tasks: &[String]) -> String {
     const SHOWN: usize = 8;

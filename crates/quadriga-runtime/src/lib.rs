@@ -27,7 +27,7 @@ mod window;
 pub use api::access::{Access, Commute, Read, ReadWrite, Scratch, Write};
 pub use api::block::{Block, BlockOperand, BlockView};
 pub use api::bodies::{Absent, CpuBody, OpenClBody};
-pub use api::builder::{Builder, choose_among, chosen_cache_dir, chosen_devices};
+pub use api::builder::{RuntimeBuilder, choose_among, chosen_cache_dir, chosen_devices};
 #[doc(hidden)]
 pub use api::collective;
 pub use api::csr::{Csr, CsrOperand, CsrView};

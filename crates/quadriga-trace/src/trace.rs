@@ -63,8 +63,8 @@ pub(crate) struct Memory {
 
 impl Trace {
     /// Reads a trace written by this release or an earlier one.
-    pub fn read(path: &Path) -> Result<Trace, Error> {
-        crate::read::read(path)
+    pub fn read(path: impl AsRef<Path>) -> Result<Trace, Error> {
+        crate::read::read(path.as_ref())
     }
 
     /// Writes one self-contained HTML page: a Gantt chart of workers and transfers, the critical

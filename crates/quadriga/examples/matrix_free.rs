@@ -33,7 +33,7 @@ fn main() -> Result<(), Error> {
         }
         ControlFlow::Continue(())
     };
-    let solution = Krylov::cg().monitor(report).solve(&laplacian, &source.flatten())?;
+    let solution = Krylov::cg().on_residual(report).solve(&laplacian, &source.flatten())?;
     let error = (solution.converged()? - exact.flatten()).norm_max().item()?;
     println!("{} iterations; the largest error is {error:.1e}", solution.iterations);
     assert!(error < step * step, "the stencil is accurate to the second order");

@@ -1,7 +1,8 @@
 //! The summary of a solve.
 
+use quadriga::Statistics;
 use quadriga::solve::{Attempt, Failure, Preconditioner, Report};
-use quadriga::{Bytes, Statistics};
+use quadriga_core::Bytes;
 use serde_json::{Value, json};
 
 use super::Arguments;

@@ -21,7 +21,7 @@ fn scipy_archives_and_spreadsheets_are_described() {
     let archive = include_bytes!("../../../quadriga-io/tests/files/scipy/csr.npz");
     std::fs::write(sandbox.path("a.npz"), archive).unwrap();
     let object = sandbox.run("info a.npz --json").expect(0, &[]).json();
-    assert!(object["format"] == "SciPy .npz" && object["nonzeros"] == 7);
+    assert!(object["format"] == "npz" && object["nonzeros"] == 7);
     for (text, cols, warnings) in [
         ("1,5\n2,5\n3,5\n", 2, 1),
         ("sep=;\n1,5\n2,5\n3,5\n", 1, 0),
@@ -31,7 +31,7 @@ fn scipy_archives_and_spreadsheets_are_described() {
         ("0,1\n1.5,2\n3,4\n", 2, 1),
     ] {
         let object = sandbox.put_text("b.csv", text).run("info b.csv --json").expect(0, &[]).json();
-        assert!(object["format"] == "CSV" && object["cols"] == cols);
+        assert!(object["format"] == "csv" && object["cols"] == cols);
         assert_eq!(object["warnings"].as_array().unwrap().len(), warnings, "{object}");
     }
 }

@@ -27,6 +27,7 @@ fn unknown_choices_are_refused_with_the_list() {
         ("--devices opencl:absent solve spd:4", &["absent", "the choices are cpu"]),
         ("solve spd:4 --device-memory lots", &["64MiB"]),
         ("solve spd:4 --scheduler psychic", &["--scheduler", "auto"]),
+        ("solve spd:4 --watchdog -1", &["--watchdog", "number of seconds"]),
         ("solve spd:4 --frobnicate", &["--frobnicate"]),
         ("solve hilbert:4", &["spd:N, random:N, poisson2d:M"]),
         ("solve spd:-4", &["whole number"]),
@@ -43,6 +44,7 @@ fn a_bad_variable_is_named_and_its_flag_overrides_it() {
         ("QUADRIGA_DEVICES", "--devices cpu"),
         ("QUADRIGA_DEVICE_MEMORY", "--device-memory 64MiB"),
         ("QUADRIGA_SCHEDULER", "--scheduler auto"),
+        ("QUADRIGA_WATCHDOG", "--watchdog 0"),
     ] {
         let run = |line: &str| Ran::of(sandbox.command(line).env(variable, "nonsense"));
         run("solve spd:4").expect(2, &[variable, "nonsense"]);

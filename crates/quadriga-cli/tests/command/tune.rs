@@ -76,7 +76,7 @@ fn a_search_survives_faulty_candidates_and_being_killed_and_its_result_is_used()
     {
         let mut own =
             failures.iter().filter(|f| f["kernel"]["rows"] == 96 && f["kernel"]["cols"] == cols);
-        let reason = own.next().unwrap()["reason"].as_str().unwrap();
+        let reason = own.next().unwrap()["message"].as_str().unwrap();
         assert!(reason.contains(cause), "{cols}: {reason}");
     }
 

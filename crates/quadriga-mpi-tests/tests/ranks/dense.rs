@@ -86,7 +86,7 @@ fn factor(runtime: &Runtime, how: &Distribution) {
             (0..ORDER).map(|j| a[at % ORDER + j * ORDER] * x[j + at / ORDER * ORDER]).sum()
         };
         let b = Vec::from_iter((0..x.len()).map(row));
-        let plain = runtime.register_matrix(b.clone(), ORDER, 3).unwrap();
+        let plain = runtime.register_matrix(ORDER, 3, b.clone()).unwrap();
         for b in [plain, spread(runtime, &b, ORDER, &Distribution::block())] {
             solve(&b);
             assert_near(&b.to_vec().unwrap(), &x);
@@ -103,7 +103,7 @@ fn factor(runtime: &Runtime, how: &Distribution) {
 
 fn inverses_are_distributed_as_their_factors_are(runtime: &Runtime) {
     let (a, how) = (random((70, 70), 70.0), Distribution::block_cyclic(16, 16));
-    let plain = Lu::factor(runtime, runtime.register_matrix(a.clone(), 70, 70).unwrap()).unwrap();
+    let plain = Lu::factor(runtime, runtime.register_matrix(70, 70, a.clone()).unwrap()).unwrap();
     let wanted = plain.inverse().unwrap().to_vec().unwrap();
     let distributed = || spread(runtime, &a, 70, &how);
     let by_lu = Lu::factor(runtime, distributed()).unwrap().inverse();

@@ -1,5 +1,6 @@
 //! How a task declares its operands, and the views that its bodies get for them.
 
+use std::fmt;
 use std::marker::PhantomData;
 
 use quadriga_core::{Element, MatrixView, MatrixViewMut};
@@ -79,6 +80,12 @@ macro_rules! mode {
                 $mode(operand, PhantomData)
             }
         }
+
+        impl<Handle> fmt::Debug for $mode<Handle> {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.debug_struct(stringify!($mode)).finish_non_exhaustive()
+            }
+        }
     )*};
 }
 
@@ -94,6 +101,21 @@ mode! {
 }
 
 /// Working memory for one task, wherever it runs. It starts as zeros.
+///
+/// ```
+/// # use quadriga_runtime as quadriga;
+/// # let runtime = quadriga::Runtime::new()?;
+/// let x = runtime.register(vec![1u32, 2, 3]);
+/// runtime
+///     .task("reverse", (x.read_write(), quadriga::Scratch::<u32>::new(3)))
+///     .cpu(|(x, old)| {
+///         old.copy_from_slice(x);
+///         x.iter_mut().zip(old.iter().rev()).for_each(|(x, old)| *x = *old);
+///     })
+///     .submit()?;
+/// assert_eq!(x.to_vec()?, [3, 2, 1]);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[must_use = "an operand does nothing until it is given to a task"]
 pub struct Scratch<T>(Operand, PhantomData<fn() -> T>);
 
@@ -103,6 +125,12 @@ impl<T: Element> Scratch<T> {
         let layout = Layout::of::<T>(len, 1, len);
         let data = Data::new::<T>(None, layout, Storage::zeros::<T>(layout.bytes()));
         Scratch(Operand { data, rect: layout.whole, mode: Mode::Scratch }, PhantomData)
+    }
+}
+
+impl<T> fmt::Debug for Scratch<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Scratch").finish_non_exhaustive()
     }
 }
 

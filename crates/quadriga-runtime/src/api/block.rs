@@ -25,6 +25,17 @@ use crate::task::{DeviceViews, HostViews, Mode};
 /// Boxes that are cut along the last two axes are independent of each other. Boxes that differ
 /// only along earlier axes count as overlapping, so their tasks take turns and share failures, and
 /// one task cannot have two of them if it writes either.
+///
+/// ```
+/// # use quadriga_runtime as quadriga;
+/// # let runtime = quadriga::Runtime::new()?;
+/// let cube = runtime.zeros_block::<u32, 3>([2, 2, 2])?;
+/// for plane in cube.chunks(2, 1)? {
+///     runtime.task("mark", plane.read_write()).cpu(|mut plane| plane[[1, 0, 0]] = 7).submit()?;
+/// }
+/// assert_eq!(cube.to_vec()?, [0, 7, 0, 0, 0, 7, 0, 0]);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Block<T, const N: usize> {
     matrix: Matrix<T>,
@@ -58,15 +69,15 @@ impl Runtime {
     /// A handle to `values` as an array of this shape, with the first index varying fastest.
     pub fn register_block<T: Element, const N: usize>(
         &self,
-        values: Vec<T>,
         shape: [usize; N],
+        values: Vec<T>,
     ) -> Result<Block<T, N>> {
         let len = values.len();
         let (rows, cols) =
             as_matrix(shape).filter(|(rows, cols)| rows * cols == len).ok_or_else(|| {
                 Error::Invalid(format!("{len} values do not have the shape {shape:?}"))
             })?;
-        Ok(Block::whole(self.register_matrix(values, rows, cols)?, shape))
+        Ok(Block::whole(self.register_matrix(rows, cols, values)?, shape))
     }
 
     /// A handle to an array of zeros, like [`zeros`](Runtime::zeros). Fails if the number of its

@@ -29,9 +29,16 @@ const MPI: &str = "QUADRIGA_MPI";
 const REMOTE_MEMORY: &str = "QUADRIGA_REMOTE_MEMORY";
 
 /// Settings for a [`Runtime`]. One that is not set here comes from its environment variable.
+///
+/// ```
+/// # use quadriga_runtime as quadriga;
+/// let runtime = quadriga::Runtime::builder().devices("cpu:2").scheduler("eager").build()?;
+/// assert_eq!(runtime.statistics().workers.len(), 2);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct Builder {
+pub struct RuntimeBuilder {
     devices: Option<String>,
     device_memory: Option<u64>,
     scheduler: Option<Scheduling>,
@@ -57,7 +64,7 @@ impl fmt::Debug for Scheduling {
     }
 }
 
-impl Builder {
+impl RuntimeBuilder {
     /// The workers to use, as in `QUADRIGA_DEVICES`: a comma list of `cpu`, `cpu:N` for N workers,
     /// `gpu`, and `opencl:TEXT` for a device's index, part of its or its platform's name, or
     /// `pocl`. The default is the cores and every GPU.
@@ -212,8 +219,8 @@ impl Builder {
 }
 
 /// Has the builder choose among `devices`, such as simulated ones, in place of those installed.
-pub fn choose_among(builder: Builder, devices: Vec<Device>) -> Builder {
-    Builder { available: Some(devices), ..builder }
+pub fn choose_among(builder: RuntimeBuilder, devices: Vec<Device>) -> RuntimeBuilder {
+    RuntimeBuilder { available: Some(devices), ..builder }
 }
 
 fn verifier(folder: PathBuf, tolerance: Option<f64>) -> Result<Verifier> {
@@ -235,7 +242,7 @@ fn verifier(folder: PathBuf, tolerance: Option<f64>) -> Result<Verifier> {
 }
 
 /// The installed OpenCL devices that the builder would use, and whether a list names them.
-pub fn chosen_devices(builder: &Builder) -> Result<(Vec<Device>, bool)> {
+pub fn chosen_devices(builder: &RuntimeBuilder) -> Result<(Vec<Device>, bool)> {
     let list = builder.device_list()?;
     let selection = select(list.as_deref(), None, Share::whole(), quadriga_opencl::discover)
         .map_err(invalid(DEVICES))?;
@@ -243,7 +250,7 @@ pub fn chosen_devices(builder: &Builder) -> Result<(Vec<Device>, bool)> {
 }
 
 /// The cache folder that the builder would use.
-pub fn chosen_cache_dir(builder: &Builder) -> Option<PathBuf> {
+pub fn chosen_cache_dir(builder: &RuntimeBuilder) -> Option<PathBuf> {
     let named = builder.cache_dir.clone().or_else(|| path_in(CACHE_DIR));
     named.or_else(|| Some(dirs::cache_dir()?.join("quadriga")))
 }

@@ -15,6 +15,21 @@ use crate::task::{DeviceViews, HostViews};
 
 /// A handle to a sparse matrix in compressed rows, or to some of its rows. Its pattern is
 /// fixed, so every mode reads that, and applies to the values.
+///
+/// It is for tasks of your own. The solvers take a `sparse::SparseMatrix`.
+///
+/// ```
+/// # use quadriga_runtime as quadriga;
+/// # let runtime = quadriga::Runtime::new()?;
+/// let a = runtime.register_csr((2, 3), vec![0, 2, 3], vec![0, 2, 1], vec![1.0, 2.0, 4.0])?;
+/// let sums = runtime.zeros::<f64>(2);
+/// runtime
+///     .task("row sums", (a.read(), sums.write()))
+///     .cpu(|(a, sums)| (0..sums.len()).for_each(|i| sums[i] = a.values[a.row(i)].iter().sum()))
+///     .submit()?;
+/// assert_eq!(sums.to_vec()?, [3.0, 4.0]);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Csr<T> {
     /// The whole matrix's offsets, so that cutting rows waits for nothing.
@@ -31,12 +46,13 @@ impl Runtime {
     /// `offsets[i]..offsets[i + 1]` of `columns` and `values`. Fails if they do not fit together.
     pub fn register_csr<T: Element>(
         &self,
-        (rows, cols): (usize, usize),
+        shape: (usize, usize),
         offsets: Vec<u64>,
         columns: Vec<u32>,
         values: Vec<T>,
     ) -> Result<Csr<T>> {
-        check((rows, cols), &offsets, &columns, values.len()).map_err(|problem| {
+        let (rows, cols) = shape;
+        check(shape, &offsets, &columns, values.len()).map_err(|problem| {
             Error::Invalid(format!("not a {rows} x {cols} CSR matrix: {problem}"))
         })?;
         Ok(Csr {

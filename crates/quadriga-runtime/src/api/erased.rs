@@ -223,6 +223,7 @@ impl<'a> DeviceSpan<'a> {
 
 impl sealed::Sealed for Areas {}
 
+#[doc(hidden)]
 impl Access for Areas {
     type Cpu<'a> = SmallVec<[HostSpan; 4]>;
     type Device<'a> = SmallVec<[DeviceSpan<'a>; 4]>;

@@ -57,10 +57,6 @@ pub(super) fn edges_of_parts(len: usize, lengths: &[usize], of: &str) -> Result<
 macro_rules! handle {
     ($(#[$doc:meta])* $handle:ident, $shared:ty, $exclusive:ty) => {
         $(#[$doc])*
-        ///
-        /// Clones and parts refer to the same values, which live as long as any of them or any
-        /// task that uses them. Parts may nest and overlap, and may be used beside their parent at
-        /// any time. Making one copies nothing.
         pub struct $handle<T> {
             pub(super) part: Part,
             element: PhantomData<fn() -> T>,
@@ -152,16 +148,44 @@ macro_rules! handle {
 
 handle! {
     /// A handle to a vector, or to a part of one.
+    ///
+    /// Clones and parts refer to the same values, which live as long as any of them or any task
+    /// that uses them. Parts may nest and overlap, and may be used beside their parent at any time.
+    /// Making one copies nothing.
+    ///
+    /// ```
+    /// # use quadriga_runtime as quadriga;
+    /// # let runtime = quadriga::Runtime::new()?;
+    /// let x = runtime.zeros::<u32>(6);
+    /// for part in x.chunks(2)? {
+    ///     let first = part.position() as u32;
+    ///     runtime.task("fill", part.write()).cpu(move |part| part.fill(first)).submit()?; // side by side
+    /// }
+    /// assert_eq!(x.to_vec()?, [0, 0, 2, 2, 4, 4]);
+    /// # Ok::<(), quadriga::Error>(())
+    /// ```
     Vector, &[T], &mut [T]
 }
 
 handle! {
     /// A handle to a column-major matrix, or to a rectangle of one.
+    ///
+    /// Clones and parts share their values, as those of a [`Vector`] do.
+    ///
+    /// ```
+    /// # use quadriga_runtime as quadriga;
+    /// # let runtime = quadriga::Runtime::new()?;
+    /// let a = runtime.register_matrix(2, 3, vec![1, 2, 3, 4, 5, 6u32])?;
+    /// let right = a.block(.., 1..)?;
+    /// runtime.task("clear", right.read_write()).cpu(|mut right| right[(0, 1)] = 0).submit()?;
+    /// assert_eq!(a.to_vec()?, [1, 2, 3, 4, 0, 6]);
+    /// # Ok::<(), quadriga::Error>(())
+    /// ```
     Matrix, MatrixView<'_, T>, MatrixViewMut<'_, T>
 }
 
 handle! {
-    /// A handle to one value.
+    /// A handle to one value, which its clones share. [`Reduction`] has an example.
     Single, &T, &mut T
 }
 

@@ -21,6 +21,15 @@ pub struct Hardware {
 }
 
 /// Looks for cores and OpenCL devices, whatever the environment has chosen.
+///
+/// ```
+/// # use quadriga_runtime as quadriga;
+/// let hardware = quadriga::hardware();
+/// assert!(hardware.cores > 0);
+/// for (index, device) in hardware.devices.iter().enumerate() {
+///     println!("opencl:{index} is {}", device.name);
+/// }
+/// ```
 pub fn hardware() -> Hardware {
     let found = quadriga_opencl::discover();
     Hardware {

@@ -14,6 +14,17 @@ use crate::error::Result;
 use crate::task::{DeviceViews, HostViews, Mode};
 
 /// A handle to any value that can be sent between threads. Tasks that use it run on the cores.
+///
+/// ```
+/// # use quadriga_runtime as quadriga;
+/// # let runtime = quadriga::Runtime::new()?;
+/// let words = runtime.object(Vec::new());
+/// for word in ["in", "order"] {
+///     runtime.task("append", words.read_write()).cpu(move |words| words.push(word)).submit()?;
+/// }
+/// assert_eq!(words.view(|words| words.join(" "))?, "in order");
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 pub struct Object<T> {
     part: Part,
     value: PhantomData<fn(T) -> T>,

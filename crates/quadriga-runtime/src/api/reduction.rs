@@ -6,8 +6,8 @@
 //! places before it, which bounds the accumulators that exist at once.
 
 use std::marker::PhantomData;
-use std::mem;
 use std::sync::Arc;
+use std::{fmt, mem};
 
 use quadriga_core::{Element, Scalar};
 use quadriga_opencl::{Kernel, Program};
@@ -28,6 +28,21 @@ use crate::task::{DeviceViews, HostViews, Mode, Operand};
 const UNPACED_BYTES: u64 = 1024;
 
 /// How the contributions of tasks are combined, entry by entry.
+///
+/// ```
+/// # use quadriga_runtime as quadriga;
+/// # let runtime = quadriga::Runtime::new()?;
+/// let (x, greatest) = (runtime.register(vec![3u32, 9, 4, 1]), runtime.single(0u32));
+/// let max = quadriga::Reduction::new(0, u32::max);
+/// for part in x.chunks(2)? {
+///     runtime
+///         .task("greatest", (part.read(), greatest.reduce(&max)))
+///         .cpu(|(part, greatest)| *greatest = part[0].max(part[1]))
+///         .submit()?;
+/// }
+/// assert_eq!(greatest.get()?, 9);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Reduction<T> {
     identity: T,
@@ -75,6 +90,12 @@ impl<T: Scalar> Reduction<T> {
         let on_cores = Reduction::new(T::zero(), |total, part| total + part);
         // SAFETY: it only adds.
         unsafe { on_cores.opencl("total + part") }.expect("it includes no file")
+    }
+}
+
+impl<T> fmt::Debug for Reduction<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Reduction").finish_non_exhaustive()
     }
 }
 

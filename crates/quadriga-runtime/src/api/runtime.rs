@@ -6,7 +6,7 @@ use std::sync::Arc;
 use quadriga_core::{Element, extent};
 
 use super::access::Access;
-use super::builder::Builder;
+use super::builder::RuntimeBuilder;
 use super::handle::{Matrix, Single, Vector};
 use super::part::{Part, on_caller};
 use super::session::Session;
@@ -24,6 +24,18 @@ use crate::verify::{Verification, Verifier};
 /// The result of a program is that of running its tasks one by one, in the order in which they
 /// were submitted. Clones share one runtime. Dropping the last waits for all tasks; handles can
 /// still be read after that.
+///
+/// ```
+/// # use quadriga_runtime as quadriga;
+/// let runtime = quadriga::Runtime::new()?;
+/// let x = runtime.register(vec![1.0, 2.0, 3.0]);
+/// let sum = runtime.single(0.0);
+///
+/// runtime.task("double", x.read_write()).cpu(|x| x.iter_mut().for_each(|x| *x *= 2.0)).submit()?;
+/// runtime.task("sum", (x.read(), sum.write())).cpu(|(x, sum)| *sum = x.iter().sum()).submit()?;
+/// assert_eq!(sum.get()?, 12.0); // waits for both
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Runtime(Arc<Owner>);
 
@@ -37,8 +49,8 @@ impl Runtime {
     }
 
     /// Settings for a runtime.
-    pub fn builder() -> Builder {
-        Builder::default()
+    pub fn builder() -> RuntimeBuilder {
+        RuntimeBuilder::default()
     }
 
     pub(super) fn over(session: Session) -> Runtime {
@@ -72,24 +84,24 @@ impl Runtime {
     /// A handle to a matrix whose columns lie one after another in `values`.
     pub fn register_matrix<T: Element>(
         &self,
-        values: Vec<T>,
         rows: usize,
         cols: usize,
+        values: Vec<T>,
     ) -> Result<Matrix<T>> {
         if rows.checked_mul(cols) != Some(values.len()) {
             let len = values.len();
             return Err(Error::Invalid(format!("{len} values are not a {rows} x {cols} matrix")));
         }
-        self.register_strided(values, rows, cols, rows)
+        self.register_strided(rows, cols, rows, values)
     }
 
     /// A handle to a matrix whose columns start `stride` elements apart in `values`.
     pub fn register_strided<T: Element>(
         &self,
-        values: Vec<T>,
         rows: usize,
         cols: usize,
         stride: usize,
+        values: Vec<T>,
     ) -> Result<Matrix<T>> {
         if extent(rows, cols, stride).is_none_or(|needed| needed > values.len()) {
             return Err(Error::Invalid(format!(
@@ -163,7 +175,7 @@ impl Runtime {
         }
     }
 
-    /// What [verify mode](Builder::verify) has found so far, if it is on. Does not wait.
+    /// What [verify mode](RuntimeBuilder::verify) has found so far, if it is on. Does not wait.
     pub fn verification(&self) -> Option<Verification> {
         self.engine().verifier.as_ref().map(Verifier::report)
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// Some of a runtime's workers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum WorkerClass {
     /// The host's cores.
@@ -21,7 +21,7 @@ pub enum WorkerClass {
 pub struct TaskInfo<'a> {
     /// Its name.
     pub name: &'a str,
-    /// The priority that it was submitted with; after [`Scheduler::rank`], its rank.
+    /// The priority that it was submitted with; after [`Scheduler::priority`], what that gave.
     pub priority: i32,
     /// The flops that it declared.
     pub flops: f64,
@@ -57,17 +57,19 @@ impl Offer {
 pub trait Scheduler: Send + Sync + 'static {
     /// The index of the offer to take, for a task that several classes could run. It may be asked
     /// twice about one task. A panic, or an index out of range, fails the task.
-    fn place(&self, _task: &TaskInfo<'_>, offers: &[Offer]) -> usize {
+    fn place(&self, task: &TaskInfo<'_>, offers: &[Offer]) -> usize {
+        let _ = task;
         least(offers, Offer::finish_in)
     }
 
-    /// Among ready tasks, higher ranks start first. Asked once, at submission.
-    fn rank(&self, task: &TaskInfo<'_>) -> i32 {
+    /// The priority to use in place of the task's own. Among ready tasks, the highest starts first.
+    /// Asked once, at submission.
+    fn priority(&self, task: &TaskInfo<'_>) -> i32 {
         task.priority
     }
 
-    /// Whether each core keeps the tasks of rank 0 that it makes ready, for others to steal. If not,
-    /// all share one queue, in which equal ranks keep to submission order.
+    /// Whether each core keeps the tasks of priority 0 that it makes ready, for others to steal. If
+    /// not, all share one queue, in which equal priorities keep to submission order.
     fn steals(&self) -> bool {
         true
     }
@@ -113,7 +115,7 @@ impl Scheduler for BuiltIn {
         }
     }
 
-    fn rank(&self, task: &TaskInfo<'_>) -> i32 {
+    fn priority(&self, task: &TaskInfo<'_>) -> i32 {
         if self.heeds_priority { task.priority } else { 0 }
     }
 

@@ -1,6 +1,7 @@
 //! Tasks and handles that borrow the caller's memory.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::NonNull;
@@ -83,6 +84,12 @@ impl Runtime {
         let closed = scope.close();
         let value = outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
         closed.map(|()| value)
+    }
+}
+
+impl fmt::Debug for Scope<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Scope").finish_non_exhaustive()
     }
 }
 

@@ -44,7 +44,7 @@ pub struct WorkerStatistics {
 }
 
 /// What a worker is. It is shown as `cpu`, `gpu`, `opencl-cpu`, `accelerator` or `opencl-other`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum WorkerKind {
     /// A thread on the host's cores.

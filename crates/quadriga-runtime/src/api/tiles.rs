@@ -7,6 +7,16 @@ use crate::error::Result;
 
 /// A matrix cut into a grid. `tiles[(i, j)]` is one tile, and [`block`](Tiles::block) a rectangle
 /// of them.
+///
+/// ```
+/// # use quadriga_runtime as quadriga;
+/// # let runtime = quadriga::Runtime::new()?;
+/// let a = runtime.zeros_matrix::<f64>(5, 5);
+/// let tiles = a.tiles(2, 2)?;
+/// assert_eq!((tiles.rows(), tiles[(2, 0)].rows()), (3, 1));
+/// assert_eq!(tiles.block(1.., 1..)?.position(), (2, 2));
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Tiles<T> {
     whole: Matrix<T>,

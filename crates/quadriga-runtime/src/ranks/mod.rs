@@ -60,6 +60,7 @@ pub(crate) struct Ranks {
     pub bytes_received: AtomicU64,
 }
 
+#[doc(hidden)]
 impl From<Divergence> for Error {
     fn from(Divergence(difference): Divergence) -> Error {
         Error::Diverged { difference }

@@ -2,7 +2,7 @@ use std::fmt::{self, Display};
 use std::panic::Location;
 use std::path::PathBuf;
 
-/// What [verify mode](crate::Builder::verify) has found.
+/// What [verify mode](crate::RuntimeBuilder::verify) has found.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Verification {

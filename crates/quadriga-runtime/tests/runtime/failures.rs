@@ -179,8 +179,8 @@ fn waiting_inside_a_task_is_an_error_and_not_a_hang() {
 #[test]
 fn sizes_that_wrap_or_exceed_memory_are_errors() {
     let runtime = cores(1);
-    assert!(runtime.register_matrix(vec![0u8; 16], 65536, 65536).is_err());
-    assert!(runtime.register_strided(vec![0u8; 16], 2, 3, 1 << 63).is_err());
+    assert!(runtime.register_matrix(65536, 65536, vec![0u8; 16]).is_err());
+    assert!(runtime.register_strided(2, 3, 1 << 63, vec![0u8; 16]).is_err());
     assert!(runtime.zeros::<u8>(4).slice(2..5).is_err());
     assert!(runtime.zeros::<u8>(4).partition(&[1, usize::MAX, 4]).is_err());
     assert!(runtime.zeros::<u8>(4).chunks(0).is_err());

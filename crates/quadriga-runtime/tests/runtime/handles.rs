@@ -40,7 +40,7 @@ fn a_halo_fetches_only_the_edges_of_the_neighbours() {
 fn a_box_of_a_block_is_indexed_from_its_own_corner_on_cores_and_devices() {
     for builder in on_each_device("cpu:1,opencl:0") {
         let runtime = builder.build().unwrap();
-        let whole = runtime.register_block((0..60u64).collect(), [3, 4, 5]).unwrap();
+        let whole = runtime.register_block([3, 4, 5], (0..60u64).collect()).unwrap();
         let inner = whole.block([1..3, 2..4, 1..5]).unwrap().block([0..2, 0..2, 2..4]).unwrap();
         assert_eq!(inner.to_vec().unwrap(), [43, 44, 46, 47, 55, 56, 58, 59]);
         let affine = kernel("affine");
@@ -55,7 +55,7 @@ fn a_box_of_a_block_is_indexed_from_its_own_corner_on_cores_and_devices() {
         let values = whole.to_vec().unwrap();
         assert_eq!((values[45], values[46], values[59]), (45, 1059, 1059));
         assert!(whole.block([0..4, 0..1, 0..1]).is_err());
-        assert!(runtime.register_block(vec![0u8; 16], [1 << 32, 1 << 32, 16]).is_err());
+        assert!(runtime.register_block([1 << 32, 1 << 32, 16], vec![0u8; 16]).is_err());
     }
 }
 

@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use quadriga_runtime::{Builder, Offer, Runtime, Scheduler, TaskInfo, WorkerClass};
+use quadriga_runtime::{Offer, Runtime, RuntimeBuilder, Scheduler, TaskInfo, WorkerClass};
 
 use crate::workers::{On, affine, device_statistics, hold, simulated, simulator};
 
-fn start_order(builder: Builder) -> Vec<i32> {
+fn start_order(builder: RuntimeBuilder) -> Vec<i32> {
     let runtime = builder.devices("cpu:1").build().unwrap();
     let order = Arc::new(Mutex::new(Vec::new()));
     let gate = hold(&runtime, &runtime.zeros(1));
@@ -44,7 +44,7 @@ impl Scheduler for Contrary {
         }
     }
 
-    fn rank(&self, task: &TaskInfo<'_>) -> i32 {
+    fn priority(&self, task: &TaskInfo<'_>) -> i32 {
         -task.priority
     }
 }
@@ -64,7 +64,7 @@ fn a_scheduler_of_ones_own_decides_and_its_mistakes_are_errors() {
 }
 
 /// Runs twenty tasks whose middle implementation is the fast one, and counts the slow runs.
-fn slow_runs(builder: Builder, class: WorkerClass) -> u32 {
+fn slow_runs(builder: RuntimeBuilder, class: WorkerClass) -> u32 {
     let (runtime, count) = (builder.build().unwrap(), AtomicU32::new(0));
     let slow = || {
         count.fetch_add(1, SeqCst);

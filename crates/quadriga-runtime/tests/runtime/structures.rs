@@ -12,7 +12,7 @@ fn indices([nx, ny, nz]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
 
 /// Of shape 3 x 4 x 5, with each element's place in memory as its value.
 fn numbered(runtime: &Runtime) -> Block<u64, 3> {
-    runtime.register_block((0..60).collect(), [3, 4, 5]).unwrap()
+    runtime.register_block([3, 4, 5], (0..60).collect()).unwrap()
 }
 
 #[test]

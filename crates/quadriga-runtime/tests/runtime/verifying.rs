@@ -4,7 +4,7 @@ use std::path::Path;
 
 use quadriga_check::{Binding, Case};
 use quadriga_opencl::{Kernel, Local, Program, test_device};
-use quadriga_runtime::{Builder, Matrix, Runtime, Scratch, Vector, choose_among};
+use quadriga_runtime::{Matrix, Runtime, RuntimeBuilder, Scratch, Vector, choose_among};
 
 use crate::workers::{On, affine, simulated, simulator};
 
@@ -27,7 +27,7 @@ fn kernel(name: &str) -> Kernel {
     unsafe { Program::from_source("wrong.cl", SOURCE).load().unwrap().kernel(name) }
 }
 
-fn verifying(folder: &Path) -> Builder {
+fn verifying(folder: &Path) -> RuntimeBuilder {
     choose_among(Runtime::builder().devices("cpu:1,opencl:0"), vec![test_device()]).verify(folder)
 }
 
@@ -128,7 +128,7 @@ fn another_order_of_summation_is_no_difference_unless_the_tolerance_is_zero() {
     for tolerance in [None, Some(0.0)] {
         let folder = tempfile::tempdir().unwrap();
         let builder =
-            tolerance.into_iter().fold(verifying(folder.path()), Builder::verify_tolerance);
+            tolerance.into_iter().fold(verifying(folder.path()), RuntimeBuilder::verify_tolerance);
         let (runtime, total) = (builder.build().unwrap(), kernel("total"));
         let (x, sum) = (runtime.register(cancelling.clone()), runtime.single(0.0));
         runtime
@@ -210,7 +210,8 @@ fn tasks_that_cannot_be_compared_are_listed_and_still_run() {
 #[test]
 fn a_folder_or_a_tolerance_that_cannot_serve_is_refused_at_the_start() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let refusal = |builder: Builder| builder.devices("cpu:1").build().unwrap_err().to_string();
+    let refusal =
+        |builder: RuntimeBuilder| builder.devices("cpu:1").build().unwrap_err().to_string();
     assert!(refusal(Runtime::builder().verify(file.path())).contains("cannot save cases"));
     let folder = tempfile::tempdir().unwrap();
     let with_nan = Runtime::builder().verify(folder.path()).verify_tolerance(f64::NAN);

@@ -5,7 +5,9 @@ use std::sync::{LazyLock, mpsc};
 
 use quadriga_opencl::simulated::Simulator;
 use quadriga_opencl::{Kernel, Program, test_device};
-use quadriga_runtime::{Builder, Runtime, Vector, WorkerKind, WorkerStatistics, choose_among};
+use quadriga_runtime::{
+    Runtime, RuntimeBuilder, Vector, WorkerKind, WorkerStatistics, choose_among,
+};
 
 static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
     Program::from_source("kernels.cl", include_str!("kernels.cl")).load().unwrap()
@@ -75,7 +77,7 @@ pub fn cores(count: usize) -> Runtime {
 }
 
 /// `list` chooses among two cores and these devices.
-pub fn simulated(list: &str, simulators: &[&Simulator]) -> Builder {
+pub fn simulated(list: &str, simulators: &[&Simulator]) -> RuntimeBuilder {
     let devices = simulators.iter().map(|simulator| simulator.device()).collect();
     choose_among(Runtime::builder().devices(list), devices)
 }
@@ -83,7 +85,7 @@ pub fn simulated(list: &str, simulators: &[&Simulator]) -> Builder {
 pub const SCHEDULERS: [&str; 5] = ["auto", "eager", "steal", "priority", "model"];
 
 /// The test device and then a simulated one, each as `opencl:0`.
-pub fn on_each_device(list: &str) -> [Builder; 2] {
+pub fn on_each_device(list: &str) -> [RuntimeBuilder; 2] {
     let real = choose_among(Runtime::builder().devices(list), vec![test_device()]);
     [real, simulated(list, &[&simulator(1)])]
 }

@@ -29,7 +29,7 @@ fn main() -> Result<()> {
     let factor = |i: usize, j: usize| ((2 * j + 1) as f32).sqrt() / (i + 1) as f32;
 
     let (runtime, n, tile) = (Runtime::new()?, 500, 64);
-    let a = runtime.register_matrix((0..n * n).map(|e| lehmer(e % n, e / n)).collect(), n, n)?;
+    let a = runtime.register_matrix(n, n, (0..n * n).map(|e| lehmer(e % n, e / n)).collect())?;
     cholesky(&Steps::new(&runtime)?, &a.tiles(tile, tile)?)?;
 
     // Viewing the matrix waits for the tasks on its tiles.

@@ -29,7 +29,7 @@ fn main() -> Result<()> {
     let has_both = 0 < cores && cores < workers.len();
 
     let start: Vec<f32> = (0..POINTS * POINTS).map(|n| mode(n % POINTS, n / POINTS)).collect();
-    let mut now = runtime.register_matrix(start.clone(), POINTS, POINTS)?.tiles(TILE, TILE)?;
+    let mut now = runtime.register_matrix(POINTS, POINTS, start.clone())?.tiles(TILE, TILE)?;
     let mut next = runtime.zeros_matrix::<f32>(POINTS, POINTS).tiles(TILE, TILE)?;
 
     for _ in 0..STEPS {

@@ -4,7 +4,7 @@ use std::fmt::{Debug, Display};
 
 use quadriga_fusion::Type;
 
-use crate::{C32, C64, Element};
+use crate::{C32, C64, Element, Scalar};
 
 pub(super) mod sealed {
     /// How values lie in a handle.
@@ -34,14 +34,29 @@ pub trait Bits: Ordered {}
 /// `u8`, `i32`, `u32`, `i64` or `u64`.
 pub trait Integer: Number<Part = Self> + Bits {}
 
-/// `f32`, `f64`, [`C32`] or [`C64`].
-pub trait Inexact: Number {}
+/// `f32`, `f64`, [`C32`] or [`C64`]: the one bound that generic code needs for
+/// [`linalg`](crate::linalg), [`fft`](crate::fft) and [`sparse`](crate::sparse).
+///
+/// ```
+/// use quadriga::array::Inexact;
+/// use quadriga::{Array, Result, Runtime, fft, linalg};
+///
+/// fn spectrum_of_solution<T: Inexact>(a: &Array<T>, b: &Array<T>) -> Result<Array<T::Complex>> {
+///     Ok(fft::fft(linalg::solve(a, b)?))
+/// }
+///
+/// let runtime = Runtime::new()?;
+/// let (a, b) = (Array::<f64>::eye(&runtime, 4) * 2.0, Array::ones(&runtime, 4));
+/// assert_eq!(spectrum_of_solution(&a, &b)?.get(0)?.re, 2.0);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
+pub trait Inexact: Number + Scalar + quadriga_kernels::Dense {
+    /// The complex numbers of this precision.
+    type Complex: Inexact<Part = Self::Part, Complex = Self::Complex>;
+}
 
 /// `f32` or `f64`.
-pub trait Float: Inexact<Part = Self> + Ordered {
-    /// The complex numbers of this precision.
-    type Complex: Inexact<Part = Self>;
-}
+pub trait Float: Inexact<Part = Self> + Ordered {}
 
 impl sealed::Stored for bool {
     type Storage = u8;
@@ -86,16 +101,18 @@ members! {
     Ordered: bool, u8, i32, u32, i64, u64, f32, f64;
     Bits: bool, u8, i32, u32, i64, u64;
     Integer: u8, i32, u32, i64, u64;
-    Inexact: f32, f64, C32, C64;
+    Float: f32, f64;
 }
 
-impl Float for f32 {
-    type Complex = C32;
+macro_rules! inexact {
+    ($($type:ty: $complex:ty),*) => {$(
+        impl Inexact for $type {
+            type Complex = $complex;
+        }
+    )*};
 }
 
-impl Float for f64 {
-    type Complex = C64;
-}
+inexact!(f32: C32, f64: C64, C32: C32, C64: C64);
 
 /// What messages call a type.
 pub(super) fn name_of(ty: Type) -> String {

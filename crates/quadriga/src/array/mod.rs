@@ -26,6 +26,7 @@ mod entry;
 pub mod erased;
 #[cfg(feature = "faer")]
 mod faer;
+mod files;
 mod functions;
 mod graph;
 mod handles;
@@ -58,6 +59,20 @@ use crate::{Result, Runtime, WorkerClass};
 /// - **Errors travel with the array.** An operation on shapes that do not fit gives an array that
 ///   holds the error, and so does any operation on that. Reading or assigning it returns the error;
 ///   [`check`](Self::check) asks at once.
+///
+/// ```
+/// use quadriga::{Array, Runtime};
+///
+/// let runtime = Runtime::new()?;
+/// let a = Array::from_rows(&runtime, &[[1.0, 2.0], [3.0, 6.0]]);
+/// let centred = &a - a.mean_axis(0); // broadcast over the rows
+/// a.row(0).assign(0.0)?; // does not change `centred`
+/// assert_eq!(centred.to_vec()?, [-1.0, -2.0, 1.0, 2.0]);
+///
+/// let wrong = &a + Array::ones(&runtime, 3);
+/// assert!(wrong.sum().item().is_err());
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[must_use = "an array operation does nothing until its result is used"]
 pub struct Array<T> {
     pub(crate) erased: AnyArray,

@@ -16,6 +16,16 @@ use super::view::View;
 /// | [`NewAxis`](crate::array::NewAxis) | Nothing, and adds an axis of length 1 |
 ///
 /// Axes that are left out at the end are taken whole.
+///
+/// ```
+/// use quadriga::{Array, Runtime, s};
+///
+/// let runtime = Runtime::new()?;
+/// let a = Array::<f64>::arange(&runtime, 0.0, 12.0, 1.0).reshape([3, 4]);
+/// assert_eq!(a.slice(s![-1, ..;2]).to_vec()?, [8.0, 10.0]);
+/// assert_eq!(a.slice(s![..;-1, 0]).to_vec()?, [8.0, 4.0, 0.0]);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[macro_export]
 macro_rules! s {
     ($($item:expr $(; $step:expr)?),* $(,)?) => {{

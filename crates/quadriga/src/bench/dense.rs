@@ -6,7 +6,7 @@ use quadriga_runtime::collective::free_memory;
 
 use super::random::{Random, apply_rows};
 use super::{Error, LARGEST_ERROR, Trial};
-use crate::linalg::Dense;
+use crate::array::Inexact;
 use crate::linalg::cut::Method;
 use crate::linalg::owners::zeros_for;
 use crate::linalg::product::multiply;
@@ -20,7 +20,7 @@ pub(super) const TT: (Op, Op) = (Op::Transpose, Op::Transpose);
 /// A product in tf32 would miss this.
 const LARGEST_F32_ERROR: f64 = 2e-5;
 
-struct ProductTrial<T: Dense> {
+struct ProductTrial<T: Inexact> {
     runtime: Runtime,
     product: Product<T>,
     a: Matrix<T>,
@@ -34,7 +34,7 @@ struct ProductTrial<T: Dense> {
 }
 
 /// C ← op(A) op(B) + β C, from a random C. The sizes are C's rows and columns, and the inner one.
-pub(super) fn product<T: Dense>(
+pub(super) fn product<T: Inexact>(
     runtime: &Runtime,
     ops: (Op, Op),
     sizes: [usize; 3],
@@ -43,7 +43,7 @@ pub(super) fn product<T: Dense>(
     Ok(Box::new(ProductTrial::<T>::new(runtime, ops, sizes, beta)?))
 }
 
-impl<T: Dense> ProductTrial<T> {
+impl<T: Inexact> ProductTrial<T> {
     fn new(
         runtime: &Runtime,
         ops: (Op, Op),
@@ -67,13 +67,13 @@ impl<T: Dense> ProductTrial<T> {
             let kept = apply_rows(m, entries(start, Op::None), &x);
             expected.iter_mut().zip(kept).for_each(|(sum, kept)| *sum += beta * kept);
         }
-        let x = runtime.register_matrix(x.into_iter().map(T::from_f64).collect(), n, 1)?;
+        let x = runtime.register_matrix(n, 1, x.into_iter().map(T::from_f64).collect())?;
         let product = Product { beta: T::from_f64(beta), ..plain(ops) };
         Ok(ProductTrial { runtime: runtime.clone(), product, a, b, c, x, start, expected })
     }
 }
 
-impl<T: Dense> Trial for ProductTrial<T> {
+impl<T: Inexact> Trial for ProductTrial<T> {
     fn flops(&self) -> f64 {
         2.0 * (self.a.rows() * self.a.cols()) as f64 * self.c.cols() as f64
     }
@@ -99,7 +99,7 @@ impl<T: Dense> Trial for ProductTrial<T> {
 }
 
 /// C ← op(A) op(B).
-fn plain<T: Dense>((op_a, op_b): (Op, Op)) -> Product<T> {
+fn plain<T: Inexact>((op_a, op_b): (Op, Op)) -> Product<T> {
     Product { alpha: T::one(), op_a, op_b, beta: T::zero(), part: Part::Full }
 }
 
@@ -133,7 +133,7 @@ impl Trial for FromHost {
 
 /// Zeros for `method` or a product. Refuses sizes that the host could not hold, since any block may
 /// have to go there.
-pub(super) fn matrices<T: Dense, const N: usize>(
+pub(super) fn matrices<T: Inexact, const N: usize>(
     runtime: &Runtime,
     shapes: [(usize, usize); N],
     method: Option<Method>,

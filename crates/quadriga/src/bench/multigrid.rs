@@ -4,7 +4,7 @@ use quadriga_sparse::problems;
 
 use super::{Error, Trial};
 use crate::sparse::site::threads;
-use crate::sparse::{Krylov, Multigrid, SparseMatrix};
+use crate::sparse::{Amg, Krylov, SparseMatrix};
 use crate::{Array, Runtime};
 
 const TOLERANCE: f64 = 1e-8;
@@ -15,9 +15,9 @@ struct Solve {
     a: SparseMatrix<f64>,
     b: Array<f64>,
     /// `None` if each run sets it up.
-    prepared: Option<Multigrid<f64>>,
+    prepared: Option<Amg<f64>>,
     /// Kept until the next reset, so that freeing it is not timed.
-    last: Option<(Array<f64>, Option<Multigrid<f64>>)>,
+    last: Option<(Array<f64>, Option<Amg<f64>>)>,
 }
 
 /// The matrix is laid out for the workers beforehand, as it is for plain CG.
@@ -28,7 +28,7 @@ pub(super) fn poisson<const WITH_SET_UP: bool>(
     let side = (unknowns as f64).cbrt().round() as usize;
     let host = problems::poisson(&[side; 3], &threads(runtime)).map_err(failed)?;
     let a = SparseMatrix::over(runtime, host);
-    let prepared = if WITH_SET_UP { None } else { Some(Multigrid::new(&a).map_err(failed)?) };
+    let prepared = if WITH_SET_UP { None } else { Some(Amg::new(&a).map_err(failed)?) };
     Ok(Box::new(Solve { b: Array::ones(runtime, a.rows()), a, prepared, last: None }))
 }
 
@@ -50,7 +50,7 @@ impl Trial for Solve {
         let mut own = None;
         let multigrid = match &self.prepared {
             Some(prepared) => prepared,
-            None => own.insert(Multigrid::new(&self.a).map_err(failed)?),
+            None => own.insert(Amg::new(&self.a).map_err(failed)?),
         };
         let solution = Krylov::cg()
             .tolerance(TOLERANCE)

@@ -6,7 +6,7 @@ use std::thread;
 
 use quadriga_core::host;
 
-use crate::linalg::Dense;
+use crate::array::Inexact;
 use crate::linalg::cut::{Cut, Operands};
 use crate::opencl::{Kernel, Launch, Program};
 use crate::{Matrix, Result, Runtime};
@@ -54,7 +54,7 @@ impl Random {
     }
 
     /// Submits tasks that make the matrix wherever work on it is cut for.
-    pub fn fill<T: Dense>(self, runtime: &Runtime, matrix: &Matrix<T>) -> Result<()> {
+    pub fn fill<T: Inexact>(self, runtime: &Runtime, matrix: &Matrix<T>) -> Result<()> {
         let cut = Cut::new::<T>(runtime, matrix.rows().max(matrix.cols()), Operands::Blocks);
         let cut = cut.unless_distributed(matrix);
         let tiles = matrix.tiles(cut.tile, cut.tile)?;
@@ -68,7 +68,7 @@ impl Random {
         Ok(())
     }
 
-    fn fill_block<T: Dense>(
+    fn fill_block<T: Inexact>(
         self,
         runtime: &Runtime,
         block: &Matrix<T>,

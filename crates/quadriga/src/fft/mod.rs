@@ -37,10 +37,7 @@ pub use frequencies::{
 pub use options::{Norm, Options};
 
 use crate::Array;
-use crate::array::{Float, Inexact, Number};
-
-/// The complex numbers of `T`'s precision: [`C32`](crate::C32) or [`C64`](crate::C64).
-pub type ComplexOf<T> = <<T as Number>::Part as Float>::Complex;
+use crate::array::{Float, Inexact};
 
 macro_rules! transforms {
     ($($kind:ident, [$($class:tt)+] -> $result:ty { $($(#[$doc:meta])* $name:ident $axes:ident;)* })*) => {$(
@@ -60,15 +57,24 @@ macro_rules! transforms {
 }
 
 transforms! {
-    Fft, [Inexact<Part: Float>] -> ComplexOf<T> {
+    Fft, [Inexact] -> T::Complex {
         /// `X[k] = Σ x[j] exp(-2πi jk/n)` along the last axis, of real or complex numbers.
+        ///
+        /// ```
+        /// use quadriga::{Array, C64, Runtime, fft};
+        ///
+        /// let x = Array::from_vec(&Runtime::new()?, vec![0.0, 1.0, 0.0, -1.0f64]);
+        /// assert_eq!(fft::fft(&x).get(1)?, C64::new(0.0, -2.0));
+        /// assert_eq!(fft::ifft(fft::fft(&x)).re().to_vec()?, x.to_vec()?);
+        /// # Ok::<(), quadriga::Error>(())
+        /// ```
         fft Last;
         /// [`fft`] along the last two axes.
         fft2 LastTwo;
         /// [`fft`] along every axis.
         fftn All;
     }
-    Ifft, [Inexact<Part: Float>] -> ComplexOf<T> {
+    Ifft, [Inexact] -> T::Complex {
         /// The inverse of [`fft`]: `x[j] = Σ X[k] exp(2πi jk/n) / n`.
         ifft Last;
         /// The inverse of [`fft2`].
@@ -84,7 +90,7 @@ transforms! {
         /// [`rfft`] along the last axis, and [`fft`] along the others.
         rfftn All;
     }
-    Irfft, [Inexact<Part: Float>] -> T::Part {
+    Irfft, [Inexact] -> T::Part {
         /// The inverse of [`rfft`]. From `m` points it gives `2 * (m - 1)`; for an odd length, use
         /// [`Options::lengths`]. The imaginary parts at 0 and at half an even length are ignored.
         irfft Last;
@@ -93,7 +99,7 @@ transforms! {
         /// The inverse of [`rfftn`], with an even last axis as in [`irfft`].
         irfftn All;
     }
-    Hfft, [Inexact<Part: Float>] -> T::Part {
+    Hfft, [Inexact] -> T::Part {
         /// The real [`fft`] of a signal with Hermitian symmetry, given its first `m` points. It has
         /// `2 * (m - 1)` points, as in [`irfft`].
         hfft Last;

@@ -4,7 +4,6 @@ use std::borrow::Borrow;
 
 use quadriga_fusion::PerAxis;
 
-use super::ComplexOf;
 use super::erased::{self, DefaultAxes, Kind};
 use crate::Array;
 use crate::array::{Float, Indices, Inexact, Shape};
@@ -88,10 +87,10 @@ macro_rules! methods {
 }
 
 methods! {
-    fft Fft, [Inexact<Part: Float>] -> ComplexOf<T>;
-    ifft Ifft, [Inexact<Part: Float>] -> ComplexOf<T>;
+    fft Fft, [Inexact] -> T::Complex;
+    ifft Ifft, [Inexact] -> T::Complex;
     rfft Rfft, [Float] -> T::Complex;
-    irfft Irfft, [Inexact<Part: Float>] -> T::Part;
-    hfft Hfft, [Inexact<Part: Float>] -> T::Part;
+    irfft Irfft, [Inexact] -> T::Part;
+    hfft Hfft, [Inexact] -> T::Part;
     ihfft Ihfft, [Float] -> T::Complex;
 }

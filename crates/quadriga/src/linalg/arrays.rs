@@ -3,7 +3,7 @@
 use quadriga_kernels::{Diagonal, Side, Triangle};
 
 use super::factored::Factored;
-use super::{Cholesky, Dense, Error, Lu, Qr, Triangular};
+use super::{Cholesky, Error, Lu, Qr, Triangular};
 use crate::array::Inexact;
 use crate::{Array, Matrix, Result, s};
 
@@ -23,11 +23,7 @@ pub(super) fn matrix_shape<T: Inexact>(a: &Array<T>) -> Result<(usize, usize)> {
 }
 
 /// The entries of a matrix from its diagonal `offset` outwards, with zeros in the rest.
-pub(super) fn triangle_of<T: Dense + Inexact>(
-    a: &Array<T>,
-    triangle: Triangle,
-    offset: i64,
-) -> Array<T> {
+pub(super) fn triangle_of<T: Inexact>(a: &Array<T>, triangle: Triangle, offset: i64) -> Array<T> {
     let count = |axis: usize| a.shape().get(axis).map_or(0, |&len| len as i64);
     let rows = Array::arange(a.runtime(), offset, count(0) + offset, 1).insert_axis(1);
     let cols = Array::arange(a.runtime(), 0, count(1), 1);
@@ -35,7 +31,7 @@ pub(super) fn triangle_of<T: Dense + Inexact>(
 }
 
 /// A copy of the matrix `a`, with zeros below it as far as `height`.
-fn copy<T: Dense + Inexact>(a: &Array<T>, height: usize) -> Result<Matrix<T>> {
+fn copy<T: Inexact>(a: &Array<T>, height: usize) -> Result<Matrix<T>> {
     let (rows, cols) = matrix_shape(a)?;
     let matrix = a.runtime().zeros_matrix(height.max(rows), cols);
     let target = Array::from(&matrix);
@@ -48,7 +44,7 @@ fn copy<T: Dense + Inexact>(a: &Array<T>, height: usize) -> Result<Matrix<T>> {
 
 /// Solves for a vector or a matrix of `rows` rows, in a copy of `height` rows, and gives the first
 /// `kept` of them.
-pub(super) fn solve_copy<T: Dense + Inexact>(
+pub(super) fn solve_copy<T: Inexact>(
     b: &Array<T>,
     [rows, height, kept]: [usize; 3],
     solve: impl FnOnce(&Matrix<T>) -> Result<()>,
@@ -65,7 +61,7 @@ pub(super) fn solve_copy<T: Dense + Inexact>(
     Ok(if is_vector { x.column(0) } else { x })
 }
 
-impl<T: Dense + Inexact> Cholesky<T> {
+impl<T: Inexact> Cholesky<T> {
     /// Factors a copy of the lower triangle of `a`. The copy has zeros above the diagonal.
     pub fn new(a: &Array<T>) -> std::result::Result<Self, Error> {
         let (rows, cols) = matrix_shape(a)?;
@@ -84,7 +80,7 @@ impl<T: Dense + Inexact> Cholesky<T> {
     }
 }
 
-impl<T: Dense + Inexact> Lu<T> {
+impl<T: Inexact> Lu<T> {
     /// Factors a copy of `a`.
     pub fn new(a: &Array<T>) -> std::result::Result<Self, Error> {
         Lu::factor(a.runtime(), copy(a, 0)?)
@@ -106,7 +102,7 @@ impl<T: Dense + Inexact> Lu<T> {
     }
 }
 
-impl<T: Dense + Inexact> Qr<T> {
+impl<T: Inexact> Qr<T> {
     /// Factors a copy of `a`.
     pub fn new(a: &Array<T>) -> Result<Self> {
         Qr::factor(a.runtime(), copy(a, 0)?)
@@ -125,7 +121,7 @@ impl<T: Dense + Inexact> Qr<T> {
     }
 }
 
-impl<T: Dense + Inexact> Triangular<T> {
+impl<T: Inexact> Triangular<T> {
     /// A triangle of a copy of `a`.
     pub fn new(a: &Array<T>, triangle: Triangle) -> Result<Self> {
         Triangular::over(a.runtime(), copy(a, 0)?, triangle)

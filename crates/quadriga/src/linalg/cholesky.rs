@@ -9,17 +9,34 @@ use super::schedule::{self, Elimination};
 use super::status::Status;
 use super::steps::{Action, Steps};
 use super::triangular::Triangles;
-use super::{Dense, Determinant, Error, identity, square};
+use super::{Determinant, Error, identity, square};
+use crate::array::Inexact;
 use crate::{Matrix, Result, Runtime};
 
 /// A = L Lᴴ, for a Hermitian positive definite matrix.
+///
+/// ```
+/// use quadriga::linalg::Cholesky;
+/// use quadriga::{Array, Runtime};
+///
+/// let runtime = Runtime::new()?;
+/// let a = Array::from_rows(&runtime, &[[4.0, 2.0], [2.0, 2.0]]);
+/// let b = Array::from_vec(&runtime, vec![8.0, 6.0]);
+/// assert_eq!(Cholesky::new(&a)?.solve(&b)?.to_vec()?, [1.0, 2.0]);
+///
+/// // In place, on a handle.
+/// let a = runtime.register_matrix(2, 2, vec![4.0, 2.0, 2.0, 2.0])?;
+/// let l = Cholesky::factor(&runtime, a)?.factors().column(0)?;
+/// assert_eq!(l.to_vec()?, [2.0, 1.0]);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Cholesky<T> {
     matrix: Matrix<T>,
     l: Triangles<T>,
 }
 
-impl<T: Dense> Cholesky<T> {
+impl<T: Inexact> Cholesky<T> {
     /// Overwrites the lower triangle of `a` with L, and waits to learn whether that succeeded. The
     /// upper triangle is not used. After a failure, the lower one holds nothing of use.
     pub fn factor(runtime: &Runtime, a: Matrix<T>) -> std::result::Result<Self, Error> {
@@ -62,7 +79,7 @@ impl<T: Dense> Cholesky<T> {
     }
 }
 
-impl<T: Dense> Factored<T> for Cholesky<T> {
+impl<T: Inexact> Factored<T> for Cholesky<T> {
     fn runtime(&self) -> &Runtime {
         &self.l.runtime
     }
@@ -88,7 +105,7 @@ struct Program<'a, T> {
     status: &'a Status,
 }
 
-impl<T: Dense> Elimination<T> for Program<'_, T> {
+impl<T: Inexact> Elimination<T> for Program<'_, T> {
     fn factor(&self, steps: Steps, k: usize) -> Result<()> {
         let Triangles { cut, tiles: a, .. } = self.l;
         steps.factor_diagonal(&a[(k, k)], k * cut.tile, self.status)?;

@@ -11,11 +11,11 @@
 use quadriga_core::{C64, Scalar};
 use quadriga_kernels::Op;
 
-use super::Dense;
 use super::factored::Factored;
 use super::magnitude::norm;
 use super::steps::Action;
 use crate::Result;
+use crate::array::Inexact;
 use crate::uniform::uniform;
 
 /// An estimate is final once a round changes it by less than this, or after so many rounds.
@@ -30,17 +30,17 @@ pub(crate) fn random_start<W: Scalar>(len: usize) -> impl Iterator<Item = W> {
 }
 
 /// The condition number in the 2-norm, from below. It is infinite if a solve overflows.
-pub(super) fn estimate<T: Dense>(factors: &dyn Factored<T>) -> Result<f64> {
+pub(super) fn estimate<T: Inexact>(factors: &dyn Factored<T>) -> Result<f64> {
     iterate(factors, MOST_ROUNDS)
 }
 
 /// The same in two products and two solves, which gives its order of magnitude.
-pub(super) fn glance<T: Dense>(factors: &dyn Factored<T>) -> Result<f64> {
+pub(super) fn glance<T: Inexact>(factors: &dyn Factored<T>) -> Result<f64> {
     iterate(factors, 1)
 }
 
 /// The 2-norm, from below, in two products.
-pub(super) fn glance_at_norm<T: Dense>(factors: &dyn Factored<T>) -> Result<f64> {
+pub(super) fn glance_at_norm<T: Inexact>(factors: &dyn Factored<T>) -> Result<f64> {
     let start = unit(&random_start::<C64>(factors.shape().1).collect::<Vec<_>>());
     greatest_gain(1, start, |op, x| factors.pass(Action::Multiply, op, x))
 }
@@ -64,7 +64,7 @@ pub(crate) fn of_least_squares<W: Scalar>(
     condition * (1.0 + condition * shares.fold(0.0, f64::max))
 }
 
-fn iterate<T: Dense>(factors: &dyn Factored<T>, rounds: usize) -> Result<f64> {
+fn iterate<T: Inexact>(factors: &dyn Factored<T>, rounds: usize) -> Result<f64> {
     let (rows, cols) = factors.shape();
     if rows.min(cols) == 0 {
         return Ok(1.0);
@@ -116,7 +116,7 @@ pub(crate) struct Weakest<W> {
 
 impl<W: Scalar> Weakest<W> {
     /// Goes on from `v`, which is Ã⁺ g. Gives `None` if a solve overflows.
-    pub fn find<T: Dense>(factors: &dyn Factored<T>, v: &[T]) -> Result<Option<Self>> {
+    pub fn find<T: Inexact>(factors: &dyn Factored<T>, v: &[T]) -> Result<Option<Self>> {
         let Some((v, _)) = unit::<T, W>(v) else { return Ok(None) };
         let Some((w, _)) = unit(&factors.pass(Action::Solve, Op::Adjoint, &v)?) else {
             return Ok(None);

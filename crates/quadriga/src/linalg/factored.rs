@@ -3,12 +3,12 @@
 use quadriga_core::Scalar;
 use quadriga_kernels::Op;
 
-use super::Dense;
 use super::steps::Action;
+use crate::array::Inexact;
 use crate::{Matrix, Result, Runtime};
 
 /// A matrix Ã that is known by its factors.
-pub(crate) trait Factored<T: Dense> {
+pub(crate) trait Factored<T: Inexact> {
     fn runtime(&self) -> &Runtime;
     fn shape(&self) -> (usize, usize);
     /// Submits B ← op(Ã)⁺ B or B ← op(Ã) B, where `op` is `None` or `Adjoint`. `b` has room for
@@ -18,7 +18,7 @@ pub(crate) trait Factored<T: Dense> {
     fn pivot_sizes(&self) -> Result<Vec<f64>>;
 }
 
-impl<T: Dense> dyn Factored<T> + '_ {
+impl<T: Inexact> dyn Factored<T> + '_ {
     /// Passes the columns that lie one after another in `b` through the factors, and waits. Ã is
     /// not empty.
     pub fn pass<W: Scalar>(&self, action: Action, op: Op, b: &[W]) -> Result<Vec<T>> {
@@ -39,7 +39,7 @@ impl<T: Dense> dyn Factored<T> + '_ {
 /// The adjoint of a factored matrix: a wide one is known by the QR of its adjoint.
 pub(crate) struct Adjoint<F>(pub F);
 
-impl<T: Dense, F: Factored<T>> Factored<T> for Adjoint<F> {
+impl<T: Inexact, F: Factored<T>> Factored<T> for Adjoint<F> {
     fn runtime(&self) -> &Runtime {
         self.0.runtime()
     }

@@ -6,7 +6,7 @@ use super::arrays::{matrix_shape, triangle_of};
 use super::condition::{first_dependent, glance, glance_at_norm, of_least_squares};
 use super::factored::Factored;
 use super::stack::Stack;
-use super::{Cholesky, Dense, Determinant, Error, Lu, Qr, Triangular};
+use super::{Cholesky, Determinant, Error, Lu, Qr, Triangular};
 use crate::array::Inexact;
 use crate::{Array, s};
 
@@ -16,13 +16,13 @@ type Result<T> = std::result::Result<T, Error>;
 const DOUBTFUL: f64 = 0.01;
 
 /// The LU factors of `a`, with a warning if it is nearly singular.
-fn checked_lu<T: Dense + Inexact>(a: &Array<T>) -> Result<Lu<T>> {
+fn checked_lu<T: Inexact>(a: &Array<T>) -> Result<Lu<T>> {
     let lu = Lu::new(a)?;
     warn_if_doubtful::<T>("matrix", glance(&lu)?);
     Ok(lu)
 }
 
-fn warn_if_doubtful<T: Dense>(subject: &str, condition: f64) {
+fn warn_if_doubtful<T: Inexact>(subject: &str, condition: f64) {
     if condition * T::EPSILON > DOUBTFUL {
         quadriga_opencl::warn(format_args!(
             "the {subject} is ill-conditioned: its condition number is {condition:.1e} or more, so \
@@ -35,7 +35,7 @@ fn warn_if_doubtful<T: Dense>(subject: &str, condition: f64) {
 /// The X for which A X = B, by LU. B is one vector, or matrices.
 ///
 /// It warns if A is so ill-conditioned that X cannot be trusted. [`Lu`] leaves that check to you.
-pub fn solve<T: Dense + Inexact>(a: &Array<T>, b: &Array<T>) -> Result<Array<T>> {
+pub fn solve<T: Inexact>(a: &Array<T>, b: &Array<T>) -> Result<Array<T>> {
     let (mut stack, _) = Stack::of_squares(a)?;
     let shared = (a.ndim() == 2).then(|| checked_lu(a)).transpose()?;
     let shape = stack.join(b)?;
@@ -47,7 +47,7 @@ pub fn solve<T: Dense + Inexact>(a: &Array<T>, b: &Array<T>) -> Result<Array<T>>
 }
 
 /// The X for which A X = B, where only one triangle of A is used. [`Triangular`] has more forms.
-pub fn solve_triangular<T: Dense + Inexact>(
+pub fn solve_triangular<T: Inexact>(
     a: &Array<T>,
     b: &Array<T>,
     triangle: Triangle,
@@ -65,7 +65,17 @@ pub fn solve_triangular<T: Dense + Inexact>(
 /// A is one matrix, and must have full rank: otherwise the error names a column, or a row, that
 /// depends on the others. It warns as [`solve`] does, and allows for the residual, which can square
 /// the condition number.
-pub fn lstsq<T: Dense + Inexact>(a: &Array<T>, b: &Array<T>) -> Result<Array<T>> {
+///
+/// ```
+/// use quadriga::{Array, Runtime, linalg};
+///
+/// let runtime = Runtime::new()?;
+/// let sum_of_two = Array::from_rows(&runtime, &[[1.0, 1.0f64]]);
+/// let shortest = linalg::lstsq(&sum_of_two, &Array::from_vec(&runtime, vec![6.0]))?;
+/// assert!((shortest - 3.0).norm().item()? < 1e-12);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
+pub fn lstsq<T: Inexact>(a: &Array<T>, b: &Array<T>) -> Result<Array<T>> {
     let (rows, cols) = matrix_shape(a)?;
     let is_wide = rows < cols;
     let tall = if is_wide { a.t().conj() } else { a.alias() };
@@ -106,7 +116,7 @@ pub fn lstsq<T: Dense + Inexact>(a: &Array<T>, b: &Array<T>) -> Result<Array<T>>
 }
 
 /// The inverse, by LU. It warns as [`solve`] does.
-pub fn inv<T: Dense + Inexact>(a: &Array<T>) -> Result<Array<T>> {
+pub fn inv<T: Inexact>(a: &Array<T>) -> Result<Array<T>> {
     let (stack, order) = Stack::of_squares(a)?;
     let [inverse] = stack.map([&[order; 2]], |index| {
         Ok([Array::from(&checked_lu(&stack.member(a, index))?.inverse()?)])
@@ -115,7 +125,7 @@ pub fn inv<T: Dense + Inexact>(a: &Array<T>) -> Result<Array<T>> {
 }
 
 /// The lower triangular L for which A = L Lᴴ. Only the lower triangle of A is used.
-pub fn cholesky<T: Dense + Inexact>(a: &Array<T>) -> Result<Array<T>> {
+pub fn cholesky<T: Inexact>(a: &Array<T>) -> Result<Array<T>> {
     let (stack, order) = Stack::of_squares(a)?;
     let [l] = stack.map([&[order; 2]], |index| {
         Ok([Array::from(Cholesky::new(&stack.member(a, index))?.factors())])
@@ -124,7 +134,7 @@ pub fn cholesky<T: Dense + Inexact>(a: &Array<T>) -> Result<Array<T>> {
 }
 
 /// `(p, l, u)` for one square matrix, singular or not: row `i` of A is row `p[i]` of L U.
-pub fn lu<T: Dense + Inexact>(a: &Array<T>) -> Result<(Array<i64>, Array<T>, Array<T>)> {
+pub fn lu<T: Inexact>(a: &Array<T>) -> Result<(Array<i64>, Array<T>, Array<T>)> {
     let lu = Lu::of_any(a)?;
     let (both, pivots) = (Array::from(lu.factors()), lu.pivots()?);
     let mut places: Vec<i64> = (0..pivots.len() as i64).collect();
@@ -135,7 +145,7 @@ pub fn lu<T: Dense + Inexact>(a: &Array<T>) -> Result<(Array<i64>, Array<T>, Arr
 
 /// `(q, r)` with A = Q R. For m rows and n columns, Q has min(m, n) orthonormal columns, and R is
 /// upper triangular.
-pub fn qr<T: Dense + Inexact>(a: &Array<T>) -> Result<(Array<T>, Array<T>)> {
+pub fn qr<T: Inexact>(a: &Array<T>) -> Result<(Array<T>, Array<T>)> {
     let (stack, [rows, cols]) = Stack::of(a)?;
     let rank = rows.min(cols);
     let [q, r] = stack.map([&[rows, rank], &[rank, cols]], |index| {
@@ -151,7 +161,7 @@ pub fn qr<T: Dense + Inexact>(a: &Array<T>) -> Result<(Array<T>, Array<T>)> {
     Ok((q, r))
 }
 
-fn determinant<T: Dense + Inexact>(a: &Array<T>) -> Result<Determinant<T>> {
+fn determinant<T: Inexact>(a: &Array<T>) -> Result<Determinant<T>> {
     match Lu::new(a) {
         Err(Error::Singular { .. }) => Ok(Determinant::of([T::zero()])),
         factored => Ok(factored?.determinant()?),
@@ -159,7 +169,7 @@ fn determinant<T: Dense + Inexact>(a: &Array<T>) -> Result<Determinant<T>> {
 }
 
 /// The determinant, by LU. Where that would overflow or underflow, use [`slogdet`].
-pub fn det<T: Dense + Inexact>(a: &Array<T>) -> Result<Array<T>> {
+pub fn det<T: Inexact>(a: &Array<T>) -> Result<Array<T>> {
     let (stack, _) = Stack::of_squares(a)?;
     let [value] = stack.map([&[]], |index| {
         Ok([Array::scalar(a.runtime(), determinant(&stack.member(a, index))?.value())])
@@ -168,7 +178,7 @@ pub fn det<T: Dense + Inexact>(a: &Array<T>) -> Result<Array<T>> {
 }
 
 /// The determinant's sign, and the natural logarithm of its absolute value.
-pub fn slogdet<T: Dense + Inexact>(a: &Array<T>) -> Result<(Array<T>, Array<T::Part>)> {
+pub fn slogdet<T: Inexact>(a: &Array<T>) -> Result<(Array<T>, Array<T::Part>)> {
     let (stack, _) = Stack::of_squares(a)?;
     let [sign, log_abs] = stack.map([&[], &[]], |index| {
         let found = determinant(&stack.member(a, index))?;
@@ -178,7 +188,7 @@ pub fn slogdet<T: Dense + Inexact>(a: &Array<T>) -> Result<(Array<T>, Array<T::P
 }
 
 /// Estimates the [condition number](super#condition) of matrices of any shape.
-pub fn cond<T: Dense + Inexact>(a: &Array<T>) -> Result<Array<T::Part>> {
+pub fn cond<T: Inexact>(a: &Array<T>) -> Result<Array<T::Part>> {
     let (stack, [rows, cols]) = Stack::of(a)?;
     let [condition] = stack.map([&[]], |index| {
         let a = stack.member(a, index);

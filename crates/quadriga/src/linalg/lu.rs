@@ -10,10 +10,25 @@ use super::schedule::{self, Elimination};
 use super::status::Status;
 use super::steps::{Action, Exchanges, Steps, Urgency};
 use super::triangular::Triangles;
-use super::{Dense, Determinant, Error, identity, mismatch, square};
+use super::{Determinant, Error, identity, mismatch, square};
+use crate::array::Inexact;
 use crate::{Matrix, Result, Runtime, Vector};
 
 /// P A = L U with partial pivoting, for a square matrix.
+///
+/// ```
+/// use quadriga::linalg::{Error, Lu};
+/// use quadriga::{Array, Runtime};
+///
+/// let runtime = Runtime::new()?;
+/// let lu = Lu::new(&Array::from_rows(&runtime, &[[0.0, 2.0], [4.0, 1.0]]))?;
+/// assert_eq!(lu.solve(&Array::from_vec(&runtime, vec![4.0, 6.0]))?.to_vec()?, [1.0, 2.0]);
+/// assert_eq!(lu.pivots()?, [1, 1]);
+///
+/// let singular = Lu::new(&Array::from_rows(&runtime, &[[1.0, 2.0], [2.0, 4.0]]));
+/// assert!(matches!(singular, Err(Error::Singular { pivot: 1, .. })));
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Lu<T> {
     matrix: Matrix<T>,
@@ -22,7 +37,7 @@ pub struct Lu<T> {
     pivots: Vector<u32>,
 }
 
-impl<T: Dense> Lu<T> {
+impl<T: Inexact> Lu<T> {
     /// Overwrites `a` with L and U, and waits to learn whether a pivot was zero. A matrix that is
     /// singular only to rounding is not noticed here: see [`condition`](Self::condition). After a
     /// failure, `a` holds nothing of use.
@@ -109,7 +124,7 @@ impl<T: Dense> Lu<T> {
     }
 }
 
-impl<T: Dense> Factored<T> for Lu<T> {
+impl<T: Inexact> Factored<T> for Lu<T> {
     fn runtime(&self) -> &Runtime {
         &self.factors.runtime
     }
@@ -146,7 +161,7 @@ struct Program<'a, T> {
     status: &'a Status,
 }
 
-impl<T: Dense> Program<'_, T> {
+impl<T: Inexact> Program<'_, T> {
     /// L gets the later panels' exchanges at the end, in one visit to each of its columns.
     fn exchange_rows_of_l(&self) -> Result<()> {
         let Triangles { runtime, cut, tiles: a, .. } = &self.lu.factors;
@@ -160,7 +175,7 @@ impl<T: Dense> Program<'_, T> {
     }
 }
 
-impl<T: Dense> Elimination<T> for Program<'_, T> {
+impl<T: Inexact> Elimination<T> for Program<'_, T> {
     fn factor(&self, steps: Steps, k: usize) -> Result<()> {
         let Triangles { cut, tiles: a, .. } = &self.lu.factors;
         steps.lu_panel(&a.block(k.., k..=k)?, &self.pivots[k], k * cut.tile, self.status)

@@ -13,11 +13,11 @@
 //! let lu = linalg::Lu::new(&a)?; // for many right-hand sides
 //! assert_eq!(lu.solve(&(&b * 2.0))?.to_vec()?, [2.0, 4.0]);
 //! assert_eq!(lu.determinant()?.value(), -6.0);
-//! # Ok::<(), linalg::Error>(())
+//! # Ok::<(), quadriga::Error>(())
 //! ```
 //!
 //! [`Cholesky`], [`Lu`], [`Qr`] and [`Triangular`] also work on [handles](Matrix) in place, which
-//! copies nothing. So do [`Product`] and [`RankUpdate`]. `docs/linear-algebra.md` is the guide.
+//! copies nothing. So do [`Product`] and [`RankUpdate`]. `docs/solvers.md` is the guide.
 //!
 //! # Condition
 //!
@@ -50,9 +50,10 @@ pub use functions::{cholesky, cond, det, inv, lstsq, lu, qr, slogdet, solve, sol
 pub use lu::Lu;
 pub use operations::{Product, RankUpdate, Triangular};
 pub use qr::Qr;
-pub use quadriga_kernels::{Dense, Op, Triangle};
+pub use quadriga_kernels::{Op, Triangle};
 
 use self::triangular::Triangles;
+use crate::array::Inexact;
 use crate::{Distribution, Element, Matrix};
 
 /// Why a matrix could not be factored, or solved with.
@@ -125,7 +126,7 @@ fn mismatch<T: Element>((rows, cols): (usize, usize), b: &Matrix<T>) -> crate::E
 
 /// Ones on the diagonal. Only the tiles that hold them take the host's memory, or are sent. It is
 /// distributed if `factors` are.
-fn identity<T: Dense>(
+fn identity<T: Inexact>(
     factors: &Triangles<T>,
     rows: usize,
     cols: usize,

@@ -6,19 +6,31 @@ use quadriga_kernels::{self as kernels, Diagonal, Op, Part, Side, Triangle};
 
 use super::cut::{Cut, Operands};
 use super::product::multiply_by;
+use super::square;
 use super::steps::{Action, Steps, Urgency};
 use super::triangular::Triangles;
-use super::{Dense, square};
+use crate::array::Inexact;
 use crate::{Error, Matrix, Result, Runtime};
 
 /// The rows and columns of op(A).
-fn shape<T: Dense>(a: &Matrix<T>, op: Op) -> (usize, usize) {
+fn shape<T: Inexact>(a: &Matrix<T>, op: Op) -> (usize, usize) {
     op.stored(a.rows(), a.cols())
 }
 
 /// C ← α op(A) op(B) + β C. By default, C ← A B.
 ///
 /// Matrix-vector products and rank-1 updates are shapes of this.
+///
+/// ```
+/// use quadriga::linalg::{Op, Product};
+///
+/// let runtime = quadriga::Runtime::new()?;
+/// let a = runtime.register_matrix(2, 2, vec![1.0, 2.0, 3.0, 4.0])?;
+/// let c = runtime.register_matrix(2, 2, vec![1.0; 4])?;
+/// Product::new(&a, &a).ops(Op::Transpose, Op::None).beta(1.0).submit(&runtime, &c)?;
+/// assert_eq!(c.to_vec()?, [6.0, 12.0, 12.0, 26.0]);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "a product does nothing until it is submitted"]
 pub struct Product<'a, T> {
@@ -28,7 +40,7 @@ pub struct Product<'a, T> {
     allows_tf32: bool,
 }
 
-impl<'a, T: Dense> Product<'a, T> {
+impl<'a, T: Inexact> Product<'a, T> {
     /// A and B may be the same matrix.
     pub fn new(a: &'a Matrix<T>, b: &'a Matrix<T>) -> Self {
         Product { a, b, form: kernels::Product::plain(Op::None, Op::None), allows_tf32: false }
@@ -76,7 +88,7 @@ impl<'a, T: Dense> Product<'a, T> {
 }
 
 /// Tasks refuse overlaps one by one, which would leave a part of the work done.
-fn apart<T: Dense>(what: &str, target: &Matrix<T>, sources: &[&Matrix<T>]) -> Result<()> {
+fn apart<T: Inexact>(what: &str, target: &Matrix<T>, sources: &[&Matrix<T>]) -> Result<()> {
     if sources.iter().any(|source| quadriga_runtime::overlap(source, target)) {
         return Err(Error::Invalid(format!("{what} cannot overwrite a matrix that it reads")));
     }
@@ -84,14 +96,25 @@ fn apart<T: Dense>(what: &str, target: &Matrix<T>, sources: &[&Matrix<T>]) -> Re
 }
 
 /// C ← α op(A) op(A)ᴴ + β C, in one triangle of a Hermitian C. By default, C ← A Aᴴ.
+///
+/// ```
+/// use quadriga::linalg::{RankUpdate, Triangle};
+///
+/// let runtime = quadriga::Runtime::new()?;
+/// let a = runtime.register_matrix(2, 1, vec![1.0, 2.0])?;
+/// let c = runtime.zeros_matrix::<f64>(2, 2);
+/// RankUpdate::new(&a, Triangle::Lower).submit(&runtime, &c)?;
+/// assert_eq!(c.to_vec()?, [1.0, 2.0, 0.0, 4.0]);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "an update does nothing until it is submitted"]
-pub struct RankUpdate<'a, T: Dense> {
+pub struct RankUpdate<'a, T: Inexact> {
     a: &'a Matrix<T>,
     form: kernels::RankUpdate<T>,
 }
 
-impl<'a, T: Dense> RankUpdate<'a, T> {
+impl<'a, T: Inexact> RankUpdate<'a, T> {
     /// The other triangle of C is neither read nor written.
     pub fn new(a: &'a Matrix<T>, triangle: Triangle) -> Self {
         let part = if triangle == Triangle::Lower { Part::Lower } else { Part::Upper };
@@ -153,6 +176,17 @@ impl<'a, T: Dense> RankUpdate<'a, T> {
 }
 
 /// One triangle of a square matrix, to solve with or multiply by. The rest of it is not used.
+///
+/// ```
+/// use quadriga::linalg::{Op, Triangle, Triangular};
+/// use quadriga::{Array, Runtime};
+///
+/// let runtime = Runtime::new()?;
+/// let l = Array::from_rows(&runtime, &[[2.0, 0.0], [1.0, 4.0]]);
+/// let transposed = Triangular::new(&l, Triangle::Lower)?.op(Op::Transpose);
+/// assert_eq!(transposed.solve(&Array::from_vec(&runtime, vec![4.0, 8.0]))?.to_vec()?, [1.0, 2.0]);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Triangular<T> {
@@ -161,7 +195,7 @@ pub struct Triangular<T> {
     pub(super) form: kernels::Triangular,
 }
 
-impl<T: Dense> Triangular<T> {
+impl<T: Inexact> Triangular<T> {
     /// A triangle of `a`, which is not copied.
     pub fn over(runtime: &Runtime, a: Matrix<T>, triangle: Triangle) -> Result<Self> {
         let cut = Cut::new::<T>(runtime, square(&a)?.0, Operands::Blocks).unless_distributed(&a);

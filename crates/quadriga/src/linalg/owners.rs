@@ -5,9 +5,9 @@
 use quadriga_runtime::capacity;
 use quadriga_runtime::collective::{block_shape, exchange};
 
-use super::Dense;
 use super::cut::{Cut, Groups, Method, Operands};
 use super::steps::{Steps, Urgency};
+use crate::array::Inexact;
 use crate::{Distribution, Element, Matrix, Result, Runtime};
 
 /// For blocks that leave a free choice, or whose sides have no useful divisor.
@@ -93,7 +93,7 @@ fn to_and_fro(index: usize, count: usize) -> usize {
 }
 
 /// If the columns of `a` are split among ranks, a copy in which they are whole and `tile` go together.
-pub(super) fn with_whole_columns<T: Dense>(
+pub(super) fn with_whole_columns<T: Inexact>(
     runtime: &Runtime,
     a: &Matrix<T>,
     tile: usize,
@@ -106,7 +106,7 @@ pub(super) fn with_whole_columns<T: Dense>(
     copy_tiles(runtime, (a, &columns), tile).map(|()| Some(columns))
 }
 
-pub(super) fn copy_tiles<T: Dense>(
+pub(super) fn copy_tiles<T: Inexact>(
     runtime: &Runtime,
     (from, to): (&Matrix<T>, &Matrix<T>),
     tile: usize,

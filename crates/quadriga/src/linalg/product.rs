@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use quadriga_kernels::{Op, Product};
 
-use super::Dense;
 use super::cut::ProductCut;
 use super::owners::Spacing;
 use super::steps::{Steps, Urgency};
+use crate::array::Inexact;
 use crate::{Matrix, Result, Runtime, Tiles, WorkerClass};
 
 /// Submits C ← α op(A) op(B) + β C. `product` is of all of C.
-pub(crate) fn multiply<T: Dense>(
+pub(crate) fn multiply<T: Inexact>(
     runtime: &Runtime,
     product: Product<T>,
     a: &Matrix<T>,
@@ -21,7 +21,7 @@ pub(crate) fn multiply<T: Dense>(
     multiply_by(Steps::new(runtime, Urgency::Bulk), product, a, b, c)
 }
 
-pub(super) fn multiply_by<T: Dense>(
+pub(super) fn multiply_by<T: Inexact>(
     steps: Steps,
     product: Product<T>,
     a: &Matrix<T>,
@@ -74,7 +74,7 @@ pub(super) fn multiply_by<T: Dense>(
 }
 
 /// The owners' edges along C's rows and columns and the inner side, if any of the three is distributed.
-fn spacings<T: Dense>(product: Product<T>, matrices: [&Matrix<T>; 3]) -> Option<[Spacing; 3]> {
+fn spacings<T: Inexact>(product: Product<T>, matrices: [&Matrix<T>; 3]) -> Option<[Spacing; 3]> {
     let edges = matrices.map(Spacing::of);
     let [a, b, c] =
         edges.iter().any(Option::is_some).then(|| edges.map(Option::unwrap_or_default))?;
@@ -83,7 +83,7 @@ fn spacings<T: Dense>(product: Product<T>, matrices: [&Matrix<T>; 3]) -> Option<
 }
 
 /// What is stored of a block of op(`tiles`).
-fn block_of<T: Dense>(
+fn block_of<T: Inexact>(
     tiles: &Tiles<T>,
     op: Op,
     rows: Range<usize>,

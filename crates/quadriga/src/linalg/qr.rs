@@ -8,12 +8,25 @@ use super::factored::Factored;
 use super::schedule::{self, Elimination};
 use super::steps::{Action, Steps, Urgency};
 use super::triangular::Triangles;
-use super::{Dense, identity, mismatch, within_limit};
+use super::{identity, mismatch, within_limit};
+use crate::array::Inexact;
 use crate::{Matrix, Result, Runtime, Tiles};
 
 /// A = Q R by Householder's reflections, for a matrix with at least as many rows as columns.
 ///
 /// Q is square and unitary, and is kept as its reflectors. R is upper triangular.
+///
+/// ```
+/// use quadriga::linalg::Qr;
+/// use quadriga::{Array, Runtime};
+///
+/// let runtime = Runtime::new()?;
+/// // The line nearest to (0, 1), (1, 2) and (2, 6).
+/// let a = Array::from_rows(&runtime, &[[1.0, 0.0], [1.0, 1.0], [1.0, 2.0f64]]);
+/// let line = Qr::new(&a)?.solve(&Array::from_vec(&runtime, vec![1.0, 2.0, 6.0]))?.to_vec()?;
+/// assert!((line[0] - 0.5).abs() < 1e-12 && (line[1] - 2.5).abs() < 1e-12);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Qr<T> {
     /// Each panel's reflectors V, from its diagonal tile down. R lies above them.
@@ -24,7 +37,7 @@ pub struct Qr<T> {
     rows: usize,
 }
 
-impl<T: Dense> Qr<T> {
+impl<T: Inexact> Qr<T> {
     /// Submits the tasks that overwrite `a` with the factors. Any such matrix has them, whatever
     /// its rank.
     pub fn factor(runtime: &Runtime, a: Matrix<T>) -> Result<Self> {
@@ -116,7 +129,7 @@ impl<T: Dense> Qr<T> {
     }
 }
 
-impl<T: Dense> Factored<T> for Qr<T> {
+impl<T: Inexact> Factored<T> for Qr<T> {
     fn runtime(&self) -> &Runtime {
         &self.r.runtime
     }
@@ -148,7 +161,7 @@ impl<T: Dense> Factored<T> for Qr<T> {
 
 struct Program<'a, T>(&'a Qr<T>);
 
-impl<T: Dense> Elimination<T> for Program<'_, T> {
+impl<T: Inexact> Elimination<T> for Program<'_, T> {
     fn factor(&self, steps: Steps, k: usize) -> Result<()> {
         let Qr { v, t, r, .. } = self.0;
         steps.qr_panel(&v.block(k.., k..=k)?, &r.diagonal[k], &t[k])

@@ -39,7 +39,7 @@ enum Step {
 }
 
 /// Submits the factorisation of `tiles` columns.
-pub(super) fn submit<T: super::Dense>(
+pub(super) fn submit<T: crate::array::Inexact>(
     runtime: &Runtime,
     cut: Cut,
     tiles: usize,

@@ -3,9 +3,9 @@
 use quadriga_kernels::{Op, Order, Part, Product, Side, Triangular as Form};
 use quadriga_runtime::collective::block_shape;
 
-use super::Dense;
 use super::cut::Cut;
 use super::steps::{Action, Steps, Urgency};
+use crate::array::Inexact;
 use crate::{Matrix, Result, Runtime, Tiles};
 
 /// A square matrix that holds one or two triangles.
@@ -18,7 +18,7 @@ pub(super) struct Triangles<T> {
     pub diagonal: Vec<Matrix<T>>,
 }
 
-impl<T: Dense> Triangles<T> {
+impl<T: Inexact> Triangles<T> {
     pub fn new(runtime: &Runtime, cut: Cut, matrix: &Matrix<T>) -> Result<Self> {
         let tiles = matrix.tiles(cut.tile, cut.tile)?;
         let diagonal = (0..tiles.cols()).map(|k| tiles[(k, k)].clone()).collect();

@@ -21,17 +21,18 @@ use super::share::Share;
 use super::sides::{self, Sides};
 use super::survey::{self, Row};
 use super::{Error, Failure, Method, Report, Solution, Solver, Source, Stage, threads};
+use crate::array::Inexact;
 use crate::linalg::condition::{Weakest, first_dependent, of_least_squares, random_start};
 use crate::linalg::factored::{Adjoint, Factored};
 use crate::linalg::magnitude::{is_finite, larger, largest};
 use crate::linalg::owners::zeros_for;
 use crate::linalg::steps::Action;
-use crate::linalg::{self, Cholesky, Dense, Lu, Qr};
+use crate::linalg::{self, Cholesky, Lu, Qr};
 
 type Factors<T> = Box<dyn Factored<T>>;
 
 /// `wanted` is a dense method, or the choice among them.
-pub(super) fn solve<T: Dense, W: Dense>(
+pub(super) fn solve<T: Inexact, W: Inexact>(
     solver: &Solver<'_>,
     wanted: Method,
     runtime: &Runtime,
@@ -112,7 +113,7 @@ struct Job<'a, T, W> {
     scalar: PhantomData<T>,
 }
 
-impl<T: Dense, W: Dense> Job<'_, T, W> {
+impl<T: Inexact, W: Inexact> Job<'_, T, W> {
     /// If the choice is free, LU follows a Cholesky that stops, and QR an LU whose factors grow.
     fn solve(&mut self, b: Option<&HostMatrix>) -> Result<Vec<T>, Error> {
         let sides = sides::gather(b, &self.survey)?;

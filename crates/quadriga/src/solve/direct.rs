@@ -13,13 +13,12 @@ use super::report::accuracy_limit;
 use super::sparse::{Job, Setback};
 use super::system::Fit;
 use super::{Failure, Method, Stage};
-use crate::linalg::Dense;
+use crate::array::Inexact;
 use crate::linalg::magnitude::{is_finite, larger, largest, norm, size};
-use crate::sparse::Field;
 
 const MOST_REFINEMENTS: usize = 30;
 
-impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
+impl<T: Inexact, W: Inexact> Job<'_, T, W> {
     pub fn factor(&mut self, most_flops: f64) -> Result<(), Setback> {
         self.report.begin(Method::SparseDirect, None);
         let (start, a) = (Instant::now(), self.system.a.clone());

@@ -39,8 +39,10 @@ pub enum Error {
         /// The number of its columns.
         cols: usize,
         /// Whether A was to be held as a sparse matrix.
+        #[doc(hidden)]
         is_sparse: bool,
         /// The name of the type to solve in.
+        #[doc(hidden)]
         scalar: &'static str,
         /// The bytes needed, or `u64::MAX` if they are more.
         needed: u64,
@@ -92,6 +94,7 @@ pub enum Failure {
         /// The first such pivot.
         pivot: usize,
         /// Whether this was found in single precision.
+        #[doc(hidden)]
         is_single: bool,
     },
 
@@ -110,6 +113,7 @@ pub enum Failure {
         /// As [`Report::condition`], but perhaps infinite.
         condition: f64,
         /// Whether this was found in single precision.
+        #[doc(hidden)]
         is_single: bool,
     },
 
@@ -130,6 +134,7 @@ pub enum Failure {
         /// As [`Report::condition`], but perhaps infinite.
         condition: f64,
         /// Whether this was found in single precision.
+        #[doc(hidden)]
         is_single: bool,
     },
 
@@ -159,6 +164,7 @@ pub enum Failure {
     #[non_exhaustive]
     ZeroPivot {
         /// The preconditioner's name.
+        #[doc(hidden)]
         method: &'static str,
         /// The first such row.
         row: usize,
@@ -173,6 +179,7 @@ pub enum Failure {
     #[non_exhaustive]
     NegativePivot {
         /// The preconditioner's name.
+        #[doc(hidden)]
         method: &'static str,
         /// The first such row.
         row: usize,
@@ -217,6 +224,7 @@ pub enum Failure {
         /// The most that is accepted.
         limit: f64,
         /// Whether this was found in single precision.
+        #[doc(hidden)]
         is_single: bool,
     },
 
@@ -231,6 +239,7 @@ pub enum Failure {
         /// The row of the first such value.
         row: usize,
         /// The name of the type that was solved in.
+        #[doc(hidden)]
         scalar: &'static str,
     },
 }

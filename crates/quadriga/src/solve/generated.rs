@@ -42,6 +42,7 @@ const FAMILIES: [(&str, Family); 4] = [
 
 impl Generated {
     /// Whether `text` starts with a family's name and a colon, whatever follows.
+    #[doc(hidden)]
     pub fn is_named_by(text: &str) -> bool {
         split(text).is_some()
     }

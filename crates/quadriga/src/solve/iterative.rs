@@ -12,11 +12,10 @@ use super::sparse::{Job, Setback};
 use super::system::Fit;
 use super::{Failure, Method, Preconditioner, Stage};
 use crate::Array;
-use crate::linalg::Dense;
+use crate::array::Inexact;
 use crate::linalg::magnitude::{larger, largest, times};
 use crate::sparse::{
-    DistributedSparseMatrix, Field, Ilut, IncompleteCholesky, IncompleteLu, Jacobi, Krylov,
-    Multigrid, Operator, Outcome, SparseMatrix,
+    Amg, DistributedSparseMatrix, Ic0, Ilu0, Ilut, Jacobi, Krylov, Operator, Outcome, SparseMatrix,
 };
 
 /// The limit of the last way, if the solver sets none.
@@ -29,7 +28,7 @@ const MOST_RESUMPTIONS: usize = 2;
 type Operators<T> = (Box<dyn Operator<T>>, Option<Box<dyn Operator<T>>>, Array<T>);
 
 /// What the columns of one attempt share.
-struct Iteration<'a, T: Field> {
+struct Iteration<'a, T: Inexact> {
     method: Method,
     matrix: &'a dyn Operator<T>,
     preconditioner: Option<&'a dyn Operator<T>>,
@@ -37,7 +36,7 @@ struct Iteration<'a, T: Field> {
     limit: usize,
 }
 
-impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
+impl<T: Inexact, W: Inexact> Job<'_, T, W> {
     pub fn iterate(
         &mut self,
         method: Method,
@@ -149,7 +148,7 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
             .tolerance(tolerance)
             .max_iterations(iteration.limit.saturating_sub(done))
             .row_weights(&iteration.weights)
-            .monitor(|count, residual| {
+            .on_residual(|count, residual| {
                 (solver.on_stage)(Stage::Iterate {
                     method,
                     side,
@@ -193,16 +192,16 @@ impl<T: Field + Dense, W: Dense> Job<'_, T, W> {
     }
 }
 
-fn build<T: Field>(
+fn build<T: Inexact>(
     kind: Preconditioner,
     a: &SparseMatrix<T>,
 ) -> Result<Option<Box<dyn Operator<T>>>, Setback> {
     Ok(Some(match kind {
         Preconditioner::Auto | Preconditioner::None => return Ok(None),
         Preconditioner::Jacobi => Box::new(Jacobi::new(a)?),
-        Preconditioner::Ic0 => Box::new(IncompleteCholesky::new(a)?),
-        Preconditioner::Ilu0 => Box::new(IncompleteLu::new(a)?),
+        Preconditioner::Ic0 => Box::new(Ic0::new(a)?),
+        Preconditioner::Ilu0 => Box::new(Ilu0::new(a)?),
         Preconditioner::Ilut => Box::new(Ilut::new(a)?),
-        Preconditioner::Amg => Box::new(Multigrid::new(a)?),
+        Preconditioner::Amg => Box::new(Amg::new(a)?),
     }))
 }

@@ -43,13 +43,11 @@ mod units;
 
 use std::fmt;
 
+use crate::array::Inexact;
 use quadriga_core::{C32, C64};
 use quadriga_io::{HostMatrix, Precision};
 use quadriga_runtime::collective::exchange;
 use quadriga_runtime::{Runtime, capacity};
-
-use crate::linalg::Dense;
-use crate::sparse::Field;
 
 pub use error::{Error, Failure};
 pub use generated::Generated;
@@ -58,6 +56,16 @@ pub use report::{Attempt, Report, Solution, Stage};
 pub use source::Source;
 
 /// How to solve a linear system.
+///
+/// ```
+/// use quadriga::solve::{Generated, Method, Solver};
+///
+/// let runtime = quadriga::Runtime::new()?;
+/// let a: Generated = "poisson2d:10".parse()?;
+/// let report = Solver::new().method(Method::Cg).tolerance(1e-10).solve(&runtime, a, None)?.report;
+/// assert!(report.residual.unwrap() <= 1e-10 && report.iterations.is_some());
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[must_use]
 pub struct Solver<'a> {
     method: Method,
@@ -112,6 +120,7 @@ impl<'a> Solver<'a> {
     }
 
     /// The tolerance of a solver that is given none.
+    #[doc(hidden)]
     pub fn default_tolerance(precision: Precision) -> f64 {
         if precision == Precision::Single { 1e-5 } else { 1e-8 }
     }
@@ -158,7 +167,7 @@ impl<'a> Solver<'a> {
     }
 
     /// Chooses between the dense and the sparse ways.
-    fn solve_in<T: Field + Dense, W: Dense>(
+    fn solve_in<T: Inexact, W: Inexact>(
         &self,
         runtime: &Runtime,
         a: Source<'_>,

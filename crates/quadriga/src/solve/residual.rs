@@ -7,13 +7,14 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 use quadriga_core::{MatrixView, MatrixViewMut};
-use quadriga_kernels::{Dense, Op, Product, cpu};
+use quadriga_kernels::{Op, Product, cpu};
 use quadriga_runtime::{Matrix, Result, Runtime};
 
 use super::Source;
 use super::scaling::{Scaling, powers};
 use super::share::Share;
 use super::threads::{pieces, spread};
+use crate::array::Inexact;
 use crate::linalg::cut::{Cut, Operands};
 use crate::linalg::magnitude::{larger, size, times};
 use crate::linalg::product::multiply;
@@ -51,12 +52,12 @@ impl<'a> Scaled<'a> {
     }
 
     /// B ← B − op(R A C) Y. Both hold whole columns, one after another.
-    pub fn subtract<W: Dense>(&self, op: Op, y: &[W], b: &mut [W]) -> Result<Norms> {
+    pub fn subtract<W: Inexact>(&self, op: Op, y: &[W], b: &mut [W]) -> Result<Norms> {
         let (rows, inner) = op.stored(self.a.rows(), self.a.cols());
         let sides = y.len() / inner;
         let is_for_device = sides >= MANY_SIDES
             && !Cut::new::<W>(self.runtime, inner, Operands::Blocks).is_for_cores;
-        let sent = is_for_device.then(|| self.runtime.register_matrix(y.to_vec(), inner, sides));
+        let sent = is_for_device.then(|| self.runtime.register_matrix(inner, sides, y.to_vec()));
         let (sent, y) = (sent.transpose()?, MatrixView::new(y, inner, sides, inner).expect(SIZED));
 
         // Each rank takes off what its own rows of A come to, and B must be counted once.
@@ -97,7 +98,7 @@ impl<'a> Scaled<'a> {
         Share::new(self.runtime, self.a.rows())
     }
 
-    fn on_host<W: Dense>(
+    fn on_host<W: Inexact>(
         &self,
         op: Op,
         lines: Range<usize>,
@@ -110,7 +111,7 @@ impl<'a> Scaled<'a> {
         })
     }
 
-    fn on_device<W: Dense>(
+    fn on_device<W: Inexact>(
         &self,
         op: Op,
         lines: Range<usize>,
@@ -122,8 +123,8 @@ impl<'a> Scaled<'a> {
         let sizes = self.each_tile(op, lines, |inner, tile| {
             strip[inner.start * height..inner.end * height].copy_from_slice(&tile.to_vec());
         });
-        let strip = self.runtime.register_matrix(strip, height, y.rows())?;
-        let b = self.runtime.register_matrix(band.as_view().to_vec(), height, y.cols())?;
+        let strip = self.runtime.register_matrix(height, y.rows(), strip)?;
+        let b = self.runtime.register_matrix(height, y.cols(), band.as_view().to_vec())?;
         multiply(self.runtime, Product::subtracting(Op::None, Op::None), &strip, y, &b)?;
         b.view(|b| {
             (0..b.cols()).for_each(|col| band.column_mut(col).copy_from_slice(b.column(col)))
@@ -133,7 +134,7 @@ impl<'a> Scaled<'a> {
 
     /// Shows `visit` the tiles of some rows of op(R A C), except those that are known to be zero
     /// or are another rank's.
-    fn each_tile<W: Dense>(
+    fn each_tile<W: Inexact>(
         &self,
         op: Op,
         lines: Range<usize>,

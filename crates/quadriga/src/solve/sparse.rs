@@ -17,8 +17,8 @@ use super::{
     Attempt, Error, Failure, Method, Preconditioner, Report, Solution, Solver, Source, Stage,
 };
 use super::{dense, floating, survey, threads};
-use crate::linalg::Dense;
-use crate::sparse::{Field, Outcome, SparseMatrix};
+use crate::array::Inexact;
+use crate::sparse::{Outcome, SparseMatrix};
 
 /// Why a way gave no answer.
 pub(super) enum Setback {
@@ -68,7 +68,7 @@ impl From<crate::sparse::Error> for Setback {
     }
 }
 
-pub(super) struct Job<'a, T: Field, W> {
+pub(super) struct Job<'a, T: Inexact, W> {
     pub solver: &'a Solver<'a>,
     pub runtime: &'a Runtime,
     pub system: System<W>,
@@ -82,7 +82,7 @@ pub(super) struct Job<'a, T: Field, W> {
     pub report: Report,
 }
 
-pub(super) fn solve<T: Field + Dense, W: Dense>(
+pub(super) fn solve<T: Inexact, W: Inexact>(
     solver: &Solver<'_>,
     runtime: &Runtime,
     a: Source<'_>,
@@ -172,7 +172,7 @@ pub(super) fn solve<T: Field + Dense, W: Dense>(
     Err(job.give_up(failure, a, b))
 }
 
-impl<'a, T: Field + Dense, W: Dense> Job<'a, T, W> {
+impl<'a, T: Inexact, W: Inexact> Job<'a, T, W> {
     pub fn share(&self) -> Share<'a> {
         Share::new(self.runtime, self.system.a.rows())
     }

@@ -7,7 +7,7 @@ use quadriga_runtime::erased::{Area, Handle};
 use quadriga_sparse::steps::Kind;
 use quadriga_sparse::with_kind;
 
-use super::Field;
+use crate::array::Inexact;
 use crate::{Array, C64, Matrix, Result, Runtime, Scalar, Vector, WorkerClass};
 
 /// A rectangle of a handle: a vector, or several side by side.
@@ -53,7 +53,7 @@ impl Columns {
     }
 
     /// The elements of an array, to be read. They are copied unless they are adjacent.
-    pub(crate) fn of_array<T: Field>(array: &Array<T>) -> Result<Columns> {
+    pub(crate) fn of_array<T: Inexact>(array: &Array<T>) -> Result<Columns> {
         Ok(Columns::of(&array.as_vector().or_else(|_| array.clone().as_vector())?))
     }
 
@@ -133,7 +133,7 @@ impl Columns {
     }
 
     /// An array that aliases the first column.
-    pub(crate) fn array<T: Field>(&self) -> Array<T> {
+    pub(crate) fn array<T: Inexact>(&self) -> Array<T> {
         Array::from(&self.vector())
     }
 

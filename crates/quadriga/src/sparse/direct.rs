@@ -6,7 +6,8 @@ use quadriga_sparse::direct;
 
 use super::operator::require_vector;
 use super::site::threads;
-use super::{Error, Field, Operator, SparseMatrix, sides};
+use super::{Error, Operator, SparseMatrix, sides};
+use crate::array::Inexact;
 use crate::{Array, Runtime};
 
 /// An order of elimination that keeps a matrix's factors sparse, and what they will cost.
@@ -22,11 +23,11 @@ use crate::{Array, Runtime};
 ///
 /// let x = analysis.factor(&a)?.solve(&Array::from_vec(&runtime, vec![4.0f64, 5.0]))?;
 /// assert!((x.get(1)? - 2.0).abs() < 1e-15);
-/// # Ok::<(), quadriga::sparse::Error>(())
+/// # Ok::<(), quadriga::Error>(())
 /// ```
 pub struct Analysis<T>(direct::Analysis<T>);
 
-impl<T: Field> Analysis<T> {
+impl<T: Inexact> Analysis<T> {
     /// For a Hermitian positive definite matrix, with both triangles stored.
     pub fn cholesky(a: &SparseMatrix<T>) -> Result<Self, Error> {
         Ok(Analysis(direct::Analysis::cholesky(a.host(), &a.threads())?))
@@ -65,7 +66,7 @@ pub struct Factors<T> {
     runtime: Runtime,
 }
 
-impl<T: Field> Factors<T> {
+impl<T: Inexact> Factors<T> {
     /// The x for which A x = b, where b is a vector or a matrix. It waits for b, and shares its
     /// columns among the cores.
     pub fn solve(&self, b: &Array<T>) -> crate::Result<Array<T>> {
@@ -93,7 +94,7 @@ impl<T: Field> Factors<T> {
     }
 }
 
-impl<T: Field> Operator<T> for Factors<T> {
+impl<T: Inexact> Operator<T> for Factors<T> {
     fn order(&self) -> usize {
         self.factors.order()
     }
@@ -104,13 +105,13 @@ impl<T: Field> Operator<T> for Factors<T> {
     }
 }
 
-impl<T: Field> fmt::Debug for Analysis<T> {
+impl<T: Inexact> fmt::Debug for Analysis<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "Analysis({} bytes, {:.1e} flops)", self.bytes(), self.flops())
     }
 }
 
-impl<T: Field> fmt::Debug for Factors<T> {
+impl<T: Inexact> fmt::Debug for Factors<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "Factors({0} x {0} of {1})", self.order(), T::NAME)
     }

@@ -9,13 +9,14 @@ use quadriga_sparse::HostCsr;
 use quadriga_sparse::steps::Kind;
 use quadriga_sparse::steps::layout::{Layout, Outline, Pattern};
 
+use super::Operator;
 use super::columns::Columns;
 use super::error::refusal;
 use super::matrix::row_weight;
 use super::operator::BuiltIn;
 use super::site::{Site, footprint, threads};
 use super::stored::{Part, Source, Stored, hull};
-use super::{Field, Operator};
+use crate::array::Inexact;
 use crate::{Array, Distribution, Element, Error, Result, Runtime, Vector};
 
 /// A square sparse matrix of which each rank holds one band of rows, for [`Krylov`](super::Krylov).
@@ -37,7 +38,7 @@ use crate::{Array, Distribution, Element, Error, Result, Runtime, Vector};
 /// let b = Array::from_vec(&runtime, vec![2.0f64; n]);
 /// let x = Krylov::cg().preconditioner(&a.jacobi()?).solve(&a, &b)?.converged()?;
 /// assert!((x.to_vec()?[n / 2] - 1.0).abs() < 1e-6);
-/// # Ok::<(), quadriga::sparse::Error>(())
+/// # Ok::<(), quadriga::Error>(())
 /// ```
 pub struct DistributedSparseMatrix<T> {
     stored: Stored,
@@ -59,7 +60,7 @@ struct Summary {
 
 type RowSource<'a, T> = &'a (dyn Fn(usize, &mut Vec<(u32, T)>) + Sync);
 
-impl<T: Field> DistributedSparseMatrix<T> {
+impl<T: Inexact> DistributedSparseMatrix<T> {
     /// `row(i, entries)` pushes the columns and values of row `i` onto an empty list, in any order.
     /// A rank calls it for its own rows only, on several threads. Entries at one place are summed.
     pub fn from_rows(
@@ -149,7 +150,7 @@ impl<T: Field> DistributedSparseMatrix<T> {
 type Laid<T> = (Summary, Vec<T>, Vec<u32>);
 
 /// Cuts a rank's rows, of which the first has the number `first`, for its own workers.
-fn lay_out<T: Field>(site: &Site, host: &HostCsr<T>, first: usize) -> Result<Vec<Laid<T>>> {
+fn lay_out<T: Inexact>(site: &Site, host: &HostCsr<T>, first: usize) -> Result<Vec<Laid<T>>> {
     let (offsets, threads) = (host.offsets(), site.threads());
     let cut = site.cut(host.rows(), &|row| footprint(Kind::of::<T>(), row, offsets[row]));
     let part = |(rows, _): &(Range<usize>, _)| {
@@ -176,7 +177,7 @@ fn lay_out<T: Field>(site: &Site, host: &HostCsr<T>, first: usize) -> Result<Vec
 }
 
 /// Tells the ranks of each other's parts, and puts each part in handles that its rank owns.
-fn share<T: Field>(
+fn share<T: Inexact>(
     site: Site,
     (order, height): (usize, usize),
     own: Vec<Laid<T>>,
@@ -214,7 +215,7 @@ fn owned<E: Element>(
     vector.scatter(rank, values).map(|()| vector)
 }
 
-impl<T: Field> Operator<T> for DistributedSparseMatrix<T> {
+impl<T: Inexact> Operator<T> for DistributedSparseMatrix<T> {
     fn order(&self) -> usize {
         self.stored.cols
     }
@@ -231,7 +232,7 @@ impl<T: Field> Operator<T> for DistributedSparseMatrix<T> {
 /// Multiplies by a vector.
 struct Scaling(Site, Columns);
 
-impl<T: Field> Operator<T> for Scaling {
+impl<T: Inexact> Operator<T> for Scaling {
     fn order(&self) -> usize {
         self.1.len()
     }
@@ -245,7 +246,7 @@ impl<T: Field> Operator<T> for Scaling {
     }
 }
 
-impl<T: Field> fmt::Debug for DistributedSparseMatrix<T> {
+impl<T: Inexact> fmt::Debug for DistributedSparseMatrix<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (order, own) = (self.order(), &self.own);
         write!(

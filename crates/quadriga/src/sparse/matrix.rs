@@ -14,7 +14,8 @@ use super::operator::{BuiltIn, require_square};
 use super::passes::Ending;
 use super::site::{Site, footprint, threads};
 use super::stored::Stored;
-use super::{Error, Field, Operator};
+use super::{Error, Operator};
+use crate::array::Inexact;
 use crate::io::HostMatrix;
 use crate::{Array, Result, Runtime};
 
@@ -25,6 +26,18 @@ const SIDES: usize = 16;
 ///
 /// The host keeps its compressed rows. The first product lays out a copy for the workers, which
 /// stays with them. It may have up to 2³² − 1 rows and as many columns.
+///
+/// ```
+/// use quadriga::sparse::SparseMatrix;
+/// use quadriga::{Array, Runtime};
+///
+/// let runtime = Runtime::new()?;
+/// let entries = [(0, 0, 1.0), (1, 2, 2.0), (1, 2, 3.0)];
+/// let a = SparseMatrix::from_triplets(&runtime, (2, 3), entries)?;
+/// assert_eq!(a.entries(), 2);
+/// assert_eq!(a.dot(&Array::ones(&runtime, 3))?.to_vec()?, [1.0, 5.0]);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 pub struct SparseMatrix<T>(Arc<Shared<T>>);
 
 struct Shared<T> {
@@ -39,7 +52,7 @@ struct Shared<T> {
 /// # Making
 /// Entries may come in any order, and those at one place are summed. Zeros that are given are kept.
 /// Rows and columns count from 0.
-impl<T: Field> SparseMatrix<T> {
+impl<T: Inexact> SparseMatrix<T> {
     pub(crate) fn over(runtime: &Runtime, host: impl Into<Arc<HostCsr<T>>>) -> Self {
         let (host, kind): (Arc<HostCsr<T>>, _) = (host.into(), Kind::of::<T>());
         let bytes = footprint(kind, host.rows().max(host.cols()), host.entries());
@@ -88,12 +101,15 @@ impl<T: Field> SparseMatrix<T> {
     }
 
     /// From any file that [`io::read`](crate::io::read) reads.
-    pub fn read(runtime: &Runtime, path: impl AsRef<Path>) -> std::result::Result<Self, Error> {
+    pub fn from_file(
+        runtime: &Runtime,
+        path: impl AsRef<Path>,
+    ) -> std::result::Result<Self, Error> {
         Self::from_host(runtime, &crate::io::read(path)?)
     }
 }
 
-pub(super) fn row_weight<T: Field>(row: &[T]) -> T {
+pub(super) fn row_weight<T: Inexact>(row: &[T]) -> T {
     let inverse = T::from_f64(1.0 / row.iter().map(|value| value.modulus()).fold(0.0, f64::max));
     if inverse.modulus().is_finite() && !inverse.is_zero() { inverse } else { T::one() }
 }
@@ -105,7 +121,7 @@ fn beyond_limit(entry: usize, row: usize, col: usize) -> crate::Error {
     ))
 }
 
-impl<T: Field> SparseMatrix<T> {
+impl<T: Inexact> SparseMatrix<T> {
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.host().rows()
@@ -256,7 +272,7 @@ fn mismatch((rows, cols): (usize, usize), shape: &[usize]) -> crate::Error {
     ))
 }
 
-impl<T: Field> Operator<T> for SparseMatrix<T> {
+impl<T: Inexact> Operator<T> for SparseMatrix<T> {
     fn order(&self) -> usize {
         self.rows()
     }
@@ -286,7 +302,7 @@ impl<T> Clone for SparseMatrix<T> {
     }
 }
 
-impl<T: Field> fmt::Debug for SparseMatrix<T> {
+impl<T: Inexact> fmt::Debug for SparseMatrix<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (rows, cols, entries) = (self.rows(), self.cols(), self.entries());
         write!(formatter, "SparseMatrix({rows} x {cols}, {entries} entries of {})", T::NAME)

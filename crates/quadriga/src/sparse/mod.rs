@@ -12,10 +12,10 @@
 //!
 //! let x = Krylov::cg().tolerance(1e-12).solve(&a, &b)?.converged()?;
 //! assert!((x.get(1)? - 2.0).abs() < 1e-10);
-//! # Ok::<(), quadriga::sparse::Error>(())
+//! # Ok::<(), quadriga::Error>(())
 //! ```
 //!
-//! `docs/sparse.md`, `docs/solvers.md` and `docs/preconditioners.md` are the guides.
+//! `docs/solvers.md` is the guide, and `docs/reference/sparse.md` has the details.
 
 mod batch;
 mod columns;
@@ -43,16 +43,6 @@ pub use error::Error;
 pub use krylov::{Krylov, Outcome, Solution};
 pub use matrix::SparseMatrix;
 pub use operator::{Operator, operator};
-pub use preconditioners::{
-    Ilut, IlutBuilder, IncompleteCholesky, IncompleteLu, Jacobi, Multigrid, MultigridBuilder,
-};
+pub use preconditioners::{Amg, AmgBuilder, Ic0, Ilu0, Ilut, IlutBuilder, Jacobi};
 pub use quadriga_sparse::Error as SetupError;
 pub use triangular::Triangular;
-
-use crate::Scalar;
-use crate::array::Inexact;
-
-/// What a sparse matrix can hold: `f32`, `f64`, [`C32`](crate::C32) or [`C64`](crate::C64).
-pub trait Field: Scalar + Inexact {}
-
-impl<T: Scalar + Inexact> Field for T {}

@@ -1,11 +1,11 @@
 //! What the solvers know of a matrix or a preconditioner.
 
-use super::Field;
 use super::batch::Batch;
 use super::columns::Columns;
 use super::passes::Ending;
 use super::site::Site;
 use super::stored::Stored;
+use crate::array::Inexact;
 use crate::{Array, Error, Result};
 
 /// A square linear map: a matrix, a function that stands for one, or a preconditioner, which is a
@@ -13,7 +13,30 @@ use crate::{Array, Error, Result};
 ///
 /// [`SparseMatrix`](super::SparseMatrix) and a dense [`Array`] are operators, and [`operator()`] makes
 /// one of a closure.
-pub trait Operator<T: Field> {
+///
+/// ```
+/// use quadriga::sparse::{Krylov, Operator};
+/// use quadriga::{Array, Result, Runtime};
+///
+/// struct Diagonal(Array<f64>);
+///
+/// impl Operator<f64> for Diagonal {
+///     fn order(&self) -> usize {
+///         self.0.len()
+///     }
+///
+///     fn apply(&self, x: &Array<f64>, y: &Array<f64>) -> Result<()> {
+///         y.assign(&self.0 * x)
+///     }
+/// }
+///
+/// let runtime = Runtime::new()?;
+/// let a = Diagonal(Array::from_vec(&runtime, vec![1.0, 2.0, 4.0]));
+/// let x = Krylov::cg().solve(&a, &Array::ones(&runtime, 3))?.converged()?;
+/// assert!((x.get(2)? - 0.25).abs() < 1e-8);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
+pub trait Operator<T: Inexact> {
     /// The length of the vectors that it maps.
     fn order(&self) -> usize;
 
@@ -56,7 +79,7 @@ pub trait Operator<T: Field> {
 /// assert_eq!(solution.iterations, 2);
 /// # Ok::<(), quadriga::Error>(())
 /// ```
-pub fn operator<T: Field>(
+pub fn operator<T: Inexact>(
     order: usize,
     apply: impl Fn(&Array<T>, &Array<T>) -> Result<()>,
 ) -> impl Operator<T> {
@@ -65,7 +88,7 @@ pub fn operator<T: Field>(
 
 struct Function<F>(usize, F);
 
-impl<T: Field, F: Fn(&Array<T>, &Array<T>) -> Result<()>> Operator<T> for Function<F> {
+impl<T: Inexact, F: Fn(&Array<T>, &Array<T>) -> Result<()>> Operator<T> for Function<F> {
     fn order(&self) -> usize {
         self.0
     }
@@ -75,7 +98,7 @@ impl<T: Field, F: Fn(&Array<T>, &Array<T>) -> Result<()>> Operator<T> for Functi
     }
 }
 
-impl<T: Field> Operator<T> for Array<T> {
+impl<T: Inexact> Operator<T> for Array<T> {
     fn order(&self) -> usize {
         self.shape().first().copied().unwrap_or(0)
     }
@@ -99,7 +122,7 @@ pub(super) fn require_square(shape: &[usize]) -> Result<()> {
 }
 
 /// Fails unless `vector` has one axis of `len` elements.
-pub(crate) fn require_vector<T: Field>(name: &str, vector: &Array<T>, len: usize) -> Result<()> {
+pub(crate) fn require_vector<T: Inexact>(name: &str, vector: &Array<T>, len: usize) -> Result<()> {
     require_shape(name, vector.check()?.shape(), len)
 }
 
@@ -148,7 +171,12 @@ impl<'a> BuiltIn<'a> {
     }
 
     /// [`Operator::apply`], for an operator of this order. Here `y` may overlap `x`, and have steps.
-    pub(crate) fn apply_to<T: Field>(self, order: usize, x: &Array<T>, y: &Array<T>) -> Result<()> {
+    pub(crate) fn apply_to<T: Inexact>(
+        self,
+        order: usize,
+        x: &Array<T>,
+        y: &Array<T>,
+    ) -> Result<()> {
         require_vector("the operator's argument", x, order)?;
         require_vector("the operator's result", y, order)?;
         if order == 0 {

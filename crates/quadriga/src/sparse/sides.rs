@@ -1,10 +1,10 @@
 //! Arguments that are one vector, or several as the columns of a matrix.
 
-use super::Field;
+use crate::array::Inexact;
 use crate::{Array, Error, Result};
 
 /// How many vectors of `len` elements an array is. Fails if it has another shape.
-pub(super) fn count<T: Field>(name: &str, array: &Array<T>, len: usize) -> Result<usize> {
+pub(super) fn count<T: Inexact>(name: &str, array: &Array<T>, len: usize) -> Result<usize> {
     match *array.check()?.shape() {
         [rows] if rows == len => Ok(1),
         [rows, cols] if rows == len => Ok(cols),
@@ -15,7 +15,7 @@ pub(super) fn count<T: Field>(name: &str, array: &Array<T>, len: usize) -> Resul
 }
 
 /// Waits for the vectors, and gives them one after another.
-pub(super) fn read<T: Field>(name: &str, array: &Array<T>, len: usize) -> Result<Vec<T>> {
+pub(super) fn read<T: Inexact>(name: &str, array: &Array<T>, len: usize) -> Result<Vec<T>> {
     count(name, array, len)?;
     array.t().to_vec()
 }

@@ -3,12 +3,13 @@
 use quadriga_sparse::{HostCsr, narrow_indices};
 use sprs::{CsMat, CsMatViewI, SpIndex};
 
+use super::SparseMatrix;
 use super::error::refusal;
 use super::site::threads;
-use super::{Field, SparseMatrix};
+use crate::array::Inexact;
 use crate::{Result, Runtime};
 
-impl<T: Field> SparseMatrix<T> {
+impl<T: Inexact> SparseMatrix<T> {
     /// A copy of a matrix in compressed rows or columns.
     pub fn from_sprs<I: SpIndex, Offset: SpIndex>(
         runtime: &Runtime,

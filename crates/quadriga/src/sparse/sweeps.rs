@@ -6,14 +6,15 @@ use quadriga_runtime::capacity;
 use quadriga_sparse::sweep::opencl::{self, Schedule};
 use quadriga_sparse::sweep::{self, Equations, Layout, Sweep};
 
+use super::SparseMatrix;
 use super::batch::Batch;
 use super::columns::Columns;
 use super::operator::Steps;
 use super::site::Site;
-use super::{Field, SparseMatrix};
+use crate::array::Inexact;
 use crate::{Result, Runtime, Vector, WorkerClass};
 
-pub(super) fn layout_for<T: Field>(a: &SparseMatrix<T>) -> Layout {
+pub(super) fn layout_for<T: Inexact>(a: &SparseMatrix<T>) -> Layout {
     if a.site().is_on_devices() { Layout::Levels } else { Layout::Sequential }
 }
 
@@ -25,7 +26,7 @@ pub(super) struct Sweeps<T> {
     sweeps: Vec<Registered<T>>,
 }
 
-impl<T: Field> Sweeps<T> {
+impl<T: Inexact> Sweeps<T> {
     /// For the workers of `a`, which has their order, or for a core if that is quicker.
     pub fn new(a: &SparseMatrix<T>, sweeps: Vec<Sweep<T>>) -> Self {
         let is_deep = sweeps.iter().map(Sweep::gain_on_device).sum::<f64>() < 0.0;
@@ -36,7 +37,7 @@ impl<T: Field> Sweeps<T> {
     }
 }
 
-impl<T: Field> Steps for Sweeps<T> {
+impl<T: Inexact> Steps for Sweeps<T> {
     fn site(&self) -> &Site {
         &self.site
     }
@@ -62,7 +63,7 @@ struct Registered<T> {
     schedule: Option<Arc<Schedule>>,
 }
 
-impl<T: Field> Registered<T> {
+impl<T: Inexact> Registered<T> {
     fn new(runtime: &Runtime, sweep: Sweep<T>) -> Self {
         let schedule = Schedule::of(&sweep).map(Arc::new);
         let Equations { offsets, columns, values, inverse_pivots, places } = sweep.equations;

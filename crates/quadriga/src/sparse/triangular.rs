@@ -6,8 +6,9 @@ use super::columns::Columns;
 use super::operator::Steps;
 use super::preconditioners::operator_of_steps;
 use super::sweeps::{Sweeps, layout_for};
-use super::{Error, Field, SparseMatrix, sides};
+use super::{Error, SparseMatrix, sides};
 use crate::Array;
+use crate::array::Inexact;
 use crate::linalg::Triangle;
 
 /// A sparse triangular matrix, prepared for solving. As an [`Operator`](super::Operator) it is the
@@ -22,13 +23,13 @@ use crate::linalg::Triangle;
 /// let a = SparseMatrix::from_triplets(&runtime, (2, 2), [(0, 0, 2.0), (1, 0, 3.0), (1, 1, 4.0)])?;
 /// let x = Triangular::new(&a, Triangle::Lower)?.solve(&Array::from_vec(&runtime, vec![2.0, 11.0]))?;
 /// assert_eq!(x.to_vec()?, [1.0f64, 2.0]);
-/// # Ok::<(), quadriga::sparse::Error>(())
+/// # Ok::<(), quadriga::Error>(())
 /// ```
 pub struct Triangular<T> {
     applied: Sweeps<T>,
 }
 
-impl<T: Field> Triangular<T> {
+impl<T: Inexact> Triangular<T> {
     /// Uses one triangle of a square matrix with its diagonal, and ignores the other. Fails, naming
     /// the row, if the diagonal has a zero.
     pub fn new(a: &SparseMatrix<T>, triangle: Triangle) -> Result<Self, Error> {

@@ -22,7 +22,7 @@ use quadriga_tuning::{Failure, Lookup, Search, Target, Variant};
 pub use self::store::Store;
 pub(crate) use self::worker::work_if_asked;
 use self::worker::{Reply, Request};
-use crate::Builder;
+use crate::RuntimeBuilder;
 
 /// The most workers, and the device memory that each may take with its context.
 const MAX_WORKERS: usize = 16;
@@ -82,7 +82,7 @@ pub struct Report {
 /// Tunes the builder's devices, or every device if it names none and there is no GPU. The store is
 /// brought up to date, and `on_trial` is called, after each trial.
 pub fn run(
-    builder: &Builder,
+    builder: &RuntimeBuilder,
     store: &Store,
     options: &Options,
     on_trial: &dyn Fn(&str, &[Trial]),
@@ -101,7 +101,7 @@ pub fn run(
     devices.iter().enumerate().map(tune).collect()
 }
 
-fn devices(builder: &Builder) -> Result<Vec<Device>, Error> {
+fn devices(builder: &RuntimeBuilder) -> Result<Vec<Device>, Error> {
     let (mut devices, is_listed) = quadriga_runtime::chosen_devices(builder)?;
     if devices.is_empty() && !is_listed {
         devices = quadriga_opencl::discover().devices;

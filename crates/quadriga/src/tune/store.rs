@@ -12,7 +12,7 @@ use quadriga_tuning::{Database, Number, Search, Target, Trial, Variant};
 use serde::{Deserialize, Serialize};
 
 use super::Error;
-use crate::Builder;
+use crate::RuntimeBuilder;
 
 /// What earlier runs learned of one device.
 #[derive(Default, Serialize, Deserialize)]
@@ -30,7 +30,7 @@ pub struct Store {
 
 impl Store {
     /// The store in the builder's cache folder.
-    pub fn of(builder: &Builder) -> Result<Store, Error> {
+    pub fn of(builder: &RuntimeBuilder) -> Result<Store, Error> {
         let nowhere = "there is no cache folder to keep the tuning in; set QUADRIGA_CACHE_DIR";
         let folder = quadriga_runtime::chosen_cache_dir(builder);
         Ok(Store { folder: folder.ok_or_else(|| Error::Impossible(nowhere.into()))? })

@@ -2,15 +2,16 @@
 
 use std::f64::consts::PI;
 
+use quadriga::array::Inexact;
 use quadriga::sparse::eigen::{Eigenpairs, Error, Lanczos, PowerIteration, Which};
-use quadriga::sparse::{Field, SparseMatrix, operator};
+use quadriga::sparse::{SparseMatrix, operator};
 use quadriga::{Array, C64, Runtime};
 
 use crate::{runtime, task_counts};
 
 /// The Laplacian on a cube less `shift`, and its eigenvalues in ascending order. Each link is turned
 /// by `phase`, which leaves them as they are.
-fn poisson<T: Field>(
+fn poisson<T: Inexact>(
     runtime: &Runtime,
     side: usize,
     shift: f64,
@@ -39,7 +40,7 @@ fn diagonal(runtime: &Runtime, values: &[f64]) -> SparseMatrix<f64> {
 }
 
 #[track_caller]
-fn check<T: Field>(a: &SparseMatrix<T>, pairs: &Eigenpairs<T>, expected: &[f64], tolerance: f64) {
+fn check<T: Inexact>(a: &SparseMatrix<T>, pairs: &Eigenpairs<T>, expected: &[f64], tolerance: f64) {
     assert_eq!(pairs.vectors.shape(), [a.rows(), expected.len()], "{pairs:?}");
     let wide =
         |array: &Array<T>| array.to_vec().unwrap().into_iter().map(T::to_c64).collect::<Vec<_>>();

@@ -3,6 +3,7 @@
 mod arrays;
 mod eigen;
 mod fft;
+mod interface;
 mod linalg;
 mod sparse;
 

@@ -24,6 +24,22 @@ use crate::task::{Callback, Candidates, Dependence, Extras, Mode, Operands, Spec
 /// A task being described. Give it its implementations, then [`submit`](Self::submit) it.
 ///
 /// Its closures may borrow for `'env`, which is `'static` outside a [scope](crate::Runtime::scope).
+///
+/// ```
+/// # use quadriga_runtime as quadriga;
+/// # let runtime = quadriga::Runtime::new()?;
+/// let number = runtime.single(0u32);
+/// let parsed = runtime
+///     .task("parse", number.write())
+///     .try_cpu(|number| "twelve".parse().map(|parsed| *number = parsed))
+///     .priority(1)
+///     .submit()?;
+///
+/// // The failure goes to whoever needs the task's results.
+/// assert!(runtime.wait(&parsed).is_err());
+/// assert!(number.get().unwrap_err().to_string().contains("invalid digit"));
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[must_use = "a task does nothing until it is submitted"]
 pub struct TaskBuilder<'r, 'env, A: Access, Cpu = Absent, OpenCl = Absent> {
     /// Boxed, since each method moves the builder.
@@ -352,7 +368,7 @@ impl Draft<'_, '_> {
             priority: self.priority,
             cost: self.cost,
         };
-        spec.priority = self.engine.scheduler.rank(&spec.info());
+        spec.priority = self.engine.scheduler.priority(&spec.info());
         let has_extras = commutes
             || self.ties.is_some()
             || self.scope.is_some()

@@ -114,7 +114,7 @@ impl Performance<'_> {
         let (runtime, rows, cols) = (self.stage.runtime, whole.rows.len(), whole.cols.len());
         let handle = match values.iter().all(|&value| value == 0) {
             true => runtime.zeros_matrix(rows, cols),
-            false => runtime.register_strided(values.clone(), rows, cols, *stride).unwrap(),
+            false => runtime.register_strided(rows, cols, *stride, values.clone()).unwrap(),
         };
         self.handles.lock().unwrap().insert(whole.matrix, handle);
     }

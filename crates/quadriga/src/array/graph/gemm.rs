@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use quadriga_fusion::{Binary, Layout, Literal, Type, Unary};
-use quadriga_kernels::{Dense, Op, Part, Product};
+use quadriga_kernels::{Op, Part, Product};
 use quadriga_runtime::erased::Area;
 
 use super::batch;
@@ -11,6 +11,7 @@ use super::evaluate::job_for;
 use super::expression::{Edge, Expression, Input, Kind};
 use super::node::{Node, Origin};
 use super::write::deliver;
+use crate::array::Inexact;
 use crate::array::context::Context;
 use crate::array::launch::{Job, Placed, favours_devices};
 use crate::array::store::{Store, enclosing, overlap};
@@ -332,7 +333,7 @@ impl Matrices {
     }
 }
 
-fn multiply_each<T: Dense>(
+fn multiply_each<T: Inexact>(
     context: &Context,
     scales: [C64; 2],
     [a, b, c]: [&Matrices; 3],

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use quadriga_core::Bytes;
 use quadriga_fusion::Type;
 use quadriga_runtime::{DeviceCapacity, capacity};
 
 use super::binding::{Buffer, Fit};
 use super::job::Job;
+use crate::WorkerClass;
 use crate::array::context::Context;
 use crate::array::store::Store;
 use crate::linalg::cut::DOMINANCE;
-use crate::{Bytes, WorkerClass};
 
 /// Work on fewer bytes is over on the cores before it could reach a device.
 const LARGE_BYTES: u64 = 4 << 20;

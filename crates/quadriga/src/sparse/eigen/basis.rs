@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use super::projected::Ritz;
 use super::{length, random};
+use crate::array::Inexact;
 use crate::linalg::magnitude::norm;
-use crate::sparse::{Field, Operator};
+use crate::sparse::Operator;
 use crate::{Array, Error, Result, s};
 
 /// Orthogonalising twice is enough, unless nothing but rounding errors is left.
 const MOST_PASSES: usize = 3;
 
-pub(super) struct Basis<'a, T: Field> {
+pub(super) struct Basis<'a, T: Inexact> {
     a: &'a dyn Operator<T>,
     /// A vector in each row.
     rows: Array<T>,
@@ -24,7 +25,7 @@ pub(super) struct Basis<'a, T: Field> {
     draws: usize,
 }
 
-impl<'a, T: Field> Basis<'a, T> {
+impl<'a, T: Inexact> Basis<'a, T> {
     pub fn new(a: &'a dyn Operator<T>, capacity: usize, start: &Array<T>) -> Result<Self> {
         let (runtime, order) = (start.runtime(), a.order());
         let (rows, image) =

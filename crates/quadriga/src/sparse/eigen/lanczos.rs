@@ -9,7 +9,8 @@
 use super::basis::Basis;
 use super::projected::{Projected, Ritz};
 use super::{Eigenpairs, Error, Settings};
-use crate::sparse::{Field, Operator};
+use crate::array::Inexact;
+use crate::sparse::Operator;
 use crate::{Array, Runtime};
 
 /// The residual that rounding errors may leave, and their effect on an eigenvalue, in ε ‖A‖.
@@ -32,9 +33,11 @@ pub enum Which {
 }
 
 /// Finds a few extreme eigenpairs of a symmetric or Hermitian operator, repeated ones included.
+///
+/// The [module](super) has an example.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Lanczos<'a, T: Field> {
+pub struct Lanczos<'a, T: Inexact> {
     count: usize,
     which: Which,
     basis: usize,
@@ -58,7 +61,7 @@ impl Which {
     }
 }
 
-impl<'a, T: Field> Lanczos<'a, T> {
+impl<'a, T: Inexact> Lanczos<'a, T> {
     /// For `count` pairs, with a seeded random start.
     pub fn new(count: usize, which: Which) -> Self {
         let basis = count.saturating_mul(2).saturating_add(20);

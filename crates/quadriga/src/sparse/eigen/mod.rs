@@ -24,14 +24,15 @@ use std::fmt;
 pub use lanczos::{Lanczos, Which};
 pub use power::PowerIteration;
 
-use super::{Field, Operator};
+use super::Operator;
+use crate::array::Inexact;
 use crate::uniform::uniform;
 use crate::{Array, C64, Runtime};
 
 /// Eigenvalues and their vectors, the most extreme first.
 #[derive(Clone)]
 #[non_exhaustive]
-pub struct Eigenpairs<T: Field> {
+pub struct Eigenpairs<T: Inexact> {
     /// Each λ, as often as it is repeated.
     pub values: Vec<f64>,
     /// A column of length 1 for each value. They are at right angles to each other.
@@ -47,7 +48,7 @@ pub struct Eigenpairs<T: Field> {
 /// Why the eigenpairs were not found.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum Error<T: Field> {
+pub enum Error<T: Inexact> {
     /// The products ran out.
     #[error(
         "{method} did not converge in {} products, and the largest residual is {:.1e} of the \
@@ -57,8 +58,10 @@ pub enum Error<T: Field> {
     #[non_exhaustive]
     ProductLimit {
         /// The method's name.
+        #[doc(hidden)]
         method: &'static str,
         /// What may help.
+        #[doc(hidden)]
         advice: &'static str,
         /// The pairs so far. Even if their residuals are small, a more extreme one may be missing.
         best: Box<Eigenpairs<T>>,
@@ -81,14 +84,14 @@ pub enum Error<T: Field> {
     Runtime(#[from] crate::Error),
 }
 
-impl<T: Field> Eigenpairs<T> {
+impl<T: Inexact> Eigenpairs<T> {
     /// The largest residual, relative to the norm.
     fn worst(&self) -> f64 {
         self.residuals.iter().copied().fold(0.0, f64::max) / self.norm.max(f64::MIN_POSITIVE)
     }
 }
 
-impl<T: Field> fmt::Debug for Eigenpairs<T> {
+impl<T: Inexact> fmt::Debug for Eigenpairs<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Eigenpairs")
@@ -101,13 +104,13 @@ impl<T: Field> fmt::Debug for Eigenpairs<T> {
 
 /// What both methods can be told.
 #[derive(Clone, Debug)]
-struct Settings<'a, T: Field> {
+struct Settings<'a, T: Inexact> {
     tolerance: f64,
     max_products: usize,
     start: Option<&'a Array<T>>,
 }
 
-impl<T: Field> Settings<'_, T> {
+impl<T: Inexact> Settings<'_, T> {
     fn new() -> Self {
         let tolerance = if T::NEEDS_F64 { 1e-10 } else { 1e-4 };
         Settings { tolerance, max_products: 100_000, start: None }
@@ -144,13 +147,13 @@ impl<T: Field> Settings<'_, T> {
 }
 
 /// The same on every run and worker, and another for each `draw`.
-fn random<T: Field>(runtime: &Runtime, order: usize, draw: usize) -> Array<T> {
+fn random<T: Inexact>(runtime: &Runtime, order: usize, draw: usize) -> Array<T> {
     let entry = |row| T::from_c64(C64::new(uniform(row, 2 * draw), uniform(row, 2 * draw + 1)));
     Array::from_vec(runtime, (0..order).map(entry).collect())
 }
 
 /// Waits for a vector's 2-norm, which must be finite.
-fn length<T: Field>(vector: &Array<T>) -> crate::Result<f64> {
+fn length<T: Inexact>(vector: &Array<T>) -> crate::Result<f64> {
     let length = vector.norm().cast::<T>().item()?.modulus();
     if length.is_finite() {
         return Ok(length);

@@ -1,18 +1,30 @@
 use super::{Eigenpairs, Error, Settings, length};
-use crate::sparse::{Field, Operator};
+use crate::array::Inexact;
+use crate::sparse::Operator;
 use crate::{Array, Runtime};
 
 /// Finds the eigenvalue of largest magnitude by applying the operator over and over.
 ///
 /// It holds only a few vectors, and the operator need not be Hermitian. The residual falls by
 /// |λ₂ / λ₁| with each product, so it needs one real eigenvalue to stand out.
+///
+/// ```
+/// use quadriga::sparse::eigen::PowerIteration;
+/// use quadriga::{Array, Runtime};
+///
+/// let runtime = Runtime::new()?;
+/// let a = Array::from_rows(&runtime, &[[2.0, 1.0], [1.0, 2.0f64]]);
+/// let pair = PowerIteration::new().solve(&runtime, &a)?;
+/// assert!((pair.values[0] - 3.0).abs() < 1e-9);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct PowerIteration<'a, T: Field> {
+pub struct PowerIteration<'a, T: Inexact> {
     settings: Settings<'a, T>,
 }
 
-impl<'a, T: Field> PowerIteration<'a, T> {
+impl<'a, T: Inexact> PowerIteration<'a, T> {
     /// With a seeded random start.
     pub fn new() -> Self {
         PowerIteration { settings: Settings::new() }
@@ -70,7 +82,7 @@ impl<'a, T: Field> PowerIteration<'a, T> {
     }
 }
 
-impl<T: Field> Default for PowerIteration<'_, T> {
+impl<T: Inexact> Default for PowerIteration<'_, T> {
     fn default() -> Self {
         Self::new()
     }

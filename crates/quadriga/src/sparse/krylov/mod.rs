@@ -20,11 +20,12 @@ pub use solution::{Outcome, Solution};
 
 use self::driver::{Problem, Watchers};
 use self::system::{Applied, System};
+use super::Operator;
 use super::batch::Batch;
 use super::columns::Columns;
 use super::operator::require_vector;
 use super::site::Site;
-use super::{Field, Operator};
+use crate::array::Inexact;
 use crate::{Array, Error, Result};
 
 /// An iterative solver for A x = b, and its options.
@@ -32,8 +33,28 @@ use crate::{Array, Error, Result};
 /// It has converged when the true residual has ‖b − A x‖ ≤ max(tolerance ‖b‖, absolute tolerance).
 /// With a sparse matrix, and no preconditioner or Jacobi's, its iterates have the same bits on any
 /// workers.
+///
+/// ```
+/// use quadriga::sparse::{Jacobi, Krylov, Outcome, SparseMatrix};
+/// use quadriga::{Array, Runtime};
+///
+/// let runtime = Runtime::new()?;
+/// let diagonal = (0..100).map(|i| (i, i, 4.0));
+/// let beside = (1..100).flat_map(|i| [(i, i - 1, -2.0), (i - 1, i, -1.0)]);
+/// let a = SparseMatrix::from_triplets(&runtime, (100, 100), diagonal.chain(beside))?;
+/// let b = Array::<f64>::ones(&runtime, 100);
+///
+/// let early = Krylov::gmres(30).max_iterations(3).solve(&a, &b)?;
+/// assert_eq!(early.outcome, Outcome::IterationLimit);
+///
+/// let jacobi = Jacobi::new(&a)?;
+/// let mut solver = Krylov::bicgstab().preconditioner(&jacobi).guess(early.best());
+/// let x = solver.solve(&a, &b)?.converged()?;
+/// assert!((x.get(50)? - 1.0).abs() < 1e-6);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 #[must_use = "call `solve`"]
-pub struct Krylov<'a, T: Field> {
+pub struct Krylov<'a, T: Inexact> {
     settings: Settings,
     preconditioner: Option<&'a dyn Operator<T>>,
     guess: Option<&'a Array<T>>,
@@ -61,7 +82,7 @@ struct Settings {
     gives_last: bool,
 }
 
-impl<'a, T: Field> Krylov<'a, T> {
+impl<'a, T: Inexact> Krylov<'a, T> {
     fn new(method: Method) -> Self {
         let tolerance = if T::NEEDS_F64 { 1e-8 } else { 1e-5 };
         let settings = Settings {
@@ -140,11 +161,11 @@ impl<'a, T: Field> Krylov<'a, T> {
         self
     }
 
-    /// Calls `monitor` with the number of each iteration, from 1, and its entry of the
+    /// Calls `callback` with the number of each iteration, from 1, and its entry of the
     /// [history](Solution::history). The workers are up to 48 iterations ahead, and finish those if
     /// it breaks.
-    pub fn monitor(self, monitor: impl FnMut(usize, f64) -> ControlFlow<()> + 'a) -> Self {
-        Krylov { monitor: Some(Box::new(monitor)), ..self }
+    pub fn on_residual(self, callback: impl FnMut(usize, f64) -> ControlFlow<()> + 'a) -> Self {
+        Krylov { monitor: Some(Box::new(callback)), ..self }
     }
 
     /// Calls `callback` with each iterate, which is its to keep. The host then waits for every
@@ -236,7 +257,7 @@ impl Settings {
     }
 }
 
-impl<T: Field> fmt::Debug for Krylov<'_, T> {
+impl<T: Inexact> fmt::Debug for Krylov<'_, T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_tuple("Krylov").field(&self.settings).finish_non_exhaustive()
     }

@@ -2,7 +2,8 @@ use std::fmt;
 
 use super::driver::Report;
 use crate::Array;
-use crate::sparse::{Error, Field};
+use crate::array::Inexact;
+use crate::sparse::Error;
 
 /// How an iterative solver ended. It is shown with advice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,10 +61,10 @@ impl fmt::Display for Outcome {
 }
 
 /// What an iterative solver found.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 #[must_use = "the solver may not have converged"]
-pub struct Solution<T: Field> {
+pub struct Solution<T: Inexact> {
     /// How it ended.
     pub outcome: Outcome,
     /// How many iterations it made, over all restarts.
@@ -76,7 +77,7 @@ pub struct Solution<T: Field> {
     x: Array<T>,
 }
 
-impl<T: Field> Solution<T> {
+impl<T: Inexact> Solution<T> {
     pub(super) fn new(x: Array<T>, Report { outcome, residual, history }: Report) -> Self {
         Solution { outcome, iterations: history.len() - 1, residual, history, x }
     }

@@ -4,22 +4,23 @@ use quadriga_sparse::setup::{self, IlutOptions, Incomplete};
 use quadriga_sparse::sweep::Sweep;
 
 use super::operator_of_steps;
+use crate::array::Inexact;
 use crate::sparse::sweeps::{Sweeps, layout_for};
-use crate::sparse::{Error, Field, SparseMatrix};
+use crate::sparse::{Error, SparseMatrix};
 
-/// IC(0): Cholesky's factors with only the matrix's own pattern. It suits CG.
-pub struct IncompleteCholesky<T> {
+/// IC(0): incomplete Cholesky factors, with only the matrix's own pattern. It suits CG.
+pub struct Ic0<T> {
     applied: Sweeps<T>,
     shift: f64,
 }
 
-impl<T: Field> IncompleteCholesky<T> {
+impl<T: Inexact> Ic0<T> {
     /// For a Hermitian positive definite matrix, with both triangles stored. Even then a pivot may
     /// fail to be positive. The factorisation starts again on A + α diag(A), where α is 0.001 and
     /// doubles until none does.
     pub fn new(a: &SparseMatrix<T>) -> Result<Self, Error> {
         let factors = setup::ic0(a.host(), &a.threads())?;
-        Ok(IncompleteCholesky { applied: sweeps(a, &factors)?, shift: factors.shift })
+        Ok(Ic0 { applied: sweeps(a, &factors)?, shift: factors.shift })
     }
 
     /// The α that it took, or 0.
@@ -28,28 +29,43 @@ impl<T: Field> IncompleteCholesky<T> {
     }
 }
 
-/// ILU(0): LU factors with only the matrix's own pattern and the diagonal. It suits GMRES and
-/// BiCGStab.
-pub struct IncompleteLu<T> {
+/// ILU(0): incomplete LU factors, with only the matrix's own pattern and the diagonal. It suits
+/// GMRES and BiCGStab.
+pub struct Ilu0<T> {
     applied: Sweeps<T>,
 }
 
-impl<T: Field> IncompleteLu<T> {
+impl<T: Inexact> Ilu0<T> {
     /// Fails, naming the row, at a zero pivot. [`Ilut`] pivots.
     pub fn new(a: &SparseMatrix<T>) -> Result<Self, Error> {
-        Ok(IncompleteLu { applied: sweeps(a, &setup::ilu0(a.host(), &a.threads())?)? })
+        Ok(Ilu0 { applied: sweeps(a, &setup::ilu0(a.host(), &a.threads())?)? })
     }
 }
 
 /// LU factors that keep their largest entries, with columns exchanged to find pivots. The matrix is
 /// equilibrated and reordered first, so sizes do not depend on its units.
+///
+/// ```
+/// use quadriga::sparse::{Ilut, Krylov, SparseMatrix};
+/// use quadriga::{Array, Runtime};
+///
+/// let runtime = Runtime::new()?;
+/// let diagonal = (0..100).map(|i| (i, i, 4.0));
+/// let beside = (1..100).flat_map(|i| [(i, i - 1, -2.0), (i - 1, i, -1.0)]);
+/// let a = SparseMatrix::from_triplets(&runtime, (100, 100), diagonal.chain(beside))?;
+/// let b = Array::<f64>::ones(&runtime, 100);
+///
+/// let ilut = Ilut::builder().drop_tolerance(1e-6).build(&a)?;
+/// assert!(Krylov::gmres(30).preconditioner(&ilut).solve(&a, &b)?.iterations <= 2);
+/// # Ok::<(), quadriga::Error>(())
+/// ```
 pub struct Ilut<T> {
     applied: Sweeps<T>,
     entries: usize,
     replaced_pivots: usize,
 }
 
-impl<T: Field> Ilut<T> {
+impl<T: Inexact> Ilut<T> {
     /// With the defaults.
     pub fn new(a: &SparseMatrix<T>) -> Result<Self, Error> {
         Self::builder().build(a)
@@ -72,11 +88,11 @@ impl<T: Field> Ilut<T> {
     }
 }
 
-operator_of_steps!(IncompleteCholesky);
-operator_of_steps!(IncompleteLu);
+operator_of_steps!(Ic0);
+operator_of_steps!(Ilu0);
 operator_of_steps!(Ilut);
 
-fn sweeps<T: Field>(a: &SparseMatrix<T>, factors: &Incomplete<T>) -> Result<Sweeps<T>, Error> {
+fn sweeps<T: Inexact>(a: &SparseMatrix<T>, factors: &Incomplete<T>) -> Result<Sweeps<T>, Error> {
     Ok(Sweeps::new(a, Sweep::pair(factors, layout_for(a), &a.threads())?.into()))
 }
 
@@ -88,7 +104,7 @@ pub struct IlutBuilder<T> {
     element: PhantomData<T>,
 }
 
-impl<T: Field> IlutBuilder<T> {
+impl<T: Inexact> IlutBuilder<T> {
     /// Drops entries below this share of their row's largest. The default is 10⁻⁴.
     pub fn drop_tolerance(mut self, drop_tolerance: f64) -> Self {
         self.options.drop_tolerance = drop_tolerance;

@@ -4,10 +4,11 @@ use std::marker::PhantomData;
 use quadriga_sparse::setup;
 
 use crate::Array;
+use crate::array::Inexact;
 use crate::sparse::columns::Columns;
 use crate::sparse::operator::BuiltIn;
 use crate::sparse::site::Site;
-use crate::sparse::{Error, Field, Operator, SparseMatrix};
+use crate::sparse::{Error, Operator, SparseMatrix};
 
 /// Divides by the diagonal. It undoes a bad scaling, and costs almost nothing.
 pub struct Jacobi<T> {
@@ -16,7 +17,7 @@ pub struct Jacobi<T> {
     element: PhantomData<T>,
 }
 
-impl<T: Field> Jacobi<T> {
+impl<T: Inexact> Jacobi<T> {
     /// Fails, naming the row, if the diagonal has a zero.
     pub fn new(a: &SparseMatrix<T>) -> Result<Self, Error> {
         let inverse = a.runtime().register(setup::inverse_diagonal(a.host(), &a.threads())?);
@@ -25,7 +26,7 @@ impl<T: Field> Jacobi<T> {
     }
 }
 
-impl<T: Field> Operator<T> for Jacobi<T> {
+impl<T: Inexact> Operator<T> for Jacobi<T> {
     fn order(&self) -> usize {
         self.inverse_diagonal.len()
     }
@@ -39,7 +40,7 @@ impl<T: Field> Operator<T> for Jacobi<T> {
     }
 }
 
-impl<T: Field> fmt::Debug for Jacobi<T> {
+impl<T: Inexact> fmt::Debug for Jacobi<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "Jacobi({0} x {0} of {1})", self.order(), T::NAME)
     }

@@ -5,14 +5,14 @@ mod incomplete;
 mod jacobi;
 mod multigrid;
 
-pub use incomplete::{Ilut, IlutBuilder, IncompleteCholesky, IncompleteLu};
+pub use incomplete::{Ic0, Ilu0, Ilut, IlutBuilder};
 pub use jacobi::Jacobi;
-pub use multigrid::{Multigrid, MultigridBuilder};
+pub use multigrid::{Amg, AmgBuilder};
 
 /// Makes an [`Operator`](super::Operator) of a type whose field `applied` is `Steps` with an `order`.
 macro_rules! operator_of_steps {
     ($type:ident) => {
-        impl<T: $crate::sparse::Field> $crate::sparse::Operator<T> for $type<T> {
+        impl<T: $crate::array::Inexact> $crate::sparse::Operator<T> for $type<T> {
             fn order(&self) -> usize {
                 self.applied.order
             }
@@ -26,7 +26,7 @@ macro_rules! operator_of_steps {
             }
         }
 
-        impl<T: $crate::sparse::Field> std::fmt::Debug for $type<T> {
+        impl<T: $crate::array::Inexact> std::fmt::Debug for $type<T> {
             fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 let (name, order) = (stringify!($type), self.applied.order);
                 write!(formatter, "{name}({order} x {order} of {})", T::NAME)

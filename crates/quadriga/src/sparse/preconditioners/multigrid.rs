@@ -2,13 +2,14 @@ use quadriga_sparse::setup::{self, MultigridOptions};
 
 use super::operator_of_steps;
 use crate::Array;
+use crate::array::Inexact;
 use crate::sparse::batch::Batch;
 use crate::sparse::columns::Columns;
 use crate::sparse::operator::Steps;
 use crate::sparse::passes::Ending;
 use crate::sparse::site::Site;
 use crate::sparse::stored::Stored;
-use crate::sparse::{Error, Field, SparseMatrix, sides};
+use crate::sparse::{Error, SparseMatrix, sides};
 
 /// One V-cycle of algebraic multigrid by smoothed aggregation. For diffusion and elasticity, it
 /// makes the number of iterations almost independent of the size.
@@ -16,7 +17,7 @@ use crate::sparse::{Error, Field, SparseMatrix, sides};
 /// It is Hermitian and definite if the matrix is Hermitian and semi-definite, so it suits CG.
 ///
 /// ```
-/// use quadriga::sparse::{Krylov, Multigrid, SparseMatrix};
+/// use quadriga::sparse::{Amg, Krylov, SparseMatrix};
 /// use quadriga::{Array, Runtime};
 ///
 /// let (runtime, n) = (Runtime::new()?, 2000);
@@ -24,26 +25,27 @@ use crate::sparse::{Error, Field, SparseMatrix, sides};
 /// let beside = (1..n).flat_map(|i| [(i, i - 1, -1.0), (i - 1, i, -1.0)]);
 /// let a = SparseMatrix::from_triplets(&runtime, (n, n), diagonal.chain(beside))?;
 ///
-/// let (multigrid, b) = (Multigrid::new(&a)?, Array::<f64>::ones(&runtime, n));
+/// let (multigrid, b) = (Amg::new(&a)?, Array::<f64>::ones(&runtime, n));
 /// let solution = Krylov::cg().preconditioner(&multigrid).solve(&a, &b)?;
 /// assert!(solution.iterations < 20);
-/// # Ok::<(), quadriga::sparse::Error>(())
+/// # Ok::<(), quadriga::Error>(())
 /// ```
-pub struct Multigrid<T> {
+#[doc(alias = "multigrid")]
+pub struct Amg<T> {
     applied: Cycle<T>,
     /// The rows and entries of each level's matrix.
     sizes: Vec<(usize, usize)>,
 }
 
-impl<T: Field> Multigrid<T> {
+impl<T: Inexact> Amg<T> {
     /// With the defaults, which suit a problem with one unknown at each node.
     pub fn new(a: &SparseMatrix<T>) -> Result<Self, Error> {
         Self::builder().build(a)
     }
 
     /// Starts from the defaults.
-    pub fn builder<'a>() -> MultigridBuilder<'a, T> {
-        MultigridBuilder { options: MultigridOptions::default(), modes: None }
+    pub fn builder<'a>() -> AmgBuilder<'a, T> {
+        AmgBuilder { options: MultigridOptions::default(), modes: None }
     }
 
     /// The number of unknowns on each level, from the finest.
@@ -58,16 +60,17 @@ impl<T: Field> Multigrid<T> {
     }
 }
 
-operator_of_steps!(Multigrid);
+operator_of_steps!(Amg);
 
-/// The options of a [`Multigrid`].
+/// The options of an [`Amg`].
+#[derive(Clone, Debug)]
 #[must_use = "it does nothing until it is built"]
-pub struct MultigridBuilder<'a, T: Field> {
+pub struct AmgBuilder<'a, T: Inexact> {
     options: MultigridOptions,
     modes: Option<&'a Array<T>>,
 }
 
-impl<'a, T: Field> MultigridBuilder<'a, T> {
+impl<'a, T: Inexact> AmgBuilder<'a, T> {
     /// So many consecutive unknowns belong to one node, and stay together. The default is 1.
     pub fn block_size(mut self, block_size: usize) -> Self {
         self.options.block_size = block_size;
@@ -97,7 +100,7 @@ impl<'a, T: Field> MultigridBuilder<'a, T> {
     }
 
     /// Fails, naming the row, if a matrix of over 300 rows has a zero on its diagonal.
-    pub fn build(&self, a: &SparseMatrix<T>) -> Result<Multigrid<T>, Error> {
+    pub fn build(&self, a: &SparseMatrix<T>) -> Result<Amg<T>, Error> {
         let modes = match self.modes {
             Some(modes) => sides::read("the near null space", modes, a.rows())?,
             None => Vec::new(),
@@ -119,7 +122,7 @@ impl<'a, T: Field> MultigridBuilder<'a, T> {
         let inverse = hierarchy.inverse.map(store).transpose()?;
         let applied =
             Cycle { order: a.rows(), finest: a.clone(), levels: Levels { levels, inverse } };
-        Ok(Multigrid { applied, sizes })
+        Ok(Amg { applied, sizes })
     }
 }
 
@@ -129,7 +132,7 @@ struct Cycle<T> {
     levels: Levels,
 }
 
-impl<T: Field> Steps for Cycle<T> {
+impl<T: Inexact> Steps for Cycle<T> {
     fn site(&self) -> &Site {
         self.finest.site()
     }

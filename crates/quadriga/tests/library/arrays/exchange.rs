@@ -68,7 +68,7 @@ fn a_block_of_a_strided_matrix_is_an_array() {
     for runtime in &[cores(), device()] {
         let (rows, cols, stride) = (33, 5, 40);
         let values: Vec<f32> = (0..stride * cols).map(|at| at as f32).collect();
-        let matrix = runtime.register_strided(values, rows, cols, stride).unwrap();
+        let matrix = runtime.register_strided(rows, cols, stride, values).unwrap();
         let a = Array::from(&matrix.block(1.., 1..4).unwrap());
         a.assign(&a * &a).unwrap();
         let expected = |row: usize, col: usize| {

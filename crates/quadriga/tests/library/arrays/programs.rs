@@ -155,7 +155,7 @@ impl Program<'_> {
             [rows, cols] if cols > 0 && self.rng.u8(..4) == 0 => {
                 let padded =
                     values.chunks(cols).flat_map(|row| [row, &[f64::NAN]].concat()).collect();
-                Array::from(&self.runtime.register_strided(padded, cols, rows, cols + 1).unwrap())
+                Array::from(&self.runtime.register_strided(cols, rows, cols + 1, padded).unwrap())
                     .t()
             }
             _ => Array::from_shape_vec(self.runtime, shape, values),

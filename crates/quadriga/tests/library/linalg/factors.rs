@@ -1,7 +1,8 @@
 //! The factorisations on handles, on each mix of workers.
 
 use fastrand::Rng;
-use quadriga::linalg::{Cholesky, Dense, Error, Lu, Op, Qr};
+use quadriga::array::Inexact;
+use quadriga::linalg::{Cholesky, Error, Lu, Op, Qr};
 use quadriga::{C32, C64, Matrix, Runtime, WorkerKind};
 
 use super::Plain;
@@ -16,19 +17,19 @@ const MIXES: [(&str, &str); 4] = [
 ];
 
 /// The backward error must be a small multiple of the rounding unit, for a sample of the columns.
-fn assert_solves<T: Dense>(a: &Plain, x: &Matrix<T>, b: &Plain) {
+fn assert_solves<T: Inexact>(a: &Plain, x: &Matrix<T>, b: &Plain) {
     let x = Plain::of(x).sample();
     assert_small::<T>(&b.sample().minus(&a.times(&x)), a.norm() * x.norm());
 }
 
 #[track_caller]
-fn assert_small<T: Dense>(error: &Plain, scale: f64) {
+fn assert_small<T: Inexact>(error: &Plain, scale: f64) {
     let (size, bound) = (error.norm(), 30.0 * T::EPSILON * scale);
     assert!(size <= bound, "{} with {} rows: {size:e} > {bound:e}", T::NAME, error.rows);
 }
 
 /// Least squares is judged by Aᴴr, and the shortest solution must lie in the span of A's columns.
-fn solve_by_qr<T: Dense>(runtime: &Runtime, (rows, cols): (usize, usize), sides: usize) {
+fn solve_by_qr<T: Inexact>(runtime: &Runtime, (rows, cols): (usize, usize), sides: usize) {
     let rng = &mut Rng::with_seed(rows as u64);
     let (a, b) = (Plain::random::<T>(rng, rows, cols), Plain::random::<T>(rng, rows, sides));
     let (qr, adjoint) = (Qr::factor(runtime, a.register::<T>(runtime)).unwrap(), a.op(Op::Adjoint));
@@ -45,7 +46,7 @@ fn solve_by_qr<T: Dense>(runtime: &Runtime, (rows, cols): (usize, usize), sides:
     assert_small::<T>(&x.minus(&q.times(&q.op(Op::Adjoint).times(&x))), x.norm());
 }
 
-fn solve_both_ways<T: Dense>(runtime: &Runtime, order: usize, sides: usize) {
+fn solve_both_ways<T: Inexact>(runtime: &Runtime, order: usize, sides: usize) {
     let rng = &mut Rng::with_seed(order as u64);
     let b = Plain::random::<T>(rng, order, sides);
 
@@ -65,7 +66,7 @@ fn solve_both_ways<T: Dense>(runtime: &Runtime, order: usize, sides: usize) {
     assert_solves(&a.op(Op::Adjoint), &y, &b);
 }
 
-fn solve_on_every_mix<T: Dense>() {
+fn solve_on_every_mix<T: Inexact>() {
     for (scheduler, list) in MIXES {
         let runtime = scheduled(scheduler, list, u64::MAX);
         for (order, sides) in [(0, 1), (1, 1), (5, 0), (128, 2), (257, 1)] {
@@ -210,7 +211,7 @@ fn shapes_that_do_not_match_are_named() {
     let runtime = runtime("cpu:1", u64::MAX);
     let error = Lu::factor(&runtime, runtime.zeros_matrix::<f64>(2, 3)).unwrap_err();
     assert!(error.to_string().contains("2 x 3"));
-    let lu = Lu::factor(&runtime, runtime.register_matrix(vec![2.0], 1, 1).unwrap()).unwrap();
+    let lu = Lu::factor(&runtime, runtime.register_matrix(1, 1, vec![2.0]).unwrap()).unwrap();
     assert!(
         lu.solve_in_place(&runtime.zeros_matrix(4, 1)).unwrap_err().to_string().contains("4 x 1")
     );

@@ -5,7 +5,8 @@ mod functions;
 mod operations;
 
 use fastrand::Rng;
-use quadriga::linalg::{Dense, Op};
+use quadriga::array::Inexact;
+use quadriga::linalg::Op;
 use quadriga::{C64, Matrix, Runtime};
 
 use crate::runtime;
@@ -18,7 +19,7 @@ struct Plain {
 }
 
 impl Plain {
-    fn new<T: Dense>(
+    fn new<T: Inexact>(
         rows: usize,
         cols: usize,
         mut entry: impl FnMut(usize, usize) -> C64,
@@ -27,11 +28,11 @@ impl Plain {
         Plain { rows, cols, values: (0..rows * cols).map(rounded).collect() }
     }
 
-    fn random<T: Dense>(rng: &mut Rng, rows: usize, cols: usize) -> Plain {
+    fn random<T: Inexact>(rng: &mut Rng, rows: usize, cols: usize) -> Plain {
         Plain::new::<T>(rows, cols, |_, _| C64::new(rng.f64() - 0.5, rng.f64() - 0.5))
     }
 
-    fn positive_definite<T: Dense>(rng: &mut Rng, order: usize) -> Plain {
+    fn positive_definite<T: Inexact>(rng: &mut Rng, order: usize) -> Plain {
         let random = Plain::random::<T>(rng, order, order);
         let shift = |i, j| if i == j { 3.0 * (order as f64).sqrt() } else { 0.0 };
         Plain::new::<T>(order, order, |i, j| random.at(i, j) + random.at(j, i).conj() + shift(i, j))
@@ -41,12 +42,12 @@ impl Plain {
         self.values[row + col * self.rows]
     }
 
-    fn register<T: Dense>(&self, runtime: &Runtime) -> Matrix<T> {
+    fn register<T: Inexact>(&self, runtime: &Runtime) -> Matrix<T> {
         let values = self.values.iter().map(|&value| T::from_c64(value)).collect();
-        runtime.register_matrix(values, self.rows, self.cols).unwrap()
+        runtime.register_matrix(self.rows, self.cols, values).unwrap()
     }
 
-    fn of<T: Dense>(matrix: &Matrix<T>) -> Plain {
+    fn of<T: Inexact>(matrix: &Matrix<T>) -> Plain {
         let values = matrix.to_vec().unwrap().into_iter().map(T::to_c64).collect();
         Plain { rows: matrix.rows(), cols: matrix.cols(), values }
     }

@@ -4,7 +4,7 @@ use quadriga::{Array, C32};
 
 use super::{both, changed, poisson, random, triplets, true_residual, vector};
 
-fn columns<T: quadriga::sparse::Field>(a: &SparseMatrix<T>, count: usize) -> Array<T> {
+fn columns<T: quadriga::array::Inexact>(a: &SparseMatrix<T>, count: usize) -> Array<T> {
     Array::from_shape_vec(a.runtime(), [a.rows(), count], random(a.rows() * count, 1))
 }
 

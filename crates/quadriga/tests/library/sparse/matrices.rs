@@ -1,6 +1,7 @@
 //! Making matrices, and multiplying by them.
 
-use quadriga::sparse::{Field, Operator, SparseMatrix};
+use quadriga::array::Inexact;
+use quadriga::sparse::{Operator, SparseMatrix};
 use quadriga::{Array, C32, C64, Runtime, s};
 use quadriga_sparse::{Threads, problems};
 
@@ -8,7 +9,7 @@ use super::*;
 use crate::task_counts;
 
 /// Rows of the same length, with columns anywhere within `reach` of the diagonal.
-fn scattered<T: Field>(
+fn scattered<T: Inexact>(
     runtime: &Runtime,
     (rows, cols): (usize, usize),
     reach: usize,
@@ -20,7 +21,7 @@ fn scattered<T: Field>(
 }
 
 /// Between them they have every form of slice, bundles, pieces, joins, and halos that are gathered.
-fn every_layout<T: Field>(runtime: &Runtime) -> [SparseMatrix<T>; 5] {
+fn every_layout<T: Inexact>(runtime: &Runtime) -> [SparseMatrix<T>; 5] {
     let order = 30_011;
     let ring =
         (0..order).flat_map(|row| [1, order - 1].map(|step| (row, (row + step) % order, T::one())));
@@ -35,7 +36,7 @@ fn every_layout<T: Field>(runtime: &Runtime) -> [SparseMatrix<T>; 5] {
     ]
 }
 
-fn products_are_right_and_the_same<T: Field>(runtimes: &[Runtime]) {
+fn products_are_right_and_the_same<T: Inexact>(runtimes: &[Runtime]) {
     let mut first = Vec::new();
     for runtime in runtimes {
         for (index, a) in every_layout::<T>(runtime).iter().enumerate() {

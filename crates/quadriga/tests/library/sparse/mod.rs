@@ -6,7 +6,8 @@ mod matrices;
 mod preconditioners;
 mod solvers;
 
-use quadriga::sparse::{Field, Krylov, SparseMatrix};
+use quadriga::array::Inexact;
+use quadriga::sparse::{Krylov, SparseMatrix};
 use quadriga::{Array, C64, Runtime};
 use quadriga_opencl::test_device;
 use quadriga_runtime::choose_among;
@@ -30,20 +31,20 @@ fn every_cut(bytes: u64) -> [Runtime; 5] {
     [runtime("cpu:1", ROOMY), runtime("cpu:3", ROOMY), runtime("opencl:0", ROOMY), two, streaming]
 }
 
-fn methods<'a, T: Field>() -> [Krylov<'a, T>; 3] {
+fn methods<'a, T: Inexact>() -> [Krylov<'a, T>; 3] {
     [Krylov::cg(), Krylov::bicgstab(), Krylov::gmres(30)]
 }
 
-fn adopt<T: Field>(runtime: &Runtime, host: HostCsr<T>) -> SparseMatrix<T> {
+fn adopt<T: Inexact>(runtime: &Runtime, host: HostCsr<T>) -> SparseMatrix<T> {
     let (shape, (offsets, columns, values)) = (host.shape(), host.into_parts());
     SparseMatrix::from_csr(runtime, shape, offsets, columns, values).unwrap()
 }
 
-fn poisson<T: Field>(runtime: &Runtime, sides: &[usize]) -> SparseMatrix<T> {
+fn poisson<T: Inexact>(runtime: &Runtime, sides: &[usize]) -> SparseMatrix<T> {
     adopt(runtime, problems::poisson(sides, &Threads::new(1)).unwrap())
 }
 
-fn triplets<T: Field>(a: &SparseMatrix<T>) -> Vec<(usize, usize, T)> {
+fn triplets<T: Inexact>(a: &SparseMatrix<T>) -> Vec<(usize, usize, T)> {
     let (offsets, columns, values) = a.as_csr();
     let row = |row: usize| {
         (offsets[row]..offsets[row + 1]).map(move |at| (row, columns[at] as usize, values[at]))
@@ -52,7 +53,10 @@ fn triplets<T: Field>(a: &SparseMatrix<T>) -> Vec<(usize, usize, T)> {
 }
 
 /// A matrix with the same pattern.
-fn changed<T: Field>(a: &SparseMatrix<T>, value: &dyn Fn(usize, usize, T) -> T) -> SparseMatrix<T> {
+fn changed<T: Inexact>(
+    a: &SparseMatrix<T>,
+    value: &dyn Fn(usize, usize, T) -> T,
+) -> SparseMatrix<T> {
     let entries = triplets(a).into_iter().map(|(row, col, old)| (row, col, value(row, col, old)));
     SparseMatrix::from_triplets(a.runtime(), (a.rows(), a.cols()), entries).unwrap()
 }
@@ -64,16 +68,16 @@ fn repeated(runtime: &Runtime, block: [[f64; 2]; 2], copies: usize) -> SparseMat
         .unwrap()
 }
 
-fn random<T: Field>(len: usize, seed: u64) -> Vec<T> {
+fn random<T: Inexact>(len: usize, seed: u64) -> Vec<T> {
     let mut rng = fastrand::Rng::with_seed(seed);
     (0..len).map(|_| T::from_c64(C64::new(rng.f64() - 0.5, rng.f64() - 0.5))).collect()
 }
 
-fn vector<T: Field>(a: &SparseMatrix<T>, values: Vec<T>) -> Array<T> {
+fn vector<T: Inexact>(a: &SparseMatrix<T>, values: Vec<T>) -> Array<T> {
     Array::from_vec(a.runtime(), values)
 }
 
-fn plain_product<T: Field>(a: &SparseMatrix<T>, x: &[T]) -> Vec<C64> {
+fn plain_product<T: Inexact>(a: &SparseMatrix<T>, x: &[T]) -> Vec<C64> {
     let mut y = vec![C64::ZERO; a.rows()];
     triplets(a)
         .into_iter()
@@ -82,7 +86,7 @@ fn plain_product<T: Field>(a: &SparseMatrix<T>, x: &[T]) -> Vec<C64> {
 }
 
 /// ‖found − wanted‖ / ‖wanted‖.
-fn distance<T: Field>(found: &[C64], wanted: &[T]) -> f64 {
+fn distance<T: Inexact>(found: &[C64], wanted: &[T]) -> f64 {
     assert_eq!(found.len(), wanted.len());
     let pairs = found.iter().zip(wanted.iter().map(|value| value.to_c64()));
     let norms = pairs
@@ -90,6 +94,6 @@ fn distance<T: Field>(found: &[C64], wanted: &[T]) -> f64 {
     norms[0] / norms[1]
 }
 
-fn true_residual<T: Field>(a: &SparseMatrix<T>, x: &Array<T>, b: &Array<T>) -> f64 {
+fn true_residual<T: Inexact>(a: &SparseMatrix<T>, x: &Array<T>, b: &Array<T>) -> f64 {
     distance(&plain_product(a, &x.to_vec().unwrap()), &b.to_vec().unwrap())
 }

@@ -1,6 +1,6 @@
+use quadriga::array::Inexact;
 use quadriga::sparse::{
-    Error, Field, Ilut, IncompleteCholesky, IncompleteLu, Jacobi, Krylov, Multigrid, Operator,
-    SetupError, SparseMatrix,
+    Amg, Error, Ic0, Ilu0, Ilut, Jacobi, Krylov, Operator, SetupError, SparseMatrix,
 };
 use quadriga::{Array, C32, C64};
 use quadriga_sparse::{Threads, problems};
@@ -11,7 +11,7 @@ use crate::{runtime, task_counts};
 
 /// For b = A · ones, checked against the true residual.
 #[track_caller]
-fn iterations<T: Field>(method: Krylov<'_, T>, a: &SparseMatrix<T>, tolerance: f64) -> usize {
+fn iterations<T: Inexact>(method: Krylov<'_, T>, a: &SparseMatrix<T>, tolerance: f64) -> usize {
     let b = a.dot(&Array::ones(a.runtime(), a.rows())).unwrap();
     let solution = method.tolerance(tolerance).solve(a, &b).unwrap();
     let residual = true_residual(a, solution.best(), &b);
@@ -23,7 +23,7 @@ fn iterations<T: Field>(method: Krylov<'_, T>, a: &SparseMatrix<T>, tolerance: f
 fn ic0_halves_the_iterations_of_cg_on_the_laplacian() {
     for runtime in both() {
         let a = poisson::<f64>(&runtime, &[100, 100]);
-        let ic0 = IncompleteCholesky::new(&a).unwrap();
+        let ic0 = Ic0::new(&a).unwrap();
         assert_eq!(
             (iterations(Krylov::cg().preconditioner(&ic0), &a, 1e-8), ic0.shift()),
             (78, 0.0)
@@ -36,7 +36,7 @@ fn ic0_halves_the_iterations_of_cg_on_the_laplacian() {
 fn multigrid_takes_the_same_few_iterations_however_the_work_is_cut() {
     let counts = every_cut(4 << 20).map(|runtime| {
         let a = poisson::<f64>(&runtime, &[32; 3]);
-        let multigrid = Multigrid::new(&a).unwrap();
+        let multigrid = Amg::new(&a).unwrap();
         assert!(multigrid.levels().len() == 3 && multigrid.complexity() < 1.6);
         iterations(Krylov::cg().preconditioner(&multigrid), &a, 1e-8)
     });
@@ -50,22 +50,22 @@ fn multigrid_solves_elasticity_given_its_rigid_modes() {
         let a = adopt(&runtime, stiffness.clone());
         let modes = Array::from_shape_vec(&runtime, [3, a.rows()], modes.clone()).t();
         for (sweeps, most) in [(1, 25), (2, 15), (3, 12)] {
-            let builder = Multigrid::builder().block_size(2).near_null_space(&modes);
+            let builder = Amg::builder().block_size(2).near_null_space(&modes);
             let multigrid = builder.sweeps(sweeps).build(&a).unwrap();
             let count = iterations(Krylov::cg().preconditioner(&multigrid), &a, 1e-8);
             assert!(count <= most, "{count} with {sweeps} sweeps");
         }
-        let refusal = Multigrid::builder().near_null_space(&modes.t()).build(&a).unwrap_err();
+        let refusal = Amg::builder().near_null_space(&modes.t()).build(&a).unwrap_err();
         assert!(refusal.to_string().contains("shape [3, 6560]"), "{refusal}");
     }
 }
 
-fn general<T: Field>(a: &SparseMatrix<T>) -> [Box<dyn Operator<T>>; 4] {
+fn general<T: Inexact>(a: &SparseMatrix<T>) -> [Box<dyn Operator<T>>; 4] {
     [
         Box::new(Jacobi::new(a).unwrap()),
-        Box::new(IncompleteLu::new(a).unwrap()),
+        Box::new(Ilu0::new(a).unwrap()),
         Box::new(Ilut::new(a).unwrap()),
-        Box::new(Multigrid::new(a).unwrap()),
+        Box::new(Amg::new(a).unwrap()),
     ]
 }
 
@@ -95,7 +95,7 @@ fn each_is_applied_on_the_device_as_on_the_cores_and_helps_a_complex_flow() {
 fn a_zero_pivot_is_named_by_those_that_cannot_avoid_it() {
     for (runtime, copies) in both().iter().flat_map(|runtime| [(runtime, 1), (runtime, 700)]) {
         let a = repeated(runtime, [[0.0, 2.0], [3.0, 1.0]], copies);
-        for refusal in [Jacobi::new(&a).unwrap_err(), IncompleteLu::new(&a).unwrap_err()] {
+        for refusal in [Jacobi::new(&a).unwrap_err(), Ilu0::new(&a).unwrap_err()] {
             assert!(matches!(refusal, Error::Setup(SetupError::ZeroPivot { row: 0, .. })));
             assert!(refusal.to_string().contains("zero pivot in row 0"));
         }
@@ -137,8 +137,8 @@ fn gmres_with_ilut_solves_the_unsymmetric_matrices_within_50_iterations() {
     for list in ["cpu:2", "opencl:0"] {
         let runtime = runtime(list, ROOMY);
         for name in ["orsirr_1.mtx", "memplus.mtx.gz", "west0479.mtx"] {
-            let a =
-                SparseMatrix::<f64>::read(&runtime, format!("{folder}/matrices/{name}")).unwrap();
+            let a = SparseMatrix::<f64>::from_file(&runtime, format!("{folder}/matrices/{name}"))
+                .unwrap();
             let ilut = Ilut::new(&a).unwrap();
             let count = iterations(Krylov::gmres(30).preconditioner(&ilut), &a, 1e-8);
             assert!(count <= 50, "{name} takes {count}");

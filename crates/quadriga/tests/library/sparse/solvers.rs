@@ -11,7 +11,7 @@ use super::*;
 use crate::task_counts;
 
 /// Poisson's matrix, with a skew part that is imaginary if `is_hermitian` and real otherwise.
-fn skewed<T: Field>(runtime: &Runtime, sides: &[usize], is_hermitian: bool) -> SparseMatrix<T> {
+fn skewed<T: Inexact>(runtime: &Runtime, sides: &[usize], is_hermitian: bool) -> SparseMatrix<T> {
     let skew = T::from_c64(if is_hermitian { C64::new(0.0, 0.1) } else { C64::new(0.3, 0.1) });
     changed(&poisson(runtime, sides), &|row, col, value| match row.cmp(&col) {
         std::cmp::Ordering::Less => value + skew,
@@ -20,7 +20,11 @@ fn skewed<T: Field>(runtime: &Runtime, sides: &[usize], is_hermitian: bool) -> S
     })
 }
 
-fn solves_are_right_and_the_same<T: Field>(runtimes: &[Runtime], sides: &[usize], tolerance: f64) {
+fn solves_are_right_and_the_same<T: Inexact>(
+    runtimes: &[Runtime],
+    sides: &[usize],
+    tolerance: f64,
+) {
     let mut first = Vec::new();
     for runtime in runtimes {
         for (index, method) in methods::<T>().into_iter().enumerate() {
@@ -297,8 +301,13 @@ fn callbacks_see_every_iteration_and_may_stop_the_solver() {
                 seen.push(residual);
                 until(iteration == 5)
             };
-            let stopped =
-                methods().into_iter().nth(index).unwrap().monitor(monitor).solve(&a, &b).unwrap();
+            let stopped = methods()
+                .into_iter()
+                .nth(index)
+                .unwrap()
+                .on_residual(monitor)
+                .solve(&a, &b)
+                .unwrap();
             assert!(stopped.outcome == Outcome::Stopped && (5..=48).contains(&stopped.iterations));
             assert_eq!(seen, stopped.history[1..=5]);
 
@@ -328,7 +337,7 @@ fn cg_with_jacobi_takes_as_many_iterations_as_scipys_on_collected_matrices() {
     let runtime = runtime("cpu:1", ROOMY);
     for row in &rows[1..] {
         let Ok(scipys) = row[column].split(' ').next().unwrap().parse::<f64>() else { continue };
-        let a = SparseMatrix::<f64>::read(&runtime, folder.join(row[0])).unwrap();
+        let a = SparseMatrix::<f64>::from_file(&runtime, folder.join(row[0])).unwrap();
         let b = a.dot(&Array::ones(&runtime, a.rows())).unwrap();
         let solution =
             Krylov::cg().preconditioner(&Jacobi::new(&a).unwrap()).solve(&a, &b).unwrap();
