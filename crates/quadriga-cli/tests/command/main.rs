@@ -24,6 +24,7 @@ mod report;
 mod sandbox;
 mod selftest;
 mod sparse;
+mod stored;
 mod tune;
 mod verdicts;
 mod verify;

@@ -1,0 +1,1 @@
+typedef struct { int id; float2 at; } Point;
