@@ -19,11 +19,13 @@ pub enum Op {
 
 impl Op {
     /// Whether rows and columns trade places.
+    #[doc(hidden)]
     pub fn transposes(self) -> bool {
         matches!(self, Op::Transpose | Op::Adjoint)
     }
 
     /// Whether imaginary parts change sign.
+    #[doc(hidden)]
     pub fn conjugates(self) -> bool {
         matches!(self, Op::Adjoint | Op::Conjugate)
     }
@@ -39,6 +41,7 @@ impl Op {
     }
 
     /// The rows and columns of A, if op(A) has these.
+    #[doc(hidden)]
     pub fn stored<N>(self, rows: N, cols: N) -> (N, N) {
         if self.transposes() { (cols, rows) } else { (rows, cols) }
     }
