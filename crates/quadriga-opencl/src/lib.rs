@@ -36,7 +36,10 @@ pub use device::test_device;
 pub use device::{Device, DeviceInfo, DeviceKind};
 pub use driver::{Discovery, discover, keeping_driver_list};
 pub use error::{Error, Result};
-pub use launch::{Arguments, DynamicArguments, ErasedVector, Launch, Local, recording};
+pub use launch::{
+    Arguments, DynamicArguments, ErasedVector, Launch, Local, Parameter, Signature, Space,
+    recording,
+};
 pub use pool::Pool;
 pub use program::{Kernel, Program, ProgramBuilder, expand_macros, lexer};
 pub use quadriga_core::warn;

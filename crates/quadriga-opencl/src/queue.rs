@@ -5,7 +5,7 @@ use quadriga_core::Element;
 
 use crate::commands::Commands;
 use crate::driver::{Owned, QueueId};
-use crate::launch::{Argument, ArgumentList, Instance, Temporaries};
+use crate::launch::{Argument, ArgumentList, Instance, Signature, Temporaries};
 use crate::recording::Recording;
 use crate::{Arguments, Context, DeviceInfo, DeviceVector, Kernel, Launch, Result};
 
@@ -62,8 +62,14 @@ impl Queue {
 
     /// The most work-items that one group of this kernel may have on this device.
     pub fn max_group_size(&mut self, kernel: &Kernel) -> Result<usize> {
+        Ok(self.signature(kernel)?.limits.max_group)
+    }
+
+    /// What the kernel takes on this device.
+    #[doc(hidden)]
+    pub fn signature(&mut self, kernel: &Kernel) -> Result<&Signature> {
         let create = || Instance::new(&self.commands.context, kernel);
-        Ok(self.instances.try_get_or_insert(kernel.key(), create)?.max_group_size())
+        Ok(self.instances.try_get_or_insert(kernel.key(), create)?.signature())
     }
 
     #[doc(hidden)]

@@ -262,7 +262,7 @@ impl Engine {
     /// Waits if the submitter of task number `sequence` is too far ahead.
     pub fn keep_pace(&self, sequence: u64) {
         if let Some(count) = self.progress.throttle(sequence) {
-            self.watch(|limit| self.progress.wait_for_count(count, limit));
+            self.await_count(count);
         }
     }
 

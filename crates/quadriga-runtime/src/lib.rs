@@ -12,6 +12,7 @@ mod device;
 mod engine;
 mod error;
 mod grid;
+mod interrupt;
 mod model;
 mod placement;
 mod progress;

@@ -135,7 +135,11 @@ impl<'a> Wave<'a> {
             false => engine.claim(&task, &task.work.lock().operands.0, Place::Host),
         };
         match (claim, &task.spec.candidates) {
-            (Claim::Granted, Candidates::Caller(caller)) => caller.grant(),
+            (Claim::Granted, Candidates::Caller(caller)) => {
+                if !caller.grant() {
+                    self.owned.push((task, Next::Finish));
+                }
+            }
             (Claim::Granted, Candidates::Nobody) => self.owned.push((task, Next::Finish)),
             (Claim::Granted, Candidates::Errand(errand)) => self.start_errand(**errand, task),
             (Claim::Granted, _) if task.spec.cost.is_brief && cores::run_here(engine, &task) => {
@@ -156,7 +160,11 @@ impl<'a> Wave<'a> {
             Poison::keep_earliest(&mut self.engine.failure.lock(), &poison);
         }
         match &task.spec.candidates {
-            Candidates::Caller(caller) => caller.grant(),
+            Candidates::Caller(caller) => {
+                if !caller.grant() {
+                    self.owned.push((task, Next::Finish));
+                }
+            }
             Candidates::Errand(errand) => self.start_errand(**errand, task),
             // This may be the submitter's thread, which could hold a lock that a callback takes.
             Candidates::Workers { .. } if task.spec.has_callbacks => {

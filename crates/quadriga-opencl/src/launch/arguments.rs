@@ -15,6 +15,14 @@ pub(crate) struct ElementType {
 }
 
 impl ElementType {
+    /// Bytes that suit a parameter of any type.
+    pub const UNTYPED: &'static ElementType =
+        &ElementType { name: "untyped bytes", bytes: 1, needs_f64: false };
+
+    pub fn is_untyped(&self) -> bool {
+        self.name == ElementType::UNTYPED.name
+    }
+
     pub fn of<T: Element>() -> &'static ElementType {
         &const { ElementType { name: T::OPENCL_NAME, bytes: size_of::<T>(), needs_f64: T::NEEDS_F64 } }
     }
@@ -110,6 +118,10 @@ impl Local {
     /// Room for `len` elements.
     pub fn of<T: Element>(len: usize) -> Local {
         Local { element: ElementType::of::<T>(), len }
+    }
+
+    pub(super) fn untyped(bytes: usize) -> Local {
+        Local { element: ElementType::UNTYPED, len: bytes }
     }
 
     /// OpenCL has no empty local arguments.

@@ -3,7 +3,7 @@
 use quadriga_core::Element;
 use smallvec::SmallVec;
 
-use super::arguments::{Argument, ArgumentList, ElementType, Flatten};
+use super::arguments::{Argument, ArgumentList, ElementType, Flatten, Local};
 use crate::DeviceVector;
 use crate::view::Window;
 
@@ -60,6 +60,9 @@ const VALUE_BYTES: usize = 16;
 enum Entry<'a> {
     Value(&'static ElementType, [u8; VALUE_BYTES]),
     Base(ErasedVector<'a>),
+    UntypedValue(&'a [u8]),
+    UntypedView(Window<'a>),
+    UntypedLocal(usize),
 }
 
 /// Arguments collected one by one. A reference to them is launched like a tuple, and checked alike.
@@ -82,11 +85,34 @@ impl<'a> DynamicArguments<'a> {
     }
 }
 
+/// For a caller that has checked the types itself, against the kernel's
+/// [`Signature`](crate::Signature).
+impl<'a> DynamicArguments<'a> {
+    /// Appends a value of any type.
+    pub fn push_untyped_value(&mut self, bytes: &'a [u8]) {
+        self.0.push(Entry::UntypedValue(bytes));
+    }
+
+    /// Appends a pointer of any type to the view's first element.
+    pub fn push_untyped_view(&mut self, ErasedVector { element, window }: ErasedVector<'a>) {
+        let (offset, rows) = (window.offset * element.bytes, window.rows * element.bytes);
+        self.0.push(Entry::UntypedView(Window { offset, rows, stride: rows, ..window }));
+    }
+
+    /// Appends local memory of any type.
+    pub fn push_untyped_local(&mut self, bytes: usize) {
+        self.0.push(Entry::UntypedLocal(bytes));
+    }
+}
+
 impl Flatten<DynamicArguments<'static>> for &DynamicArguments<'_> {
     fn append_to<'a>(&'a self, list: &mut ArgumentList<'a>) {
         list.0.extend(self.0.iter().map(|entry| match entry {
             Entry::Value(element, bytes) => Argument::Value(element, &bytes[..element.bytes]),
             Entry::Base(view) => Argument::Base(view.element, &view.window),
+            Entry::UntypedValue(bytes) => Argument::Value(ElementType::UNTYPED, bytes),
+            Entry::UntypedView(window) => Argument::Packed(ElementType::UNTYPED, window),
+            Entry::UntypedLocal(bytes) => Argument::Local(Local::untyped(*bytes)),
         }));
     }
 }

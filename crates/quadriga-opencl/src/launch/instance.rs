@@ -61,8 +61,8 @@ impl Instance {
         })
     }
 
-    pub fn max_group_size(&self) -> usize {
-        self.signature.limits.max_group
+    pub fn signature(&self) -> &Signature {
+        &self.signature
     }
 
     pub fn launch(

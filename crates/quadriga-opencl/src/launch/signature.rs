@@ -2,15 +2,16 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Argument;
+use super::{Argument, Launch};
 use crate::{Context, DeviceInfo};
 
 /// What a kernel takes, and what it can be launched on.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Signature {
-    pub name: String,
+pub struct Signature {
+    pub(crate) name: String,
+    /// In their order.
     pub parameters: Vec<Parameter>,
-    pub limits: Limits,
+    pub(crate) limits: Limits,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -49,9 +50,12 @@ enum Accepts {
     Nothing,
 }
 
+/// One parameter of a kernel. It is shown as it is declared.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Parameter {
+pub struct Parameter {
+    /// Its name in the source.
     pub name: String,
+    /// Where it points, unless it is a value.
     pub space: Space,
     /// The type of the value, or of what is pointed to.
     pub type_name: String,
@@ -60,7 +64,7 @@ pub(crate) struct Parameter {
 }
 
 impl Parameter {
-    pub fn new(name: &str, space: Space, type_name: &str, is_const: bool) -> Parameter {
+    pub(crate) fn new(name: &str, space: Space, type_name: &str, is_const: bool) -> Parameter {
         let type_name = match type_name.trim_end_matches(['*', ' ']) {
             "unsigned" => "uint".into(),
             name if name.starts_with("unsigned ") => name.replacen("unsigned ", "u", 1),
@@ -71,14 +75,20 @@ impl Parameter {
     }
 
     /// Whether the type is a struct or typedef, whose size only the compiler knows.
-    pub fn is_unmeasured(&self) -> bool {
+    pub(crate) fn is_unmeasured(&self) -> bool {
         self.accepts == Accepts::Unmeasured
     }
 
-    pub fn set_size(&mut self, bytes: usize) {
+    pub(crate) fn set_size(&mut self, bytes: usize) {
         self.accepts = Accepts::Sized(bytes);
     }
 
+    /// The bytes in a struct, a typedef or a `half`, if it is one and they are known.
+    pub fn measured_size(&self) -> Option<usize> {
+        if let Accepts::Sized(bytes) = self.accepts { Some(bytes) } else { None }
+    }
+
+    /// Whether it is a pointer to global memory that is not `const`.
     pub fn may_write(&self) -> bool {
         self.space == Space::Global && !self.is_const
     }
@@ -119,13 +129,14 @@ impl Parameter {
             return Err(format!("was given {}, but {} has no f64", given(), device.name));
         }
         match &self.accepts {
+            Accepts::Nothing => Err("has a type that Quadriga cannot pass; use a buffer".into()),
+            _ if element.is_untyped() => Ok(()),
             Accepts::Named(name) if name != element.name => Err(format!("was given {}", given())),
             &Accepts::Sized(bytes) if bytes != element.bytes => Err(format!(
                 "has a type of {bytes} bytes, but was given {}, a type of {} bytes",
                 given(),
                 element.bytes
             )),
-            Accepts::Nothing => Err("has a type that Quadriga cannot pass; use a buffer".into()),
             _ => Ok(()),
         }
     }
@@ -180,7 +191,11 @@ fn describe(argument: &Argument<'_>) -> String {
 
 impl Signature {
     /// Says what is wrong with the arguments, if anything.
-    pub fn check(&self, arguments: &[Argument<'_>], context: &Context) -> Result<(), String> {
+    pub(crate) fn check(
+        &self,
+        arguments: &[Argument<'_>],
+        context: &Context,
+    ) -> Result<(), String> {
         if arguments.len() != self.parameters.len() {
             let parameters: Vec<_> = self.parameters.iter().map(Parameter::to_string).collect();
             return Err(format!(
@@ -198,7 +213,22 @@ impl Signature {
                 local_arguments = local_arguments.saturating_add(local.bytes() as u64);
             }
         }
-        let device = context.info();
+        self.check_local(local_arguments, context.info())
+    }
+
+    /// Says why `device` would refuse a launch of `size`, with so many bytes of local memory in its
+    /// arguments.
+    pub fn check_limits(
+        &self,
+        size: &Launch,
+        local_arguments: u64,
+        device: &DeviceInfo,
+    ) -> Result<(), String> {
+        self.check_local(local_arguments, device)?;
+        size.grid(&self.limits, device).map(drop)
+    }
+
+    fn check_local(&self, local_arguments: u64, device: &DeviceInfo) -> Result<(), String> {
         // rusticl 22 reports twice the local memory that a kernel declares.
         let is_doubled = device.platform == "rusticl" && device.driver_version.starts_with("22.");
         let declared = self.limits.local_bytes / if is_doubled { 2 } else { 1 };

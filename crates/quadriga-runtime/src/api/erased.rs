@@ -12,12 +12,13 @@ use smallvec::SmallVec;
 
 use super::access::{Access, Declared, Read, ReadWrite, Write, sealed};
 use super::handle::{Matrix, Vector};
-pub use super::pacing::Unpaced;
+pub use super::pacing::{Unpaced, keep_pace};
 use super::part::Part;
 use super::runtime::Runtime;
 use crate::data::{Layout, Storage};
 pub use crate::data::{Spares, Watcher};
 use crate::grid::Rect;
+pub use crate::interrupt::interrupt_waits_by;
 use crate::task::{DeviceViews, HostViews, Mode, Operand};
 
 /// The rows and the columns of a rectangle.

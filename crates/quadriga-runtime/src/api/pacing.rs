@@ -30,14 +30,24 @@ impl<'a> Unpaced<'a> {
         IS_DUE.set(IS_DUE.get().or(Some(false)));
         Unpaced { outermost, thread: PhantomData }
     }
+
+    /// Ends it without waiting, and says whether the caller owes a call of [`keep_pace`].
+    pub fn leave(mut self) -> bool {
+        self.outermost.take().is_some() && IS_DUE.take() == Some(true)
+    }
+}
+
+/// Waits if submission to `runtime` is too far ahead.
+pub fn keep_pace(runtime: &Runtime) {
+    runtime.engine().keep_pace(runtime.engine().progress.submitted());
 }
 
 impl Drop for Unpaced<'_> {
     fn drop(&mut self) {
-        if let Some(engine) = self.outermost.map(Runtime::engine)
+        if let Some(runtime) = self.outermost
             && IS_DUE.take() == Some(true)
         {
-            engine.keep_pace(engine.progress.submitted());
+            keep_pace(runtime);
         }
     }
 }

@@ -16,6 +16,7 @@ use crate::data::Data;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::grid::Rect;
+use crate::interrupt::{interrupted, must_stop};
 use crate::task::{
     Candidates, Dependence, Extras, HostViews, Mode, Next, NoBody, Operand, Operands, Spec,
     TaskRef, Turn, guarded, is_inside_task,
@@ -130,16 +131,7 @@ pub(crate) fn on_caller(
     if is_inside_task() {
         return Err(Error::WaitInsideTask);
     }
-    let spec = Spec::internal("view", location, Candidates::Caller(Turn::new()));
-    let extras = after.map(|task| {
-        Box::new(Extras { after: vec![(task, Dependence::Explicit)], ..Extras::default() })
-    });
-    let copies = &mut Operands(operands.iter().cloned().collect());
-    // SAFETY: it borrows nothing.
-    let task = unsafe { engine.submit(spec, copies, extras, NoBody) };
-    if let Candidates::Caller(turn) = &task.spec.candidates {
-        engine.watch(|limit| turn.wait(limit));
-    }
+    let task = await_turn(engine, location, operands, after)?;
     engine.watchdog.views.lock().push(task.clone());
     let outcome = match task.links.poison() {
         Some(poison) => Ok(Err(poison.report())),
@@ -151,4 +143,31 @@ pub(crate) fn on_caller(
     }
     engine.wave(None).advance(task, Next::Finish);
     outcome.unwrap_or_else(|panic| resume_unwind(panic.0))
+}
+
+/// Submits a task for this thread to run, and waits until it may.
+fn await_turn(
+    engine: &Engine,
+    location: &'static Location<'static>,
+    operands: &[Operand],
+    after: Option<TaskRef>,
+) -> Result<TaskRef> {
+    // Borrowed memory must be given back whatever happens.
+    let may_stop = operands.iter().all(|operand| operand.mode != Mode::Salvage);
+    while !(may_stop && must_stop()) {
+        let spec = Spec::internal("view", location, Candidates::Caller(Turn::new()));
+        let extras = after.clone().map(|task| {
+            Box::new(Extras { after: vec![(task, Dependence::Explicit)], ..Extras::default() })
+        });
+        let copies = &mut Operands(operands.iter().cloned().collect());
+        // SAFETY: it borrows nothing.
+        let task = unsafe { engine.submit(spec, copies, extras, NoBody) };
+        let Candidates::Caller(turn) = &task.spec.candidates else { unreachable!("set above") };
+        // Asking may itself wait for later tasks, so the turn passes by if it comes meanwhile.
+        let gives_up = || may_stop && turn.leave() && (must_stop() || !turn.come_back());
+        if engine.watch_unless(gives_up, |limit| turn.wait(limit)) {
+            return Ok(task);
+        }
+    }
+    Err(interrupted())
 }

@@ -15,6 +15,7 @@ use super::submission::{TaskBuilder, Ticket};
 use crate::data::{Data, Layout, Storage};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::interrupt::interrupted;
 use crate::ranks::handles::await_ticket;
 use crate::task::is_inside_task;
 use crate::verify::{Verification, Verifier};
@@ -167,7 +168,12 @@ impl Runtime {
         if is_inside_task() {
             return Err(Error::WaitInsideTask);
         }
-        self.engine().wait_until_idle();
+        while self.engine().progress.unfinished() > 0 {
+            if !self.engine().await_count(self.engine().progress.submitted()) {
+                return Err(interrupted());
+            }
+        }
+        self.engine().tracer.flush();
         let failure = self.engine().failure.lock().take();
         match &self.engine().ranks {
             Some(ranks) => ranks.end_wait_for_all(failure),

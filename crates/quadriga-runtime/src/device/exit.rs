@@ -6,7 +6,9 @@
 //! the `atexit` handlers, newest first. A compiler adds handlers as it goes, which would run before
 //! ours, so the main thread also gets a destructor.
 
+use std::process;
 use std::sync::Once;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -17,6 +19,8 @@ use super::{Mailbox, Message};
 const PATIENCE: Duration = Duration::from_secs(10);
 
 static OPEN_DEVICES: Mutex<Vec<Mailbox>> = Mutex::new(Vec::new());
+/// The process that opened the latest. A forked child has the list, but none of the threads.
+static OWNER: AtomicU32 = AtomicU32::new(0);
 
 pub(super) struct Registration(Mailbox);
 
@@ -25,6 +29,7 @@ pub(super) fn halt_at_exit(mailbox: &Mailbox) -> Registration {
     static HANDLER: Once = Once::new();
     // SAFETY: the handler is a plain function that lives as long as the process.
     HANDLER.call_once(|| _ = unsafe { libc::atexit(halt_all) });
+    OWNER.store(process::id(), Relaxed);
     OPEN_DEVICES.lock().push(mailbox.clone());
     Registration(mailbox.clone())
 }
@@ -58,6 +63,9 @@ static WATCH_MAIN_THREAD: extern "C" fn() = {
 };
 
 extern "C" fn halt_all() {
+    if OWNER.load(Relaxed) != process::id() {
+        return;
+    }
     let (answer, answers) = crossbeam_channel::bounded::<()>(0);
     for device in OPEN_DEVICES.lock().drain(..) {
         device.send(Message::Halt(answer.clone()));

@@ -3,6 +3,7 @@
 //!
 //! Not a promised interface.
 
+mod binding;
 mod create;
 mod elementwise;
 mod exchange;

@@ -23,4 +23,5 @@ pub use expression::Fold;
 pub(super) use expression::{Edge, Expression, Input, Kind, Recipe};
 pub(super) use fourier::Fourier;
 pub(super) use node::{Node, Origin};
+pub(super) use weight::Survey;
 pub(super) use write::assign;
