@@ -15,6 +15,9 @@ use crate::error::{Error, Result};
 use crate::grid::Rect;
 use crate::task::Mode;
 
+/// Each piece of a cut is a handle, and all are made at once.
+const MOST_PIECES: usize = 1 << 26;
+
 /// Resolves `range` within `0..len`.
 pub(super) fn within(range: impl RangeBounds<usize>, len: usize, of: &str) -> Result<Range<usize>> {
     let start = match range.start_bound() {
@@ -38,7 +41,17 @@ pub(super) fn edges(len: usize, size: usize) -> Result<Vec<usize>> {
     if size == 0 {
         return Err(Error::Invalid("cannot cut into pieces of size 0".into()));
     }
+    limit_pieces(len.div_ceil(size))?;
     Ok((0..len).step_by(size).chain([len]).collect())
+}
+
+fn limit_pieces(count: usize) -> Result<()> {
+    if count > MOST_PIECES {
+        return Err(Error::Invalid(format!(
+            "cannot cut into {count} pieces: the most is {MOST_PIECES}; use larger ones"
+        )));
+    }
+    Ok(())
 }
 
 /// Where consecutive parts of these lengths begin, and then `len`, which they must add up to.
@@ -287,7 +300,9 @@ impl<T: Element> Matrix<T> {
 
     /// The matrix cut into tiles of `rows` by `cols`. Those at the far edges may be smaller.
     pub fn tiles(&self, rows: usize, cols: usize) -> Result<Tiles<T>> {
-        Tiles::new(self, edges(self.rows(), rows)?, edges(self.cols(), cols)?)
+        let (down, across) = (edges(self.rows(), rows)?, edges(self.cols(), cols)?);
+        limit_pieces((down.len() - 1).saturating_mul(across.len() - 1))?;
+        Tiles::new(self, down, across)
     }
 
     /// Waits for the values and copies them, column after column. Fails if a task that they

@@ -184,6 +184,9 @@ fn sizes_that_wrap_or_exceed_memory_are_errors() {
     assert!(runtime.zeros::<u8>(4).slice(2..5).is_err());
     assert!(runtime.zeros::<u8>(4).partition(&[1, usize::MAX, 4]).is_err());
     assert!(runtime.zeros::<u8>(4).chunks(0).is_err());
+    assert!(runtime.zeros::<u8>(usize::MAX).chunks(1).is_err());
+    let too_many = runtime.zeros_matrix::<u8>(100_000, 100_000).tiles(1, 1).unwrap_err();
+    assert!(too_many.to_string().contains("10000000000 pieces"), "{too_many}");
     assert!(matches!(runtime.zeros::<f64>(1 << 50).to_vec(), Err(Error::OutOfMemory { .. })));
     let huge = runtime.zeros_matrix::<f64>(1 << 40, 1 << 40);
     runtime.task("fill", huge.write()).cpu(|_| ()).submit().unwrap();

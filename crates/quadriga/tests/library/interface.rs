@@ -69,6 +69,13 @@ fn an_operators_own_error_ends_the_solve() {
 }
 
 #[test]
+fn an_operator_too_large_for_a_first_vector_is_refused() {
+    let huge = sparse::operator(1 << 50, |x: &Array<f64>, y| y.assign(x));
+    let error = converted(eigen::PowerIteration::new().solve(&cores(), &huge));
+    assert!(matches!(error, Error::OutOfMemory { .. }), "{error:?}");
+}
+
+#[test]
 fn arrays_keep_their_shapes_and_values_through_files() {
     let (runtime, folder) = (cores(), tempfile::tempdir().unwrap());
     let path = folder.path().join("a.npy");

@@ -88,7 +88,8 @@ impl AnyArray {
         let (context, ty) = (Context::of(runtime), start.ty());
         attempt(&context, ty, |origin| {
             let len = steps(start, end, step).ok_or_else(|| {
-                format!("cannot count from {start:?} to {end:?} in steps of {step:?}")
+                let [start, end, step] = [start, end, step].map(shown);
+                format!("cannot count from {start} to {end} in steps of {step}")
             })?;
             AnyArray::by_rule(&context, ty, &[len], Kind::Recipe(along, 3), &[start, step], origin)
         })
@@ -177,8 +178,9 @@ impl AnyArray {
         attempt(&context, ty, |origin| {
             let span =
                 whole(high).zip(whole(low)).map(|(high, low)| high - low).filter(|&span| span > 0);
-            let span = span
-                .ok_or_else(|| format!("there are no integers from {low:?} to below {high:?}"))?;
+            let span = span.ok_or_else(|| {
+                format!("there are no integers from {} to below {}", shown(low), shown(high))
+            })?;
             let scalars = [seed.into(), Literal::U64(span as u64), low];
             AnyArray::by_rule(
                 &context,
@@ -232,5 +234,15 @@ fn steps(start: Literal, end: Literal, step: Literal) -> Option<usize> {
                 (distance * step.signum()).max(0).unsigned_abs().div_ceil(step.unsigned_abs());
             count.try_into().ok()
         }
+    }
+}
+
+/// A real number as its user wrote it.
+fn shown(number: Literal) -> String {
+    match (number, whole(number)) {
+        (Literal::F32(value), _) => format!("{value:?}"),
+        (Literal::F64(value), _) => format!("{value:?}"),
+        (_, Some(value)) => value.to_string(),
+        (other, None) => format!("{other:?}"),
     }
 }

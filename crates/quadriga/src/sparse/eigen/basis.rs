@@ -72,7 +72,7 @@ impl<'a, T: Inexact> Basis<'a, T> {
     pub fn draw(&mut self, count: usize) -> Result<()> {
         while count < self.a.order() {
             self.draws += 1;
-            self.image.assign(random::<T>(self.rows.runtime(), self.a.order(), self.draws))?;
+            self.image.assign(random::<T>(self.rows.runtime(), self.a.order(), self.draws)?)?;
             let left = self.orthogonalise(count)?;
             if left > 0.0 {
                 return self.next.assign(&self.image / T::from_f64(left));

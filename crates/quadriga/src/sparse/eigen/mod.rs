@@ -132,7 +132,7 @@ impl<T: Inexact> Settings<'_, T> {
             _ if !(tolerance > 0.0 && tolerance.is_finite()) => {
                 format!("the tolerance is {tolerance}; it must be above 0, such as 1e-10")
             }
-            None => return Ok(random(runtime, order, 0)),
+            None => return random(runtime, order, 0),
             Some(start) if start.shape() != [order] => {
                 format!(
                     "the start has the shape {:?}, and the operator the order {order}",
@@ -147,9 +147,11 @@ impl<T: Inexact> Settings<'_, T> {
 }
 
 /// The same on every run and worker, and another for each `draw`.
-fn random<T: Inexact>(runtime: &Runtime, order: usize, draw: usize) -> Array<T> {
+fn random<T: Inexact>(runtime: &Runtime, order: usize, draw: usize) -> crate::Result<Array<T>> {
     let entry = |row| T::from_c64(C64::new(uniform(row, 2 * draw), uniform(row, 2 * draw + 1)));
-    Array::from_vec(runtime, (0..order).map(entry).collect())
+    let vector = runtime.zeros(order);
+    vector.view_mut(|values| (0..).zip(values).for_each(|(row, value)| *value = entry(row)))?;
+    Ok(Array::from(&vector))
 }
 
 /// Waits for a vector's 2-norm, which must be finite.

@@ -45,8 +45,8 @@ fn each_refusal_says_what_and_where() {
     assert_holds(x.take(&indices(-5), 0), "index -5 is outside axis 0");
     assert_holds(x.take(&Array::scalar(runtime, u64::MAX), 0), "is outside");
     assert_holds(Array::from_shape_vec(runtime, [2, 2], vec![1]), "1 values");
-    assert_holds(Array::arange(runtime, 0, 5, 0), "cannot count");
-    assert_holds(Array::arange(runtime, 0.0, f64::NAN, 1.0), "cannot count");
+    assert_holds(Array::arange(runtime, 0, 5, 0), "cannot count from 0 to 5 in steps of 0");
+    assert_holds(Array::arange(runtime, 0.0, f64::NAN, 1.0), "cannot count from 0.0 to NaN");
     assert_holds(Array::<u8>::zeros(runtime, [1; 33]), "32 axes");
     assert_holds(Array::random_integers(runtime, 3, 5..5, 1), "no integers");
     assert_holds(&x * Array::ones(&cores(), 4), "different runtimes");
