@@ -3,7 +3,6 @@
 //!
 //! Its one argument is the number of points along a side, 255 by default.
 
-use std::error::Error;
 use std::time::Instant;
 
 use quadriga::opencl::Program;
@@ -14,7 +13,7 @@ const START: f64 = 1e-3;
 const END: f64 = 2e-3;
 const STEPS: usize = 10;
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let side: usize = std::env::args().nth(1).map_or(Ok(255), |text| text.parse())?;
     let runtime = Runtime::new()?;
     let clock = Instant::now();
@@ -49,10 +48,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
 
     let error = (u - exact(END)).norm_max().item()?;
-    println!(
-        "{iterations} iterations in {:.2?}; the largest error is {error:.1e}",
-        clock.elapsed()
-    );
+    let time = clock.elapsed();
+    println!("{iterations} iterations in {time:.2?}; the largest error is {error:.1e}");
     for worker in runtime.statistics().workers.iter().filter(|worker| worker.tasks > 0) {
         println!("{}: {} tasks", worker.name, worker.tasks);
     }
