@@ -87,7 +87,8 @@ impl<T: Inexact> Lu<T> {
     }
 
     /// Like [`new`](Self::new), but goes on past a zero pivot.
-    pub(super) fn of_any(a: &Array<T>) -> Result<Self> {
+    #[doc(hidden)]
+    pub fn of_any(a: &Array<T>) -> Result<Self> {
         Lu::factor_any(a.runtime(), copy(a, 0)?)
     }
 

@@ -9,6 +9,7 @@ mod elementwise;
 mod exchange;
 mod fourier;
 mod join;
+mod loan;
 mod product;
 mod reduce;
 mod views;
@@ -20,6 +21,7 @@ pub use quadriga_fusion::{Binary, Combine, Function, Literal, Type, Unary};
 
 pub use super::graph::Fold;
 pub(crate) use elementwise::check_types;
+pub use loan::Loan;
 
 use super::context::Context;
 use super::entry::name_of;

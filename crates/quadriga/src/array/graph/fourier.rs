@@ -14,6 +14,7 @@ use super::expression::{Expression, Kind};
 use super::node::Node;
 use crate::Result;
 use crate::array::launch::{FourierJob, Job};
+use crate::array::store::Store;
 use crate::array::view::{Lengths, View, count};
 
 /// A transform, apart from the shape of its result.
@@ -152,4 +153,14 @@ pub fn job(node: &Node, store: Job) -> Result<FourierJob> {
         store,
         twiddles: None,
     })
+}
+
+/// Submits the pending transform `node` into the host's memory, as the store that `lend` makes for
+/// a length of columns. The caller has the turn.
+pub fn transform_on_host(
+    node: &Node,
+    lend: impl FnOnce(usize) -> Result<Arc<Store>>,
+) -> Result<()> {
+    let store = Job::copy(node.fresh_store(), &node.shape, node.origin);
+    job(node, store)?.fill_on_host(&node.context, lend)
 }

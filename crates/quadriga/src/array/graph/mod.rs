@@ -21,7 +21,7 @@ mod write;
 pub(super) use evaluate::{job_for, source};
 pub use expression::Fold;
 pub(super) use expression::{Edge, Expression, Input, Kind, Recipe};
-pub(super) use fourier::Fourier;
+pub(super) use fourier::{Fourier, transform_on_host};
 pub(super) use node::{Node, Origin};
 pub(super) use weight::Survey;
 pub(super) use write::assign;

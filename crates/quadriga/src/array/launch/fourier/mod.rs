@@ -23,7 +23,7 @@ use super::cut::MOST_PIECES;
 use super::job::{Job, Placed};
 use super::site::Site;
 use crate::array::context::Context;
-use crate::array::store::{Store, overlap};
+use crate::array::store::{Store, column_length, overlap};
 use crate::array::view::{Lengths, count};
 use crate::{Result, WorkerClass};
 
@@ -73,6 +73,24 @@ impl FourierJob {
             self.store.outputs[0].store = store.clone();
         }
         self.run_at(context, site).map(|()| store)
+    }
+
+    /// Submits it to the cores, if there are any, into the store that `lend` makes for the length of
+    /// columns that suits the workers.
+    pub fn fill_on_host(
+        mut self,
+        context: &Context,
+        lend: impl FnOnce(usize) -> Result<Arc<Store>>,
+    ) -> Result<()> {
+        let (cores, shape) = (Site::cores(context), &self.store.shape);
+        let rows = match context.cores {
+            // A device may leave gaps between the columns of such a store.
+            0 => count(shape),
+            _ => self.rows_for_cores(&cores, shape).unwrap_or_else(|| column_length(shape)),
+        };
+        self.store.outputs = vec![Placed::whole(lend(rows)?, shape)];
+        let site = if context.cores > 0 { Some(cores) } else { self.submit_whole_or_site(context)? };
+        site.map_or(Ok(()), |site| self.run_at(context, site))
     }
 
     /// Submits it if it is one task for a device, which is soonest done with one binding. Otherwise
