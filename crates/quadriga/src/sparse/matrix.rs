@@ -76,7 +76,19 @@ impl<T: Inexact> SparseMatrix<T> {
             cols.push(col as u32);
             values.push(value);
         }
-        let host = HostCsr::from_triplets(shape, &rows, &cols, &values, &threads(runtime));
+        Self::from_coordinates(runtime, shape, &rows, &cols, &values)
+    }
+
+    /// Like [`from_triplets`](Self::from_triplets), from three lists.
+    #[doc(hidden)]
+    pub fn from_coordinates(
+        runtime: &Runtime,
+        shape: (usize, usize),
+        rows: &[u32],
+        cols: &[u32],
+        values: &[T],
+    ) -> Result<Self> {
+        let host = HostCsr::from_triplets(shape, rows, cols, values, &threads(runtime));
         Ok(Self::over(runtime, host.map_err(refusal)?))
     }
 
