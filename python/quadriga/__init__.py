@@ -28,7 +28,7 @@ from numpy import (
     uint64,
 )
 
-from quadriga import _native, random, special
+from quadriga import _native, fft, linalg, random, sparse, special
 from quadriga._array import array, asarray, astype, ndarray
 from quadriga._creation import (
     arange,
@@ -271,6 +271,7 @@ __all__ = [
     "expm1",
     "eye",
     "fabs",
+    "fft",
     "flip",
     "float32",
     "float64",
@@ -299,6 +300,7 @@ __all__ = [
     "left_shift",
     "less",
     "less_equal",
+    "linalg",
     "linspace",
     "log",
     "log1p",
@@ -353,6 +355,7 @@ __all__ = [
     "sin",
     "sinh",
     "size",
+    "sparse",
     "special",
     "sqrt",
     "square",

@@ -39,7 +39,6 @@ impl Array {
         Ok(Array { array: ForkSafe::new(array), family: Arc::default() })
     }
 
-    #[allow(dead_code)]
     pub fn of<T>(array: quadriga::Array<T>) -> PyResult<Array> {
         Array::new(AnyArray::of_typed(array))
     }
@@ -48,7 +47,6 @@ impl Array {
         self.array.get()
     }
 
-    #[allow(dead_code)]
     pub fn typed<T: Entry>(&self) -> PyResult<quadriga::Array<T>> {
         self.get()?.typed().ok_or_else(|| PyTypeError::new_err("the arrays' types differ"))
     }

@@ -62,7 +62,6 @@ pub fn wait<R: Send>(py: Python<'_>, work: impl FnOnce() -> R + Send) -> PyResul
 
 /// Like [`wait`], for long work that never waits for the runtime. It runs on a thread of its own,
 /// which Ctrl-C leaves behind.
-#[allow(dead_code)]
 pub fn wait_elsewhere<R: Send + 'static>(
     py: Python<'_>,
     work: impl FnOnce() -> R + Send + 'static,

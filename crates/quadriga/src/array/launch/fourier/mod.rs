@@ -89,7 +89,8 @@ impl FourierJob {
             _ => self.rows_for_cores(&cores, shape).unwrap_or_else(|| column_length(shape)),
         };
         self.store.outputs = vec![Placed::whole(lend(rows)?, shape)];
-        let site = if context.cores > 0 { Some(cores) } else { self.submit_whole_or_site(context)? };
+        let site =
+            if context.cores > 0 { Some(cores) } else { self.submit_whole_or_site(context)? };
         site.map_or(Ok(()), |site| self.run_at(context, site))
     }
 

@@ -1,0 +1,121 @@
+"""The backend of `scipy.fft`. It transforms from NumPy's memory into NumPy's, and copies nothing.
+
+Whatever it declines, wrong arguments included, SciPy does or refuses in its own way.
+"""
+
+import math
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from quadriga import _native
+from quadriga._array import ndarray
+from quadriga._dtypes import code_of
+from quadriga._inexact import inexact_dtype
+from quadriga.fft._arguments import FROM_REAL, TO_REAL, Axes, Kind, Transform, along_one, resolve
+from quadriga.fft._transforms import transform
+
+# SciPy has finished a transform of fewer points before the cores have been handed their shares.
+FEWEST_POINTS = 2**16
+
+# A forked child has none of the runtime's threads.
+_PROCESS = os.getpid()
+
+
+class _Call(NamedTuple):
+    x: Any
+    s: Axes
+    axes: Axes
+    norm: str | None
+    workers: int | None
+    plan: object
+
+
+def _along_one(
+    x: object,
+    n: int | None = None,
+    axis: int = -1,
+    norm: str | None = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
+    *,
+    plan: object = None,
+) -> _Call:
+    return _Call(x, *along_one(n, axis), norm, workers, plan)
+
+
+def _along_several(default: Axes) -> Callable[..., _Call]:
+    def bind(
+        x: object,
+        s: Axes = None,
+        axes: Axes = default,
+        norm: str | None = None,
+        overwrite_x: bool = False,
+        workers: int | None = None,
+        *,
+        plan: object = None,
+    ) -> _Call:
+        return _Call(x, s, axes, norm, workers, plan)
+
+    return bind
+
+
+_FORMS = {"": _along_one, "2": _along_several((-2, -1)), "n": _along_several(None)}
+_METHODS = {
+    kind.name.lower() + form: (kind, bind) for kind in Kind for form, bind in _FORMS.items()
+}
+
+
+def call(method: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
+    """What SciPy's `method` would give, or NotImplemented."""
+    if method.__name__ not in _METHODS:
+        return NotImplemented
+    kind, bind = _METHODS[method.__name__]
+    try:
+        x, s, axes, norm, workers, plan = bind(*args, **kwargs)
+        is_ours = isinstance(x, ndarray)
+        if not is_ours and (not isinstance(x, np.ndarray) or _is_small(x, s)):
+            return NotImplemented
+        dtype = inexact_dtype(x.dtype)
+        resolved = resolve(kind, x.shape, dtype, s, axes, norm)
+        if plan is not None or not _are_workers(workers) or os.getpid() != _PROCESS:
+            return NotImplemented
+    except (TypeError, ValueError):
+        return NotImplemented
+    if is_ours:
+        return np.asarray(transform(kind, x, resolved.lengths, resolved.axes, norm))
+    shape = list(x.shape)
+    for axis, length in zip(resolved.axes, resolved.lengths, strict=True):
+        shape[axis] = length
+    if not (x.size and resolved.axes and math.prod(shape) >= FEWEST_POINTS):
+        return NotImplemented
+    return _on_host(x, dtype, resolved, shape)
+
+
+def _is_small(x: NDArray[Any], s: Axes) -> bool:
+    """Spares most small calls the rest of the checks."""
+    if s is None:
+        return 2 * x.size < FEWEST_POINTS
+    return isinstance(s, int) and x.ndim == 1 and 0 < s < FEWEST_POINTS
+
+
+def _are_workers(workers: int | None) -> bool:
+    return workers is None or workers > 0 or -(os.cpu_count() or 1) <= workers < 0
+
+
+def _on_host(
+    x: NDArray[Any], dtype: np.dtype[Any], resolved: Transform, shape: list[int]
+) -> NDArray[Any]:
+    """`shape` is that of the real side, or of both."""
+    x = np.asarray(x, dtype)
+    if not x.flags.aligned or any(stride % x.itemsize for stride in x.strides):
+        x = x.copy()
+    if resolved.kind in FROM_REAL:
+        shape[resolved.axes[-1]] = resolved.lengths[-1] // 2 + 1
+    letter = dtype.char.lower() if resolved.kind in TO_REAL else dtype.char.upper()
+    result = np.empty(shape, letter)
+    _native.transform_on_host(x, code_of(dtype), resolved, result)
+    return result
