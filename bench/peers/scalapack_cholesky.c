@@ -28,7 +28,16 @@ void pdpotrs_(const char *triangle, const int *order, const int *sides, const do
               const int *b_row, const int *b_col, const int *b_descriptor, int *info,
               size_t triangle_length);
 
+// PBLAS works in steps of this many columns. The library's own function says 32 and asks to be
+// replaced; that would keep every update far below the speed of a product.
+static int logical_block;
+int pilaenv_(const int *context, const char *precision) {
+    (void)context, (void)precision;
+    return logical_block;
+}
+
 struct problem {
+    const char *triangle;
     int order, block, context;
     // The grid, this rank's place in it, and the shape of its part of the matrix.
     int down, across, row, col, rows, cols;
@@ -52,7 +61,7 @@ static void check(const struct problem *p, const double *l, const int *of_l) {
         x[i] = p->b[global(p, i, p->row, p->down)];
     int of_x[DESCRIPTOR], info;
     describe(p, 1, of_x);
-    pdpotrs_("L", &p->order, &ONE, l, &ONE, &ONE, of_l, x, &ONE, &ONE, of_x, &info, 1);
+    pdpotrs_(p->triangle, &p->order, &ONE, l, &ONE, &ONE, of_l, x, &ONE, &ONE, of_x, &info, 1);
     for (int i = 0; i < p->rows && p->col == 0; i++) {
         double expected = uniform(global(p, i, p->row, p->down), 0, RIGHT_SIDE_SEED);
         squares[0] += (x[i] - expected) * (x[i] - expected);
@@ -76,7 +85,7 @@ static double run(void *context) {
     describe(p, p->order, descriptor);
     MPI_Barrier(MPI_COMM_WORLD);
     uint64_t start = now_ns();
-    pdpotrf_("L", &p->order, a, &ONE, &ONE, descriptor, &pivot, 1);
+    pdpotrf_(p->triangle, &p->order, a, &ONE, &ONE, descriptor, &pivot, 1);
     double seconds = seconds_since(start);
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     if (pivot != 0)
@@ -100,7 +109,7 @@ static double *right_side(int order, int rank, int ranks) {
 int main(int argc, char **argv) {
     if (argc != 3)
         fail("usage: mpirun -n RANKS %s ORDER BLOCK[,BLOCK...]", argv[0]);
-    struct problem p = {.order = parse_number("ORDER", argv[1], 1, 1 << 20)};
+    struct problem p = {.triangle = "L", .order = parse_number("ORDER", argv[1], 1, 1 << 20)};
     struct list blocks = parse_list("BLOCK", argv[2], 1, 4096);
     int rank, ranks;
     MPI_Init(&argc, &argv);
@@ -118,7 +127,7 @@ int main(int argc, char **argv) {
     double best = INFINITY;
     long best_block = 0;
     for (size_t i = 0; i < blocks.length; i++) {
-        p.block = blocks.values[i];
+        p.block = logical_block = blocks.values[i];
         p.rows = numroc_(&p.order, &p.block, &p.row, &ZERO, &p.down);
         p.cols = numroc_(&p.order, &p.block, &p.col, &ZERO, &p.across);
         double seconds = measure(run, &p);

@@ -80,7 +80,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complai
         Ok(())
     });
 
-    let outcome = together(&runtime, outcome);
+    let outcome = together(outcome);
     let statistics = collective::statistics(&runtime)?;
     let text = match results.is_empty() {
         true => String::new(),

@@ -93,6 +93,9 @@ fn main() -> ExitCode {
 
 fn run(Arguments { command, json, settings }: &Arguments) -> Result<Answer, Complaint> {
     interrupt::watch()?;
+    if matches!(command, Command::Solve(_) | Command::Bench(_)) {
+        ranks::join(&settings.builder());
+    }
     match command {
         Command::Solve(arguments) => solve::run(arguments, settings, *json),
         Command::Info(arguments) => info::run(arguments),
@@ -109,6 +112,11 @@ fn run(Arguments { command, json, settings }: &Arguments) -> Result<Answer, Comp
 
 /// Prints the help, the version or what is wrong with the arguments.
 fn explain_usage(error: &clap::Error) -> ExitCode {
+    ranks::join(&quadriga::Runtime::builder());
+    if ranks::follower().is_some() {
+        // Leaving the job waits for rank 0, so the launcher does not end that before it has spoken.
+        return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
+    }
     let printed = error.print();
     if !error.use_stderr() {
         return answer::exit_status(printed, 0);

@@ -2,35 +2,40 @@
 
 use std::sync::OnceLock;
 
-use quadriga::Runtime;
-use quadriga_runtime::collective::exchange;
+use quadriga::RuntimeBuilder;
+use quadriga_runtime::collective::Peers;
 
 use crate::answer::Complaint;
 
-/// This process's rank, and the number of ranks.
-static PLACE: OnceLock<(usize, usize)> = OnceLock::new();
+static PEERS: OnceLock<Option<Peers>> = OnceLock::new();
 
-pub fn join(runtime: &Runtime) {
-    PLACE.get_or_init(|| (runtime.rank(), runtime.ranks()));
+/// Joins the job, if there is one and `builder` would.
+pub fn join(builder: &RuntimeBuilder) {
+    PEERS.get_or_init(|| Peers::join(builder));
+}
+
+fn peers() -> Option<Peers> {
+    *PEERS.get()?
 }
 
 pub fn count() -> usize {
-    PLACE.get().map_or(1, |place| place.1)
+    peers().map_or(1, |peers| peers.place().1)
 }
 
 /// The rank of this process, unless it is the one that speaks.
 pub fn follower() -> Option<usize> {
-    PLACE.get().map(|place| place.0).filter(|&rank| rank > 0)
+    peers().map(|peers| peers.place().0).filter(|&rank| rank > 0)
 }
 
 /// Waits for every rank's outcome. If any has a complaint, all get the first.
 #[track_caller]
-pub fn together<T>(runtime: &Runtime, outcome: Result<T, Complaint>) -> Result<T, Complaint> {
+pub fn together<T>(outcome: Result<T, Complaint>) -> Result<T, Complaint> {
+    let Some(peers) = peers() else { return outcome };
     let own = outcome
         .as_ref()
         .err()
         .map(|complaint| (complaint.message().to_owned(), complaint.status()));
-    let all = match exchange(runtime, "its outcome", own.clone()) {
+    let all = match peers.exchange("its outcome", &own) {
         Ok(all) => all,
         // A rank has left the others' way, and only its own complaint can say why.
         Err(divergence) => {

@@ -9,6 +9,7 @@ use quadriga::{Error, Runtime, RuntimeBuilder};
 use quadriga_core::Bytes;
 
 use crate::answer::Complaint;
+use crate::ranks;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Workers")]
@@ -70,7 +71,8 @@ pub struct Settings {
 
 impl Settings {
     pub fn start_runtime(&self) -> Result<Runtime, Complaint> {
-        self.builder().build().inspect(crate::ranks::join).map_err(|error| self.explain(error))
+        ranks::join(&self.builder());
+        ranks::together(self.builder().build().map_err(|error| self.explain(error)))
     }
 
     pub fn builder(&self) -> RuntimeBuilder {

@@ -55,7 +55,13 @@ fn groups(statistics: &Statistics) -> impl Iterator<Item = &[WorkerStatistics]> 
 
 fn name(group: &[WorkerStatistics]) -> String {
     match group[0].kind {
-        WorkerKind::Core => counted(group.len() as u64, "core"),
+        WorkerKind::Core => {
+            // Devices come between one rank's cores and the next's, which then need its name.
+            let [first, last] = [0, group.len() - 1].map(|at| group[at].name.split_once(": "));
+            let rank = first.zip(last).filter(|(first, last)| first.0 == last.0);
+            let rank = rank.map(|((rank, _), _)| format!("{rank}: ")).unwrap_or_default();
+            rank + &counted(group.len() as u64, "core")
+        }
         _ => group[0].name.clone(),
     }
 }

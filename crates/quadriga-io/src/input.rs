@@ -48,10 +48,11 @@ pub fn read(path: impl AsRef<Path>) -> Result<HostMatrix, Error> {
     read_band(path.as_ref(), Band { rank: 0, ranks: 1 })
 }
 
-/// Like [`read`], but of a Matrix Market or `.npy` file it keeps only what a rank needs.
+/// Like [`read`], but keeps only what a rank needs, unless a table comes through a pipe.
 ///
 /// A dense matrix is then the band's rows: see [`HostMatrix::place_in_file`]. A sparse one has its
-/// full shape, and the entries of the band's rows, of the same columns and of the diagonal.
+/// full shape, and the entries of the band's rows, and if it is square of the same columns. A
+/// fault in the rest may be left for its own rank to find.
 pub fn read_band(path: &Path, band: Band) -> Result<HostMatrix, Error> {
     let band = Some(band).filter(|band| band.ranks > 1);
     let matrix = open_and_read(path, band).map_err(|error| error.in_file(path))?;
@@ -72,40 +73,53 @@ pub fn read_open(mut file: File) -> Result<HostMatrix, Error> {
     read_file(Path::new(""), file, None)
 }
 
-fn read_file(path: &Path, file: File, band: Option<Band>) -> Result<HostMatrix, Error> {
-    let metadata = file.metadata().map_err(Error::reading)?;
-    let size = metadata.is_file().then_some(metadata.len());
-
-    let (mut start, mut stream) = peek(file.try_clone().map_err(Error::reading)?, START)?;
-    let mut length = size.map_or(Length::Unknown, Length::Exactly);
-    if start.starts_with(b"\x1f\x8b") {
-        (start, stream) = peek(Gunzip(MultiGzDecoder::new(stream)), START)?;
-        length = size.map_or(Length::Unknown, Length::Gzipped);
-    }
+fn read_file(path: &Path, mut file: File, band: Option<Band>) -> Result<HostMatrix, Error> {
+    let (start, stream, length) = unpack(&file)?;
     if start.starts_with(npy::MAGIC) {
-        return npy::read(stream, length, band);
+        return npy::read(stream, length, band.map(|band| (band, file)));
     }
     let extension = foreign::extension(path);
     if npz::is_archive(&extension, &start) {
         return match length {
-            Length::Exactly(size) => npz::read(Box::new(BufReader::new(file)), size),
+            Length::Exactly(size) => npz::read(Box::new(BufReader::new(file)), size, band),
             _ => hold(stream).and_then(|held| {
                 let size = held.len() as u64;
-                npz::read(Box::new(Cursor::new(held)), size)
+                npz::read(Box::new(Cursor::new(held)), size, band)
             }),
         };
     }
 
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
-    let (start, text) = peek(text, START)?;
+    let (start, text) = peek(decode(stream), START)?;
     if market::has_banner(&start) {
         return market::read(text, length, band);
     }
     foreign::refuse_known(&extension, &start)?;
-    match table::is_table(&extension, &start) {
-        true => table::read(path, text),
-        false => Err(foreign::unknown(&extension, &start)),
+    if !table::is_table(&extension, &start) {
+        return Err(foreign::unknown(&extension, &start));
     }
+    let Some(band) = band.filter(|_| !matches!(length, Length::Unknown)) else {
+        return table::read(path, text, None);
+    };
+    // A table does not say how many rows it has, so it is read twice.
+    let rows = table::count_rows(text)?;
+    file.rewind().map_err(Error::reading)?;
+    table::read(path, decode(unpack(&file)?.1), Some(band.kept(rows)))
+}
+
+/// The first bytes of a file, and all of them, both without any gzip.
+fn unpack(file: &File) -> Result<(Vec<u8>, Stream, Length), Error> {
+    let metadata = file.metadata().map_err(Error::reading)?;
+    let size = metadata.is_file().then_some(metadata.len());
+    let (start, stream) = peek(file.try_clone().map_err(Error::reading)?, START)?;
+    if !start.starts_with(b"\x1f\x8b") {
+        return Ok((start, stream, size.map_or(Length::Unknown, Length::Exactly)));
+    }
+    let (start, stream) = peek(Gunzip(MultiGzDecoder::new(stream)), START)?;
+    Ok((start, stream, size.map_or(Length::Unknown, Length::Gzipped)))
+}
+
+fn decode(stream: Stream) -> Stream {
+    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream))
 }
 
 /// All of a stream, for a format that has its index at the end.

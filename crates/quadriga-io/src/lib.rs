@@ -42,4 +42,6 @@ pub use input::{read, read_open};
 pub use matrix::HostMatrix;
 pub use output::{Output, write};
 pub use quadriga_core::files::abandon_outputs;
+#[doc(hidden)]
+pub use sparse::compress_band;
 pub use sparse::{Rows, compress_rows};

@@ -6,7 +6,7 @@ use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 use std::{fmt, mem};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::cargo::{Address, Cargo};
 use crate::launch::is_launched;
@@ -16,7 +16,14 @@ use crate::machine::{Share, undo_default_binding};
 use crate::step::{Digest, Step};
 use crate::tree;
 
+/// Starts MPI, given `is_inside_task`.
+type Start = fn(fn() -> bool) -> Result<&'static Job, String>;
+
+#[cfg(feature = "mpi")]
+const START: Option<Start> = Some(crate::post::start);
 #[cfg(not(feature = "mpi"))]
+const START: Option<Start> = None;
+
 const BUILT_WITHOUT_MPI: &str = "this program was started as one of several MPI ranks, but was built \
     without Quadriga's feature `mpi`; build it with `--features mpi`, or set QUADRIGA_MPI=off to let \
     each process work alone";
@@ -74,15 +81,20 @@ impl Job {
         static JOINED: OnceLock<Result<Option<&'static Job>, String>> = OnceLock::new();
         let join = || {
             undo_default_binding();
-            match (is_launched(), is_inside_task) {
-                (false, _) => Ok(None),
-                #[cfg(feature = "mpi")]
-                (true, test) => crate::post::start(test).map(|job| (job.size > 1).then_some(job)),
-                #[cfg(not(feature = "mpi"))]
-                (true, _) => Err(BUILT_WITHOUT_MPI.into()),
-            }
+            Job::join_by(START, is_inside_task)
         };
         JOINED.get_or_init(join).clone()
+    }
+
+    fn join_by(
+        start: Option<Start>,
+        is_inside_task: fn() -> bool,
+    ) -> Result<Option<&'static Job>, String> {
+        match (is_launched(), start) {
+            (false, _) => Ok(None),
+            (true, Some(start)) => start(is_inside_task).map(|job| (job.size > 1).then_some(job)),
+            (true, None) => Err(BUILT_WITHOUT_MPI.into()),
+        }
     }
 
     pub(crate) fn new(rank: usize, size: usize, share: Share, least_memory: u64) -> Job {
@@ -102,15 +114,19 @@ impl Job {
     }
 
     /// Enters the program's next step. Waits if this rank is far ahead of a neighbour.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&self, step: Step) -> Digest {
         let mut ledger = self.ledger.lock();
         if ledger.is_full() {
-            self.order(Order::Review);
-            let must_wait = |ledger: &mut Ledger| ledger.is_full() && self.check().is_ok();
-            self.room.wait_while(&mut ledger, must_wait);
+            self.wait_for_room(&mut ledger);
         }
         ledger.enter(step)
+    }
+
+    #[cold]
+    fn wait_for_room(&self, ledger: &mut MutexGuard<'_, Ledger>) {
+        self.order(Order::Review);
+        self.room.wait_while(ledger, |ledger| ledger.is_full() && self.check().is_ok());
     }
 
     /// Fails once the programs are known to differ. So does every message from then on.
@@ -211,7 +227,7 @@ impl Job {
     }
 }
 
-#[cfg(all(test, not(feature = "mpi")))]
+#[cfg(test)]
 mod tests {
     use std::process::Command;
     use std::{env, thread};
@@ -220,7 +236,7 @@ mod tests {
 
     #[test]
     fn a_build_without_mpi_says_so_under_a_launcher() {
-        let joined = Job::join(|| false).map(|job| job.is_some());
+        let joined = Job::join_by(None, || false).map(|job| job.is_some());
         if env::var_os("OMPI_COMM_WORLD_SIZE").is_some() {
             return println!("{joined:?}");
         }

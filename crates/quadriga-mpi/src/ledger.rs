@@ -60,12 +60,13 @@ impl Ledger {
         }
     }
 
+    #[inline]
     fn count(&self) -> u64 {
         self.first + self.steps.len() as u64
     }
 
     /// Settled steps are dropped here, so that they stay in the submitter's cache.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, step: Step) -> Digest {
         if self.first < self.settled {
             self.first += 1;
@@ -78,6 +79,7 @@ impl Ledger {
         self.latest
     }
 
+    #[inline]
     pub fn is_full(&self) -> bool {
         self.count() - self.settled >= MOST_UNSETTLED
     }

@@ -8,7 +8,8 @@ use std::panic::Location;
 
 use rustc_hash::FxHasher;
 
-/// The operands that a step keeps, to show. Further ones are only hashed.
+/// The operands that a step keeps, to show. Further ones are only hashed, and so are those beyond
+/// row or column 2³², since the size of a step is much of what it costs to skip a task.
 const SHOWN: usize = 3;
 
 /// Stands for all the steps of a rank's program up to some point.
@@ -18,6 +19,7 @@ const SHOWN: usize = 3;
 pub struct Digest(pub(crate) u64);
 
 impl Digest {
+    #[inline]
     pub(crate) fn then(self, step: &Step) -> Digest {
         // Each part is a bijection, so programs that differ in one step differ ever after.
         let mixed = (self.0 ^ step.hasher.finish()).wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -32,20 +34,20 @@ pub struct Step {
     subject: Cow<'static, str>,
     location: Option<&'static Location<'static>>,
     operands: [Operand; SHOWN],
-    count: u32,
+    shown: u16,
+    count: u16,
 }
 
 #[derive(Clone, Default)]
 struct Operand {
+    /// Twice its number, and 1 if it is written.
     handle: u32,
-    is_written: bool,
-    rows: Range<usize>,
-    cols: Range<usize>,
+    edges: [u32; 4],
 }
 
 impl Step {
     /// It is shown after the words "rank 2", as the `action` and then the `subject`.
-    #[inline]
+    #[inline(always)]
     pub fn new(
         action: &'static str,
         subject: Cow<'static, str>,
@@ -53,11 +55,11 @@ impl Step {
     ) -> Step {
         let mut hasher = FxHasher::default();
         (action, &*subject).hash(&mut hasher);
-        Step { hasher, action, subject, location, operands: Default::default(), count: 0 }
+        Step { hasher, action, subject, location, operands: Default::default(), shown: 0, count: 0 }
     }
 
     /// Adds a rectangle of the distributed handle with this number.
-    #[inline]
+    #[inline(always)]
     pub fn operand(
         &mut self,
         handle: u32,
@@ -65,9 +67,12 @@ impl Step {
         rows: Range<usize>,
         cols: Range<usize>,
     ) {
-        self.detail((handle, is_written, &rows, &cols));
-        if let Some(shown) = self.operands.get_mut(self.count as usize) {
-            *shown = Operand { handle, is_written, rows, cols };
+        let handle = u64::from(handle) << 1 | u64::from(is_written);
+        self.detail((handle, &rows, &cols));
+        let fits = u32::try_from(handle | rows.end as u64 | cols.end as u64).is_ok();
+        if let Some(shown) = self.operands.get_mut(usize::from(self.shown)).filter(|_| fits) {
+            let edges = [rows.start as u32, rows.end as u32, cols.start as u32, cols.end as u32];
+            (*shown, self.shown) = (Operand { handle: handle as u32, edges }, self.shown + 1);
         }
         self.count = self.count.saturating_add(1);
     }
@@ -85,14 +90,15 @@ impl fmt::Display for Step {
         if !self.subject.is_empty() {
             write!(formatter, " {}", self.subject)?;
         }
-        for (index, operand) in self.operands.iter().take(self.count as usize).enumerate() {
-            let Operand { handle, is_written, rows, cols } = operand;
+        for (index, operand) in self.operands.iter().take(self.shown.into()).enumerate() {
+            let (handle, [top, bottom, left, right]) = (operand.handle >> 1, operand.edges);
             let lead = if index == 0 { " with" } else { "," };
-            let usage = if *is_written { " written" } else { "" };
-            write!(formatter, "{lead} handle {handle}[{rows:?}, {cols:?}]{usage}")?;
+            let usage = if operand.handle & 1 == 1 { " written" } else { "" };
+            write!(formatter, "{lead} handle {handle}[{top}..{bottom}, {left}..{right}]{usage}")?;
         }
-        if let more @ 1.. = self.count.saturating_sub(SHOWN as u32) {
-            write!(formatter, " and {more} more")?;
+        if let more @ 1.. = self.count - self.shown {
+            let lead = if self.shown == 0 { "with" } else { "and" };
+            write!(formatter, " {lead} {more} not shown")?;
         }
         self.location.map_or(Ok(()), |location| write!(formatter, " at {location}"))
     }

@@ -101,7 +101,7 @@ pub fn run(arguments: &Arguments, settings: &Settings, as_json: bool) -> Result<
     if x_is_printed && as_json {
         return Err(Complaint::trouble("--json and -o cannot share standard output; name a file"));
     }
-    arguments.protect_inputs()?;
+    together(arguments.protect_inputs())?;
     let runtime = settings.start_runtime()?;
     let is_speaker = runtime.rank() == 0;
     let create = || {
@@ -112,7 +112,7 @@ pub fn run(arguments: &Arguments, settings: &Settings, as_json: bool) -> Result<
             arguments.plot.as_deref().filter(|_| is_speaker).map(Plot::create).transpose()?,
         ))
     };
-    let (output, plot) = together(&runtime, create())?;
+    let (output, plot) = together(create())?;
 
     let run = Progress::during(Some(&runtime), |progress| {
         let run = read_solve_write(arguments, &runtime, output, progress)?;
@@ -121,8 +121,7 @@ pub fn run(arguments: &Arguments, settings: &Settings, as_json: bool) -> Result<
         }
         Ok(run)
     });
-    let mut answer =
-        together(&runtime, run)?.into_answer(arguments, &collective::statistics(&runtime)?);
+    let mut answer = together(run)?.into_answer(arguments, &collective::statistics(&runtime)?);
     if x_is_printed && is_speaker {
         messages::write(&console::strip_ansi_codes(&mem::take(&mut answer.text)));
     }
@@ -141,17 +140,15 @@ fn read_solve_write(
 
     let load = || {
         announce("Reading", &arguments.a);
-        let a = Operand::load_band(
-            &arguments.a,
-            Band { rank: runtime.rank(), ranks: runtime.ranks() },
-        )?;
-        let b = arguments.b.as_ref().inspect(|b| announce("Reading", b)).map(quadriga::io::read);
-        Ok((a, b.transpose()?))
+        let band = Band { rank: runtime.rank(), ranks: runtime.ranks() };
+        let a = Operand::load_band(&arguments.a, band)?;
+        let b = arguments.b.as_ref().inspect(|b| announce("Reading", b));
+        Ok((a, b.map(|b| quadriga_io::read_band(b, band)).transpose()?))
     };
-    let (a, b) = together(runtime, load())?;
+    let (a, b) = together(load())?;
     let (a, read) = (a.source(), lap());
 
-    let solver = arguments.solver().on_stage(|stage| show(stage, progress));
+    let solver = arguments.solver().x_on_first_rank().on_stage(|stage| show(stage, progress));
     let (x, report, failure) = match solver.solve(runtime, a, b.as_ref()) {
         Ok(solution) => (Some(solution.x), solution.report, None),
         Err(solve::Error::Unsolved { failure, report, .. }) => (None, *report, Some(failure)),

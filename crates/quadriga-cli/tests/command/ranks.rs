@@ -90,12 +90,42 @@ fn dense_files_of_every_shape_give_the_answer_of_one_process() {
     }
 }
 
+/// The third rank has no rows. The entries that break the symmetry lie in different ranks' rows.
+#[test]
+fn sparse_files_give_the_bits_and_the_reasons_of_one_process() {
+    const ORDER: usize = 700;
+    let sandbox = Sandbox::new();
+    let sides = |count: usize| Vec::from_iter((0..count * ORDER).map(|at| (at as f64).cos()));
+    let row = HostMatrix::from_dense(1, ORDER, sides(1)).unwrap();
+    sandbox.put("row.npy", &row).put("b.csv", &HostMatrix::from_dense(ORDER, 2, sides(2)).unwrap());
+    for (mirror, b, method) in [(1.0 + 1e-14, "b.csv", "cg"), (1.5, "row.npy", "bicgstab")] {
+        let mut text =
+            format!("%%MatrixMarket matrix coordinate real general\n{ORDER} {ORDER} 1100\n");
+        text.extend((1..=ORDER).map(|i| format!("{i} {i} {}\n", -1e9 * (4 + i % 5) as f64)));
+        text.extend((301..=500).map(|i| {
+            let (j, image) = (i + 200, if i == 450 { mirror } else { 1.0 });
+            format!("{i} {j} 1e8\n{j} {i} {}\n", 1e8 * image)
+        }));
+        let line = format!("a.mtx {b} --precond jacobi -o");
+        let alone = sandbox.put_text("a.mtx", &text).solve(&format!("{line} alone.npy"));
+        let object = solve(&sandbox, 3, &format!("{line} x.npy"));
+        assert_eq!(object["method"], method);
+        for key in ["reason", "iterations", "residual", "backward_error"] {
+            assert!(object[key] == alone[key] && !object[key].is_null(), "{key}: {object} {alone}");
+        }
+        let [x, alone] = ["x.npy", "alone.npy"].map(|name| fs::read(sandbox.path(name)).unwrap());
+        assert!(x == alone, "other bits by {method}");
+    }
+}
+
 #[test]
 fn a_refusal_or_a_verdict_is_told_once() {
     let sandbox = Sandbox::new();
     sandbox.put("zero.npy", &HostMatrix::from_dense(2, 2, vec![1.0, 2.0, 2.0, 4.0]).unwrap());
     for (line, status, words) in [
         ("solve absent.mtx", 2, "absent.mtx"),
+        ("solve spd:9 --bogus", 2, "--bogus"),
+        ("solve spd:9 --devices abacus", 2, "abacus"),
         ("solve poisson2d:40 --precond amg", 2, "does not work across ranks"),
         ("solve zero.npy -o x.npy", 1, "singular"),
     ] {
@@ -107,8 +137,13 @@ fn a_refusal_or_a_verdict_is_told_once() {
 
 #[test]
 fn a_killed_rank_ends_the_job_and_leaves_no_output() {
+    // The first has the output open.
+    [0, 1].into_iter().for_each(kill_during_a_solve);
+}
+
+fn kill_during_a_solve(rank: usize) {
     let sandbox = Sandbox::new();
-    let line = "solve poisson2d:700 --method gmres --tol 1e-14 -o x.npy --trace run.json";
+    let line = "solve poisson2d:300 --method gmres --tol 1e-14 -o x.npy --trace run.json";
     let mut job =
         launch(&sandbox, 2, line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     // Rank 1's tasks appear in the trace once the solve is under way.
@@ -120,9 +155,9 @@ fn a_killed_rank_ends_the_job_and_leaves_no_output() {
         thread::sleep(Duration::from_millis(50));
     }
     let ranks = fs::read_to_string(format!("/proc/{0}/task/{0}/children", job.id())).unwrap();
-    let last = ranks.split_whitespace().last().unwrap().parse().unwrap();
+    let victim = ranks.split_whitespace().nth(rank).unwrap().parse().unwrap();
     // SAFETY: it takes no pointers, and the process is this job's.
-    unsafe { libc::kill(last, libc::SIGKILL) };
+    unsafe { libc::kill(victim, libc::SIGKILL) };
     assert!(!job.wait().unwrap().success());
     assert_eq!(sandbox.files(), ["run.json"]);
 }

@@ -1,12 +1,11 @@
 //! The body of a coordinate file: a row, a column and a value on each line, in any order.
 
-use std::ops::Range;
-
 use quadriga_core::Scalar;
 
 use super::body::{self, Numbering, Target};
 use super::fields::Fields;
 use super::{Header, Lines, sieve};
+use crate::band::Cross;
 use crate::error::Position;
 use crate::sparse::{self, Index, Part, Triplets};
 use crate::{Band, Error, Format, HostMatrix, Symmetry, memory};
@@ -21,7 +20,7 @@ pub(super) fn read<I: Index, T: Scalar>(
     let on_size_line = |error: Error| error.on_line(header.size_line);
     sparse::require_memory(share, size_of::<(I, I, T)>(), symmetry).map_err(on_size_line)?;
     let (entries, numbering, numbers) = match band {
-        Some(band) => read_cross(header, lines, band.of(rows))?,
+        Some(band) => read_cross(header, lines, Cross::new(band, (rows, cols)))?,
         None => {
             let mut entries = Triplets::<I, T>::zeros(count as usize).map_err(on_size_line)?;
             let numbering = body::read(header, lines, entries.as_part())?;
@@ -75,16 +74,14 @@ fn parse<T: Scalar>(header: &Header, text: &[u8]) -> Result<(usize, usize, T), E
 /// Entries, the lines of all the file's, and the number of each among those.
 type Kept<I, T> = (Triplets<I, T>, Numbering, Vec<usize>);
 
-/// Keeps the entries in the rows or the columns of `band`, and on the diagonal.
 fn read_cross<I: Index, T: Scalar>(
     header: &Header,
     lines: Lines,
-    band: Range<usize>,
+    cross: Cross,
 ) -> Result<Kept<I, T>, Error> {
     let sift = |entry: usize, text: &[u8]| {
         let (row, col, value) = parse::<T>(header, text)?;
-        let is_kept = band.contains(&row) || band.contains(&col) || row == col;
-        Ok(is_kept.then(|| (entry, I::new(row), I::new(col), value)))
+        Ok(cross.contains(row, col).then(|| (entry, I::new(row), I::new(col), value)))
     };
     let mut blocks = Vec::new();
     let numbering =

@@ -36,7 +36,7 @@ fn read_body<T: Scalar>(
 ) -> Result<HostMatrix, Error> {
     match header.layout {
         Layout::Array => match band {
-            Some(band) => array::read_band::<T>(header, lines, band.of(header.rows)),
+            Some(band) => array::read_band::<T>(header, lines, band.kept(header.rows)),
             None => array::read::<T>(header, lines),
         },
         Layout::Coordinate if sparse::is_narrow(header.rows, header.cols) => {

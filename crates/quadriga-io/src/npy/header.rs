@@ -26,17 +26,18 @@ pub(crate) enum Reading {
     Flat,
 }
 
+#[derive(Clone)]
 pub(crate) struct Header {
     pub dtype: TypeStr,
     pub shape: Vec<usize>,
-    fortran_order: bool,
+    pub fortran_order: bool,
     pub reading: Reading,
     pub is_row_major: bool,
     pub is_vector: bool,
     pub rows: usize,
     pub cols: usize,
-    /// The rows to keep, if not all.
-    pub band: Option<Range<usize>>,
+    /// The rows that are read.
+    pub band: Range<usize>,
     /// The bytes before the payload.
     pub size: usize,
 }
@@ -73,6 +74,10 @@ impl Header {
         let mut text = vec![0; length];
         fill(&mut text)?;
         Self::parse(&text, start.len() + length_bytes + length, reading)
+    }
+
+    pub fn item_bytes(&self) -> usize {
+        self.dtype.size_field() as usize
     }
 
     /// How many items apart the neighbours along each axis are stored.
@@ -147,7 +152,7 @@ impl Header {
             is_vector,
             rows,
             cols,
-            band: None,
+            band: 0..rows,
             size,
         })
     }

@@ -1,9 +1,11 @@
 //! NumPy's `.npy` format: a Python dictionary with the type, order and shape, then raw values.
 
+mod band;
 mod header;
 mod payload;
 mod write;
 
+use std::fs::File;
 use std::io::Read;
 
 use npyz::{Endianness, TypeChar};
@@ -13,23 +15,51 @@ use crate::input::{Length, Stream};
 use crate::values::Values;
 use crate::{Band, Error, Format, HostMatrix};
 
+use payload::PIECE_ITEMS;
+
 pub(crate) use header::{Header, Reading};
 pub(crate) use write::write;
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
+/// With a band comes the file that the stream reads.
 pub(crate) fn read(
     mut stream: Stream,
     length: Length,
-    band: Option<Band>,
+    band: Option<(Band, File)>,
 ) -> Result<HostMatrix, Error> {
     let mut header = Header::read(&mut stream, Reading::Matrix)?;
-    header.band = band.map(|band| band.of(header.rows));
+    let is_band = band.is_some();
+    if let Some((band, file)) = band {
+        header.band = band.kept(header.rows);
+        let file = matches!(length, Length::Exactly(_)).then_some(file);
+        stream = band::payload(&header, stream, file).map_err(Error::reading)?;
+    }
     let values = read_values(&header, &mut stream, length)?;
-    let kept = header.band.clone().unwrap_or(0..header.rows);
-    let (matrix, band) =
-        (HostMatrix::new(kept.len(), header.cols, values), band.map(|_| (kept.start, header.rows)));
+    let matrix = HostMatrix::new(header.band.len(), header.cols, values);
+    let band = is_band.then_some((header.band.start, header.rows));
     Ok(HostMatrix { band, is_vector: header.is_vector, format: Some(Format::Npy), ..matrix })
+}
+
+/// Shows `visit` a flat array a piece at a time, each after the number of its first item.
+pub(crate) fn read_pieces(
+    header: &Header,
+    stream: &mut (dyn Read + Send),
+    length: Length,
+    visit: &mut dyn FnMut(usize, Values) -> Result<(), Error>,
+) -> Result<(), Error> {
+    payload::check_length(header, length)?;
+    for first in (0..header.rows.max(1)).step_by(PIECE_ITEMS) {
+        let band = first..header.rows.min(first + PIECE_ITEMS);
+        // The last is read to the end of the stream, where a checksum may follow.
+        let bytes = match band.end < header.rows {
+            true => PIECE_ITEMS.saturating_mul(header.item_bytes()) as u64,
+            false => u64::MAX,
+        };
+        let piece = Header { band, ..header.clone() };
+        visit(first, read_values(&piece, &mut stream.take(bytes), length)?)?;
+    }
+    Ok(())
 }
 
 /// Reads what follows the header, to the end of the stream.

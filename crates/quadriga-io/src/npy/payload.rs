@@ -5,7 +5,6 @@
 //! transposes its piece into place while the others read.
 
 use std::io::{self, Read};
-use std::ops::Range;
 use std::vec;
 
 use npyz::Endianness;
@@ -18,7 +17,7 @@ use crate::input::Length;
 use crate::values::{Values, first_not_finite};
 use crate::{Error, memory, threads};
 
-const PIECE_ITEMS: usize = 1 << 19;
+pub(super) const PIECE_ITEMS: usize = 1 << 19;
 /// Beyond this, threads only queue for the stream.
 const MOST_THREADS: usize = 6;
 
@@ -48,43 +47,11 @@ pub(super) fn read<T: Scalar>(
     decode: Decode<T>,
 ) -> Result<Values, Error> {
     check_length(header, length)?;
-    let values = match &header.band {
-        Some(band) => read_band(header, stream, decode, band)?,
-        None => read_all(header, stream, decode)?,
-    };
+    let values = read_all(header, stream, decode)?;
     match stream.take(1).read_to_end(&mut Vec::new()).map_err(Error::reading)? {
         0 => Ok(values.into()),
         _ => Err(too_long(header, "more follow")),
     }
-}
-
-/// Passes every piece through one buffer, so that a fault is found whichever rows are kept.
-fn read_band<T: Scalar>(
-    header: &Header,
-    stream: &mut (dyn Read + Send),
-    decode: Decode<T>,
-    band: &Range<usize>,
-) -> Result<Vec<T>, Error> {
-    let &Header { rows, cols, is_row_major, .. } = header;
-    let mut values = memory::dense::<T>(band.len(), cols)?;
-    let (mut bytes, mut decoded, mut place) = (Vec::new(), Vec::new(), (0, 0));
-    let items = rows.saturating_mul(cols);
-    for first_item in (0..items).step_by(PIECE_ITEMS) {
-        decoded.resize(PIECE_ITEMS.min(items - first_item), T::zero());
-        read_items(header, stream, &mut bytes, decoded.len())?;
-        to_little_endian::<T>(header, &mut bytes);
-        decode_run(header, decode, &bytes, &mut decoded, first_item)
-            .map_err(|failure| failure.1)?;
-        for &value in &decoded {
-            let (row, col) = if is_row_major { place } else { (place.1, place.0) };
-            if band.contains(&row) {
-                values[row - band.start + col * band.len()] = value;
-            }
-            let ends_line = place.1 + 1 == if is_row_major { cols } else { rows };
-            place = if ends_line { (place.0 + 1, 0) } else { (place.0, place.1 + 1) };
-        }
-    }
-    Ok(values)
 }
 
 fn read_items(
@@ -93,7 +60,7 @@ fn read_items(
     bytes: &mut Vec<u8>,
     count: usize,
 ) -> Result<(), Error> {
-    bytes.resize(count * item_bytes(header), 0);
+    bytes.resize(count * header.item_bytes(), 0);
     stream.read_exact(bytes).map_err(|error| match error.kind() {
         io::ErrorKind::UnexpectedEof => too_short(header, "the file ends sooner"),
         _ => Error::reading(error),
@@ -102,7 +69,7 @@ fn read_items(
 
 fn to_little_endian<T: Scalar>(header: &Header, bytes: &mut [u8]) {
     if header.dtype.endianness() == Endianness::Big {
-        let part_bytes = item_bytes(header) / if T::IS_COMPLEX { 2 } else { 1 };
+        let part_bytes = header.item_bytes() / if T::IS_COMPLEX { 2 } else { 1 };
         bytes.chunks_exact_mut(part_bytes).for_each(<[u8]>::reverse);
     }
 }
@@ -112,7 +79,7 @@ fn read_all<T: Scalar>(
     stream: &mut (dyn Read + Send),
     decode: Decode<T>,
 ) -> Result<Vec<T>, Error> {
-    let mut values = memory::dense::<T>(header.rows, header.cols)?;
+    let mut values = memory::dense::<T>(header.band.len(), header.cols)?;
     let pieces = cut(header, &mut values);
     let wanted = pieces.len().min(MOST_THREADS);
     let job = Job { header, decode, queue: Mutex::new((&mut *stream, pieces.into_iter())) };
@@ -157,7 +124,7 @@ impl<'a, T: Scalar> Job<'a, T> {
         let width = target.cols();
         let stride = if width < 128 { width } else { width + 64 / size_of::<T>() };
         rows.resize(target.rows() * stride, T::zero());
-        let encoded = bytes.chunks_exact(width * item_bytes(self.header));
+        let encoded = bytes.chunks_exact(width * self.header.item_bytes());
         for (index, (row, bytes)) in rows.chunks_exact_mut(stride).zip(encoded).enumerate() {
             decode_run(
                 self.header,
@@ -187,10 +154,10 @@ fn decode_run<T: Scalar>(
         return Ok(());
     }
     let Some(offset) = first_not_finite(values) else { return Ok(()) };
-    let (item, &Header { rows, cols, .. }) = (first_item + offset, header);
+    let (item, Header { band, cols, .. }) = (first_item + offset, header);
     let (row, col) = match header.is_row_major {
-        true => (item / cols, item % cols),
-        false => (item % rows, item / rows),
+        true => (band.start + item / cols, item % cols),
+        false => (band.start + item % band.len(), item / band.len()),
     };
     let index = if header.is_vector { row.to_string() } else { format!("{row}, {col}") };
     let fault = if values[offset].to_c64().is_nan() { "NaN" } else { "infinite" };
@@ -204,7 +171,7 @@ fn decode_run<T: Scalar>(
 /// The pieces, in the payload's order.
 fn cut<'a, T>(header: &Header, values: &'a mut [T]) -> Vec<Piece<'a, T>> {
     let (rows, cols) =
-        if header.is_row_major { (header.rows, header.cols) } else { (values.len(), 1) };
+        if header.is_row_major { (header.band.len(), header.cols) } else { (values.len(), 1) };
     let mut below = MatrixViewMut::new(values, rows, cols, rows).expect("sized by this header");
     let (mut pieces, mut first_item) = (Vec::new(), 0);
     while below.rows() > 0 {
@@ -222,15 +189,11 @@ fn cut<'a, T>(header: &Header, values: &'a mut [T]) -> Vec<Piece<'a, T>> {
     pieces
 }
 
-fn item_bytes(header: &Header) -> usize {
-    header.dtype.size_field() as usize
-}
-
 fn payload_bytes(header: &Header) -> u128 {
-    (header.rows as u128 * header.cols as u128).saturating_mul(item_bytes(header) as u128)
+    (header.rows as u128 * header.cols as u128).saturating_mul(header.item_bytes() as u128)
 }
 
-fn check_length(header: &Header, length: Length) -> Result<(), Error> {
+pub(super) fn check_length(header: &Header, length: Length) -> Result<(), Error> {
     let needed = payload_bytes(header);
     if let Length::Exactly(size) = length {
         let held = u128::from(size.saturating_sub(header.size as u64));

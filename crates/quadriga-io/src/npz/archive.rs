@@ -9,8 +9,8 @@ use zip::result::ZipError;
 use crate::error::quoted;
 use crate::input::Length;
 use crate::npy::{self, Header, Reading};
-use crate::values::Values;
-use crate::{Error, ErrorKind};
+use crate::values::{Values, with_values};
+use crate::{Error, ErrorKind, memory};
 
 pub(crate) trait Seekable: Read + Seek + Send {}
 impl<S: Read + Seek + Send> Seekable for S {}
@@ -50,18 +50,59 @@ impl Archive {
         self.with(name, |header, stream, length| npy::read_values(&header, stream, length))
     }
 
+    /// The items with these numbers, which ascend.
+    pub fn some_values(&mut self, name: &str, mut items: &[usize]) -> Result<Values, Error> {
+        let mut kept: Option<Values> = None;
+        self.pieces(name, &mut |first, piece| {
+            with_values!(piece, piece => {
+                let count = items.partition_point(|&item| item < first + piece.len());
+                let mut values = kept.take().map_or_else(
+                    || memory::with_capacity(items.len()),
+                    |kept| Ok(with_values!(kept, kept => bytemuck::cast_vec(kept))),
+                )?;
+                values.extend(items[..count].iter().map(|item| piece[item - first]));
+                (kept, items) = (Some(values.into()), &items[count..]);
+            });
+            Ok(())
+        })?;
+        Ok(kept.expect("an array has a piece"))
+    }
+
     /// An array of integers of any type, which must have this shape.
     pub fn integers(&mut self, name: &str, shape: &[usize]) -> Result<Vec<f64>, Error> {
+        self.require_integers(name, shape)?;
+        self.values(name).map(integers)
+    }
+
+    /// Shows `visit` each of those [`integers`](Self::integers) after its number, and keeps none.
+    pub fn each_integer(
+        &mut self,
+        (name, shape): (&str, &[usize]),
+        visit: &mut dyn FnMut(usize, f64) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.require_integers(name, shape)?;
+        self.pieces(name, &mut |first, piece| {
+            (first..).zip(integers(piece)).try_for_each(|(at, integer)| visit(at, integer))
+        })
+    }
+
+    fn require_integers(&mut self, name: &str, shape: &[usize]) -> Result<(), Error> {
         let Header { dtype, shape: found, .. } = self.header(name)?;
         if found != shape {
             return Err(inconsistent(format!("{name} has the shape {found:?}, not {shape:?}")));
         }
-        if matches!(dtype.type_char(), TypeChar::Int | TypeChar::Uint)
-            && let Values::F64(integers) = self.values(name)?
-        {
-            return Ok(integers);
+        match dtype.type_char() {
+            TypeChar::Int | TypeChar::Uint => Ok(()),
+            _ => Err(inconsistent(format!("{name} holds {dtype}, not integers"))),
         }
-        Err(inconsistent(format!("{name} holds {dtype}, not integers")))
+    }
+
+    fn pieces(
+        &mut self,
+        name: &str,
+        visit: &mut dyn FnMut(usize, Values) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.with(name, |header, stream, length| npy::read_pieces(&header, stream, length, visit))
     }
 
     /// A short word, stored as bytes or as UTF-32.
@@ -93,6 +134,11 @@ impl Archive {
             .and_then(|header| read(header, &mut stream, Length::Exactly(size)))
             .map_err(|error| error.in_member(&name))
     }
+}
+
+fn integers(values: Values) -> Vec<f64> {
+    let Values::F64(integers) = values else { unreachable!("integers are read as f64") };
+    integers
 }
 
 /// Arrays that do not make a matrix together.

@@ -1,16 +1,18 @@
 //! SciPy's sparse `.npz`: a zip archive of `.npy` arrays, named as the matrix's attributes.
 
 mod archive;
+mod cross;
 mod places;
 
 use npyz::TypeChar;
 use quadriga_core::Scalar;
 
+use crate::band::Cross;
 use crate::error::quoted;
 use crate::npy::Header;
 use crate::sparse::{self, Index, Triplets};
 use crate::values::with_values;
-use crate::{Error, ErrorKind, Format, HostMatrix, Symmetry};
+use crate::{Band, Error, ErrorKind, Format, HostMatrix, Symmetry};
 use archive::{Archive, inconsistent};
 use places::{Layout, Places, Shape};
 
@@ -29,7 +31,11 @@ pub(crate) fn is_archive(extension: &str, start: &[u8]) -> bool {
         && (extension == "npz" || first_name().is_some_and(|name| name.ends_with(b".npy")))
 }
 
-pub(crate) fn read(file: Box<dyn Seekable>, size: u64) -> Result<HostMatrix, Error> {
+pub(crate) fn read(
+    file: Box<dyn Seekable>,
+    size: u64,
+    band: Option<Band>,
+) -> Result<HostMatrix, Error> {
     let mut archive = Archive::open(file, size)?;
     if !archive.has("format") {
         return Err(Error::unsupported(format!(
@@ -53,8 +59,8 @@ pub(crate) fn read(file: Box<dyn Seekable>, size: u64) -> Result<HostMatrix, Err
     };
     let (shape, data) = (read_shape(&mut archive)?, archive.header("data")?);
     let matrix = match sparse::is_narrow(shape.rows, shape.cols) {
-        true => read_entries::<u32>(&mut archive, layout, shape, &data),
-        false => read_entries::<u64>(&mut archive, layout, shape, &data),
+        true => read_entries::<u32>(&mut archive, layout, shape, &data, band),
+        false => read_entries::<u64>(&mut archive, layout, shape, &data, band),
     }?;
     Ok(HostMatrix { is_vector: shape.is_vector, format: Some(Format::Npz), ..matrix })
 }
@@ -83,13 +89,22 @@ fn read_entries<I: Index>(
     layout: Layout,
     shape: Shape,
     data: &Header,
+    band: Option<Band>,
 ) -> Result<HostMatrix, Error> {
     let value_bytes = if data.dtype.type_char() == TypeChar::Complex { 16 } else { 8 };
     let entry_bytes = 2 * size_of::<I>() + value_bytes;
-    sparse::require_memory(data.rows as u128, entry_bytes, Symmetry::General)?;
-    let places = places::find::<I>(archive, layout, shape, data)?;
+    let share = data.rows / band.map_or(1, |band| band.ranks);
+    sparse::require_memory(share as u128, entry_bytes, Symmetry::General)?;
+    let (places, values) = match band {
+        None => (places::find::<I>(archive, layout, shape, data)?, archive.values("data")?),
+        Some(band) => {
+            let cross = Cross::new(band, (shape.rows, shape.cols));
+            let (places, items) = cross::find(archive, layout, shape, data, &cross)?;
+            (places, archive.some_values("data", &items)?)
+        }
+    };
     let is_logical = data.dtype.type_char() == TypeChar::Bool;
-    with_values!(archive.values("data")?, values => assemble(places, values, shape, is_logical))
+    with_values!(values, values => assemble(places, values, shape, is_logical))
 }
 
 fn assemble<I: Index, T: Scalar>(

@@ -46,9 +46,7 @@ pub(super) fn find<I: Index>(
         (Layout::Coordinates, &[count]) => coordinates(archive, shape, count)?,
         (Layout::Blocks, [_, _, _]) => blocks(archive, shape, data)?,
         (Layout::Diagonals, [_, _]) => return diagonals(archive, shape, data),
-        (_, found) => {
-            return Err(inconsistent(format!("data has the shape {found:?}, unlike its format")));
-        }
+        _ => return Err(misshapen(data)),
     };
     Ok(Places { rows, cols, is_inside: None })
 }
@@ -61,14 +59,9 @@ fn compressed<I: Index>(
     count: usize,
 ) -> Result<(Vec<I>, Vec<I>), Error> {
     let offsets = archive.integers("indptr", &[lines + 1])?;
-    if offsets[0] != 0.0 || offsets[lines] != count as f64 {
-        return Err(inconsistent(format!(
-            "indptr runs from {} to {}, but data holds {count} entries",
-            offsets[0], offsets[lines]
-        )));
-    }
+    check_ends([offsets[0], offsets[lines]], count)?;
     if let Some(line) = offsets.windows(2).position(|ends| ends[0] > ends[1]) {
-        return Err(inconsistent(format!("indptr[{}] is less than indptr[{line}]", line + 1)));
+        return Err(descending(line + 1));
     }
     let along = checked("indices", archive.integers("indices", &[count])?.into_iter(), length)?;
     let mut line_of = memory::with_capacity(count)?;
@@ -102,12 +95,7 @@ fn blocks<I: Index>(
     Shape { rows, cols, .. }: Shape,
     data: &Header,
 ) -> Result<(Vec<I>, Vec<I>), Error> {
-    let (count, height, width) = (data.shape[0], data.shape[1], data.shape[2]);
-    if rows.checked_rem(height) != Some(0) || cols.checked_rem(width) != Some(0) {
-        return Err(inconsistent(format!(
-            "blocks of {height} x {width} do not tile a {rows} x {cols} matrix"
-        )));
-    }
+    let (count, (height, width)) = (data.shape[0], block_shape((rows, cols), data)?);
     let (down, across) = compressed::<I>(archive, rows / height, cols / width, count)?;
     let (mut rows, mut cols) = (memory::zeros(data.rows)?, memory::zeros(data.rows)?);
     let strides = data.strides();
@@ -148,12 +136,50 @@ fn checked<I: Index>(
 ) -> Result<Vec<I>, Error> {
     let mut checked = memory::with_capacity(indices.len())?;
     for (at, index) in indices.enumerate() {
-        if !(0.0..limit as f64).contains(&index) {
-            let fault =
-                format!("{name}[{at}] is {index}, and must be at least 0 and under {limit}");
-            return Err(inconsistent(fault));
-        }
-        checked.push(I::new(index as usize));
+        checked.push(I::new(check_index((name, at), index, limit)?));
     }
     Ok(checked)
+}
+
+#[inline]
+pub(super) fn check_index(
+    (name, at): (&str, usize),
+    index: f64,
+    limit: usize,
+) -> Result<usize, Error> {
+    if !(0.0..limit as f64).contains(&index) {
+        let fault = format!("{name}[{at}] is {index}, and must be at least 0 and under {limit}");
+        return Err(inconsistent(fault));
+    }
+    Ok(index as usize)
+}
+
+/// Those of `indptr`.
+pub(super) fn check_ends([first, last]: [f64; 2], count: usize) -> Result<(), Error> {
+    if first != 0.0 || last != count as f64 {
+        let fault = format!("indptr runs from {first} to {last}, but data holds {count} entries");
+        return Err(inconsistent(fault));
+    }
+    Ok(())
+}
+
+pub(super) fn descending(line: usize) -> Error {
+    inconsistent(format!("indptr[{line}] is less than indptr[{}]", line - 1))
+}
+
+pub(super) fn misshapen(data: &Header) -> Error {
+    inconsistent(format!("data has the shape {:?}, unlike its format", data.shape))
+}
+
+pub(super) fn block_shape(
+    (rows, cols): (usize, usize),
+    data: &Header,
+) -> Result<(usize, usize), Error> {
+    let (height, width) = (data.shape[1], data.shape[2]);
+    if rows.checked_rem(height) != Some(0) || cols.checked_rem(width) != Some(0) {
+        return Err(inconsistent(format!(
+            "blocks of {height} x {width} do not tile a {rows} x {cols} matrix"
+        )));
+    }
+    Ok((height, width))
 }

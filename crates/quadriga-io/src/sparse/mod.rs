@@ -9,7 +9,7 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 pub(crate) use assemble::{assemble, require_memory};
-pub use rows::{Rows, compress_rows};
+pub use rows::{Rows, compress_band, compress_rows};
 pub(crate) use triplets::{Part, Triplets};
 
 /// A row or a column, in 32 bits if the matrix's dimensions allow.

@@ -27,9 +27,15 @@ pub struct Rows<T> {
 /// Fails if a value overflows `T`, if the matrix is complex and `T` is not, if it has 2³² columns
 /// or more, or if the copy does not fit in memory.
 pub fn compress_rows<T: Scalar>(matrix: &HostMatrix) -> Result<Rows<T>, Error> {
+    compress_band(matrix, 0..matrix.rows)
+}
+
+/// Like [`compress_rows`], for some of the rows.
+#[doc(hidden)]
+pub fn compress_band<T: Scalar>(matrix: &HostMatrix, rows: Range<usize>) -> Result<Rows<T>, Error> {
     matrix.check_field::<T>()?;
-    let (offsets, bands) = count_rows(matrix).map_err(|error| matrix.blame(error))?;
-    let count = offsets[matrix.rows];
+    let (offsets, bands) = count_rows(matrix, &rows).map_err(|error| matrix.blame(error))?;
+    let count = offsets[rows.len()];
     let allocate = || {
         let what = format_args!("a sparse matrix of {count} entries");
         memory::require(count as u128, size_of::<u32>() + size_of::<T>(), what)?;
@@ -45,8 +51,8 @@ pub fn compress_rows<T: Scalar>(matrix: &HostMatrix) -> Result<Rows<T>, Error> {
     let faults = threads::map(shares, |(band, columns, values)| {
         let first = offsets[band.start];
         let mut cursors: Vec<usize> = offsets[band.clone()].iter().map(|at| at - first).collect();
-        for_each_in_band(matrix, &band, |row, col, place| {
-            let cursor = &mut cursors[row - band.start];
+        for_each_in_band(matrix, rows.start, &band, |row, col, place| {
+            let cursor = &mut cursors[row];
             let value = with_values!(&matrix.values, held => held[place].to_c64());
             (columns[*cursor], values[*cursor]) = (col as u32, T::from_c64(value));
             *cursor += 1;
@@ -56,15 +62,18 @@ pub fn compress_rows<T: Scalar>(matrix: &HostMatrix) -> Result<Rows<T>, Error> {
     match faults.into_iter().flatten().next() {
         None => Ok(Rows { offsets, columns, values }),
         Some(at) => {
-            let row = offsets.partition_point(|&start| start <= at) - 1;
+            let row = rows.start + offsets.partition_point(|&start| start <= at) - 1;
             Err(matrix.not_held(row, columns[at] as usize))
         }
     }
 }
 
-/// The rows' offsets, and a band of rows for each thread.
-fn count_rows(matrix: &HostMatrix) -> Result<(Vec<usize>, Vec<Range<usize>>), Error> {
-    let &HostMatrix { rows, cols, .. } = matrix;
+/// The rows' offsets, and a band of them for each thread, counted from the first.
+fn count_rows(
+    matrix: &HostMatrix,
+    rows: &Range<usize>,
+) -> Result<(Vec<usize>, Vec<Range<usize>>), Error> {
+    let (first, rows, cols) = (rows.start, rows.len(), matrix.cols);
     if u32::try_from(cols).is_err() {
         let cause = format!("{cols} columns are too many to work with; the limit is {}", u32::MAX);
         return Err(Error::new(ErrorKind::TooLarge, cause));
@@ -78,19 +87,23 @@ fn count_rows(matrix: &HostMatrix) -> Result<(Vec<usize>, Vec<Range<usize>>), Er
     let height = rows.div_ceil((held / FEWEST_ENTRIES).clamp(1, host::cores())).max(1);
     let bands: Vec<_> = (0..rows).step_by(height).map(|top| top..rows.min(top + height)).collect();
     threads::map(bands.iter().zip(offsets[1..].chunks_mut(height)), |(band, counts)| {
-        for_each_in_band(matrix, band, |row, _, _| counts[row - band.start] += 1);
+        for_each_in_band(matrix, first, band, |row, _, _| counts[row] += 1);
     });
     (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
     Ok((offsets, bands))
 }
 
-/// Calls `visit(row, col, place)` for the entries of some rows, column after column.
+/// Calls `visit(row, col, place)` for the entries of some rows, column after column. The band counts
+/// from row `first`, and `row` from the band's start.
 #[inline]
 fn for_each_in_band(
     matrix: &HostMatrix,
+    first: usize,
     band: &Range<usize>,
     mut visit: impl FnMut(usize, usize, usize),
 ) {
+    let band = &(first + band.start..first + band.end);
+    let mut visit = |row, col, place| visit(row - band.start, col, place);
     if let Some(pattern) = &matrix.pattern {
         for (col, places) in pattern.columns() {
             pattern.within(places, band).for_each(|place| visit(pattern.row(place), col, place));

@@ -17,6 +17,10 @@ pub(super) struct Grid {
     doubtful_header: Option<u64>,
     block: Option<Block>,
     marks: Marks,
+    /// The rows of numbers so far, and those to keep if not all.
+    pub rows: usize,
+    band: Option<Range<usize>>,
+    is_complex: bool,
     /// Row after row. `imaginary` ends with the last complex cell.
     real: Vec<f64>,
     imaginary: Vec<f64>,
@@ -50,8 +54,11 @@ enum Labels {
 }
 
 impl Grid {
-    pub fn new(separator: u8, is_declared: bool) -> Self {
+    pub fn new(separator: u8, is_declared: bool, band: Option<Range<usize>>) -> Self {
         Grid {
+            rows: 0,
+            band,
+            is_complex: false,
             names: 0..0,
             doubtful_header: None,
             has_leading_zero: false,
@@ -94,11 +101,12 @@ impl Grid {
             None => self.block = Some(self.first_row(cells, filled.clone(), line)?),
             // The row before was a header of pandas, and this one starts with its index.
             Some(Block { columns, counts_up: true, labels: Labels::None, .. })
-                if self.real.len() == columns.len() && filled.start + 1 == columns.start =>
+                if self.rows == 1 && filled.start + 1 == columns.start =>
             {
                 let columns = columns.clone();
                 self.block = Some(Block { line, columns, labels: Labels::Any, counts_up: false });
                 self.real.clear();
+                self.rows = 0;
             }
             Some(_) => {}
         }
@@ -131,14 +139,16 @@ impl Grid {
         self.could_be_one_column &=
             self.names.len() < 2 && matches!(cells, [a, b] if cell::could_be_halves(a, b));
         self.has_leading_zero |= matches!(cells, [_, [b'0', b'0'..=b'9', ..]]);
-        if self.real.len() == columns.len() {
+        if self.rows == 1 {
             self.second_row_has_points =
                 cells[columns.clone()].iter().all(|cell| cell.contains(&b'.'));
         }
         let expected = self.last_line.replace(line).map(|last| last + 1);
         self.gap = self.gap.or(expected.filter(|&expected| expected < line));
         memory::grow(&mut self.real, columns.len())?;
-        columns.into_iter().try_for_each(|column| self.push(cells[column], column, line))
+        columns.into_iter().try_for_each(|column| self.push(cells[column], column, line))?;
+        self.rows += 1;
+        Ok(())
     }
 
     fn first_row(&self, cells: &[&[u8]], filled: Range<usize>, line: u64) -> Result<Block, Error> {
@@ -171,6 +181,10 @@ impl Grid {
         let number = cell::number(cell).filter(|number| number.value.is_finite());
         let number = number.ok_or_else(|| cell::complaint(cell, column))?;
         self.marks.note(cell, line)?;
+        self.is_complex |= number.is_complex;
+        if self.band.as_ref().is_some_and(|band| !band.contains(&self.rows)) {
+            return Ok(());
+        }
         if number.is_complex {
             let missing = self.real.len() + 1 - self.imaginary.len();
             memory::grow(&mut self.imaginary, missing)?;
@@ -187,24 +201,28 @@ impl Grid {
         };
         self.marks.check()?;
         let (rows, cols) = (self.real.len() / block.columns.len(), block.columns.len());
-        self.weigh_doubts(block, rows, path)?;
-        let values = match self.imaginary.is_empty() {
-            true => self.by_columns::<f64>(rows, cols)?.into(),
-            false => self.by_columns::<C64>(rows, cols)?.into(),
+        self.weigh_doubts(block, path)?;
+        let values = match self.is_complex {
+            false => self.by_columns::<f64>(rows, cols)?.into(),
+            true => self.by_columns::<C64>(rows, cols)?.into(),
         };
         let matrix = HostMatrix::new(rows, cols, values);
-        Ok(HostMatrix { is_vector: cols == 1, format: Some(Format::Csv), ..matrix })
+        let band = self.band.map(|band| (band.start, self.rows));
+        Ok(HostMatrix { band, is_vector: cols == 1, format: Some(Format::Csv), ..matrix })
     }
 
     /// Refuses a table that more likely means something else, and warns of one that might.
-    fn weigh_doubts(&self, block: &Block, rows: usize, path: &Path) -> Result<(), Error> {
-        let cols = block.columns.len();
+    fn weigh_doubts(&self, block: &Block, path: &Path) -> Result<(), Error> {
+        let (rows, cols) = (self.rows, block.columns.len());
         let doubt = |line: u64, is_likely: bool, cause: &str| {
             let error = Error::malformed(cause).on_line(line);
             if is_likely {
                 return Err(error);
             }
-            tracing::warn!("{}", error.in_file(path));
+            // Of several ranks, only the first says it.
+            if self.band.as_ref().is_none_or(|band| band.start == 0) {
+                tracing::warn!("{}", error.in_file(path));
+            }
             Ok(())
         };
         if block.counts_up && cols > 1 && rows > 1 && rows != cols {

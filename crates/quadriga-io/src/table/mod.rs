@@ -5,6 +5,7 @@ mod grid;
 mod write;
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
 
 use csv::{ByteRecord, ReaderBuilder};
@@ -32,7 +33,20 @@ pub(crate) fn is_table(extension: &str, start: &[u8]) -> bool {
     }
 }
 
-pub(crate) fn read(path: &Path, text: Stream) -> Result<HostMatrix, Error> {
+/// Keeps the rows of `band`, or all.
+pub(crate) fn read(
+    path: &Path,
+    text: Stream,
+    band: Option<Range<usize>>,
+) -> Result<HostMatrix, Error> {
+    parse(text, band)?.finish(path)
+}
+
+pub(crate) fn count_rows(text: Stream) -> Result<usize, Error> {
+    parse(text, Some(0..0)).map(|grid| grid.rows)
+}
+
+fn parse(text: Stream, band: Option<Range<usize>>) -> Result<Grid, Error> {
     // The reader counts lines by their line feeds.
     let text = LineFeeds { text, after_cr: false }.chain(&b"\n"[..]);
     let (sample, text) = peek(text, SAMPLE)?;
@@ -42,7 +56,8 @@ pub(crate) fn read(path: &Path, text: Stream) -> Result<HostMatrix, Error> {
         .delimiter(separator)
         .from_reader(text.take(LONGEST_ROW));
 
-    let (mut grid, mut record) = (Grid::new(separator, declared.is_some()), ByteRecord::new());
+    let (mut grid, mut record) =
+        (Grid::new(separator, declared.is_some(), band), ByteRecord::new());
     let mut is_declaration = declared.is_some();
     while reader.read_byte_record(&mut record).map_err(reading)? {
         if reader.get_ref().limit() == 0 {
@@ -55,7 +70,7 @@ pub(crate) fn read(path: &Path, text: Stream) -> Result<HostMatrix, Error> {
             grid.add(&record, line)?;
         }
     }
-    grid.finish(path)
+    Ok(grid)
 }
 
 fn reading(error: csv::Error) -> Error {

@@ -9,20 +9,20 @@ const A: [u8; 24] = [1, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 3, 4, 0, 0, 0, 5, 0, 6,
 
 type Member = (&'static str, Vec<u8>);
 
-fn longs(shape: &str, values: &[i64]) -> Vec<u8> {
+pub fn longs(shape: &str, values: &[i64]) -> Vec<u8> {
     npy("'<i8'", false, shape, &values.iter().flat_map(|x| x.to_le_bytes()).collect::<Vec<_>>())
 }
 
-fn list(values: &[i64]) -> Vec<u8> {
+pub fn list(values: &[i64]) -> Vec<u8> {
     longs(&format!("({},)", values.len()), values)
 }
 
-fn word(text: &str) -> Vec<u8> {
+pub fn word(text: &str) -> Vec<u8> {
     npy("'|S3'", false, "()", text.as_bytes())
 }
 
 /// [[0, 7], [8, 9]] by rows, with `changes` in place of the members of their names.
-fn archive(changes: Vec<Member>) -> Vec<u8> {
+pub fn archive(changes: Vec<Member>) -> Vec<u8> {
     let mut members = std::collections::BTreeMap::from([
         ("format", word("csr")),
         ("shape", list(&[2, 2])),

@@ -198,7 +198,7 @@ impl RuntimeBuilder {
         Session::start(settings).map(Runtime::over)
     }
 
-    fn job(&self) -> Result<Option<&'static Job>> {
+    pub(super) fn job(&self) -> Result<Option<&'static Job>> {
         let is_on =
             match (self.mpi, text_of(MPI)?.map(|text| text.trim().to_lowercase()).as_deref()) {
                 (Some(is_on), _) => is_on,

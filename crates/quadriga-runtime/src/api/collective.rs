@@ -1,15 +1,44 @@
 //! What the library's own algorithms need of the ranks. Not a promised interface.
 
 use quadriga_core::{Element, host};
+use quadriga_mpi::Job;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::builder::RuntimeBuilder;
 use super::handle::Matrix;
 pub use super::launcher::restore_driver_list;
 use super::runtime::Runtime;
 use super::statistics::{Statistics, WorkerKind, WorkerStatistics};
 use crate::error::Result;
 use crate::ranks::step;
+
+/// The ranks of a job, for a program that has no runtime yet, or has failed to start one.
+#[derive(Clone, Copy)]
+pub struct Peers(&'static Job);
+
+impl Peers {
+    /// Waits for those that `builder` would join. If that fails, building will say why.
+    pub fn join(builder: &RuntimeBuilder) -> Option<Peers> {
+        builder.job().ok()?.map(Peers)
+    }
+
+    /// This process's rank, and the number of ranks.
+    pub fn place(self) -> (usize, usize) {
+        (self.0.rank, self.0.size)
+    }
+
+    /// As [`exchange`].
+    #[track_caller]
+    pub fn exchange<T: Serialize + DeserializeOwned>(
+        self,
+        subject: &'static str,
+        own: &T,
+    ) -> Result<Vec<T>> {
+        self.0.check()?;
+        Ok(self.0.exchange(step("exchanges", subject), own)?)
+    }
+}
 
 /// The rows and the columns of a distributed matrix's blocks.
 pub fn block_shape<T>(matrix: &Matrix<T>) -> Option<(usize, usize)> {
@@ -70,7 +99,7 @@ pub fn exchange<T: Serialize + DeserializeOwned>(
 ) -> Result<Vec<T>> {
     let Some(ranks) = &runtime.engine().ranks else { return Ok(vec![own]) };
     ranks.check()?;
-    Ok(ranks.job.exchange(step("exchanges", subject), &own)?)
+    Peers(ranks.job).exchange(subject, &own)
 }
 
 /// Merges every rank's `values`, entry by entry, and leaves the same bits on all.

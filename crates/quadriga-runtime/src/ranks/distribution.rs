@@ -116,16 +116,22 @@ impl Blocks {
         )
     }
 
-    /// The block where `rect` starts, or the nearest if it is empty; and whether it also ends there.
-    #[inline]
-    pub fn locate(&self, rect: Rect) -> (usize, bool) {
-        let along = |start: usize, end: usize, len: usize, whole: usize| {
-            let index = start.min(whole.saturating_sub(1)) / len;
-            (index, end - index * len <= len)
+    /// The block that holds all of `rect`, unless that is empty.
+    #[inline(always)]
+    pub fn around(&self, rect: Rect) -> Option<usize> {
+        let along = |start: usize, end: usize, len: usize| {
+            (start < end && end - start <= len - start % len).then(|| start / len)
         };
-        let (i, fits_down) = along(rect.top, rect.bottom, self.shape.0, self.whole.0);
-        let (j, fits_across) = along(rect.left, rect.right, self.shape.1, self.whole.1);
-        (i + j * self.down, fits_down && fits_across)
+        let i = along(rect.top, rect.bottom, self.shape.0)?;
+        Some(i + along(rect.left, rect.right, self.shape.1)? * self.down)
+    }
+
+    /// The block where `rect` starts, or the nearest if it is empty.
+    pub fn at(&self, rect: Rect) -> usize {
+        let along =
+            |start: usize, len: usize, whole: usize| start.min(whole.saturating_sub(1)) / len;
+        let j = along(rect.left, self.shape.1, self.whole.1);
+        along(rect.top, self.shape.0, self.whole.0) + j * self.down
     }
 
     /// The blocks that `rect` meets, each with its part of `rect`.

@@ -12,6 +12,7 @@
 //! | `directory` | Who has a copy of what. It is the same on every rank |
 //! | `route` | The messages and copies of one step |
 //! | `tasks`, `handles` | The steps: a task, and a handle's own methods |
+//! | `skip` | The short way through a task that another rank runs |
 //! | `allowance` | Keeps receives from running ahead of the memory that they need |
 //! | `errand` | The tasks that send, receive and copy |
 //!
@@ -24,6 +25,7 @@ pub(crate) mod distribution;
 pub(crate) mod errand;
 pub(crate) mod handles;
 mod route;
+pub(crate) mod skip;
 pub(crate) mod spread;
 pub(crate) mod tasks;
 

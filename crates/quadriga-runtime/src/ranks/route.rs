@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::Ranks;
 use super::allowance::Allowance;
-use super::directory::{CopyId, Directory, Found};
+use super::directory::{BlockId, CopyId, Directory};
 use super::errand::{After, Errand, Origin};
 use super::spread::{Spread, stand_in};
 use crate::data::Data;
@@ -23,6 +23,8 @@ use crate::task::{Dependence, Mode, Operand, TaskRef};
 /// What steps keep from one to the next.
 pub(super) struct Books {
     directory: Directory,
+    /// The handles that it may know of, by number.
+    handles: FxHashMap<u32, Weak<Data>>,
     /// This rank's copies.
     held: FxHashMap<CopyId, Held>,
     /// Those that the directory has just given up.
@@ -44,6 +46,7 @@ impl Books {
     pub fn new(ranks: usize, budget: u64) -> Books {
         Books {
             directory: Directory::new(ranks, budget),
+            handles: FxHashMap::default(),
             held: FxHashMap::default(),
             dropped: Vec::new(),
             for_copies: Allowance::new(budget),
@@ -67,9 +70,18 @@ pub(super) struct Area<'a> {
 impl<'a> Area<'a> {
     #[inline]
     pub fn of(operand: &'a Operand) -> Option<Area<'a>> {
+        let blocks = &operand.data.spread.as_ref()?.blocks;
+        match blocks.around(operand.rect) {
+            Some(block) => Area::in_block(operand, block),
+            None => Some(Area { fits: false, ..Area::in_block(operand, blocks.at(operand.rect))? }),
+        }
+    }
+
+    /// The same, where the block that holds it is known.
+    #[inline(always)]
+    pub fn in_block(operand: &'a Operand, block: usize) -> Option<Area<'a>> {
         let spread = operand.data.spread.as_deref()?;
-        let (rect, (block, fits)) = (operand.rect, spread.blocks.locate(operand.rect));
-        Some(Area { whole: &operand.data, spread, rect, block, fits: fits && !rect.is_empty() })
+        Some(Area { whole: &operand.data, spread, rect: operand.rect, block, fits: true })
     }
 
     /// Its part in each block, after the block's number and owner.
@@ -95,6 +107,17 @@ impl<'a> Area<'a> {
     pub fn own(self, block: usize) -> Arc<Data> {
         self.spread.block(self.whole, block)
     }
+
+    /// Its name in the directory, if it lies in one block.
+    #[inline]
+    fn piece(self) -> (BlockId, Rect) {
+        ((self.spread.number, self.block), self.rect)
+    }
+
+    /// One that this rank holds.
+    fn copy(self, id: CopyId) -> Arc<Data> {
+        self.spread.copies.lock()[&id].clone()
+    }
 }
 
 pub(super) struct Route<'a> {
@@ -109,7 +132,7 @@ pub(super) struct Route<'a> {
 
 impl<'a> Route<'a> {
     /// Adds `operands` to `step`, and enters it.
-    #[inline]
+    #[inline(always)]
     pub fn begin(
         origin: Origin<'a>,
         ranks: &'a Ranks,
@@ -200,29 +223,44 @@ impl<'a> Route<'a> {
         self.message((from, to), data, vec![]);
     }
 
-    /// Data on `reader` that holds `area`, which lies in `block`: the block, or a copy that is kept.
+    /// Data on `reader` that holds `area`, which lies in one block: that, or a copy that is kept.
     #[inline]
-    pub fn fetch(&mut self, area: Area, block: usize, reader: usize) -> Option<Arc<Data>> {
-        let (owner, here) = (area.spread.owner(block), self.here);
-        if owner == reader {
-            return (here == reader).then(|| area.own(block));
+    pub fn fetch(&mut self, area: Area, reader: usize) -> Option<Arc<Data>> {
+        let copy = self.supply(area, reader);
+        (self.here == reader).then(|| copy.map_or_else(|| area.own(area.block), |id| area.copy(id)))
+    }
+
+    /// Sees to it that `reader` has `area`, which lies in one block. Gives its copy, unless it owns that.
+    #[inline(always)]
+    pub fn supply(&mut self, area: Area, reader: usize) -> Option<CopyId> {
+        if area.owner() == reader {
+            return None;
         }
-        let Books { directory, dropped, .. } = &mut *self.books;
+        match self.books.directory.find(reader, area.piece()) {
+            None => Some(self.deliver(area, reader)),
+            held => held,
+        }
+    }
+
+    /// Sends a new copy to its reader, from another's copy or else from the owner.
+    #[inline(never)]
+    fn deliver(&mut self, area: Area, reader: usize) -> CopyId {
+        let (here, Books { directory, handles, dropped, .. }) = (self.here, &mut *self.books);
         let bytes =
             (area.rect.area() as u64).saturating_mul(area.whole.layout.element_bytes as u64);
         let mut note = |rank, id| dropped.extend((rank == here).then_some(id));
-        let held = |id| area.spread.copies.lock()[&id].clone();
-        match directory.want(reader, ((area.spread.number, block), area.rect), bytes, &mut note) {
-            Found::Held(id) => (here == reader).then(|| held(id)),
-            Found::New(id, relay) => {
-                self.release_dropped();
-                let copy = (here == reader).then(|| self.new_copy(area, id));
-                let source = || relay.map_or_else(|| area.own(block), |(_, id)| held(id));
-                let from = relay.map_or(owner, |(rank, _)| rank);
-                self.carry((from, reader), area.rect, source, || given(&copy));
-                copy
-            }
+        let (id, relay) = directory.add(reader, area.piece(), bytes, &mut note);
+        handles.entry(area.spread.number).or_insert_with(|| Arc::downgrade(area.whole));
+        if directory.should_forget() {
+            handles.retain(|_, whole| whole.strong_count() > 0);
+            directory.forget(&|number| handles.contains_key(&number), &mut note);
         }
+        self.release_dropped();
+        let copy = (here == reader).then(|| self.new_copy(area, id));
+        let source = || relay.map_or_else(|| area.own(area.block), |(_, id)| area.copy(id));
+        let from = relay.map_or(area.owner(), |(rank, _)| rank);
+        self.carry((from, reader), area.rect, source, || given(&copy));
+        id
     }
 
     fn new_copy(&mut self, area: Area, id: CopyId) -> Arc<Data> {
@@ -235,22 +273,21 @@ impl<'a> Route<'a> {
     }
 
     /// Gives up every rank's copies that overlap `area`.
-    #[inline]
+    #[inline(always)]
     pub fn drop_copies(&mut self, area: Area) {
+        if !area.fits || self.books.directory.has_copies(area.piece().0) {
+            self.drop_any_copies(area);
+        }
+    }
+
+    #[inline(never)]
+    fn drop_any_copies(&mut self, area: Area) {
         let (here, Books { directory, dropped, .. }) = (self.here, &mut *self.books);
         let mut note = |rank, id| dropped.extend((rank == here).then_some(id));
-        let mut forget =
-            |block, rect| directory.drop_copies(((area.spread.number, block), rect), &mut note);
-        match area.only_block() {
-            Some(block) => forget(block, area.rect),
-            None => {
-                area.spread.blocks.parts(area.rect).for_each(|(block, rect)| forget(block, rect))
-            }
-        }
+        area.parts().for_each(|(.., part)| directory.drop_copies(part.piece(), &mut note));
         self.release_dropped();
     }
 
-    #[inline]
     fn release_dropped(&mut self) {
         let Books { held, dropped, for_copies, .. } = &mut *self.books;
         for id in dropped.drain(..) {

@@ -55,7 +55,7 @@ impl Spread {
     /// The owner of the block where `rect` starts.
     #[inline]
     pub fn owner_at(&self, rect: Rect) -> usize {
-        self.owner(self.blocks.locate(rect).0)
+        self.owner(self.blocks.at(rect))
     }
 
     pub(super) fn set_owner(&self, block: usize, rank: usize) {

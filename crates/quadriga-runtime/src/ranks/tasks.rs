@@ -1,6 +1,7 @@
 //! The step of submitting a task: who runs it, what it is sent, and where its results go.
 
 use std::borrow::Cow;
+use std::mem;
 use std::sync::Arc;
 
 use quadriga_mpi::Step;
@@ -52,6 +53,13 @@ fn is_object(operand: &Operand) -> bool {
     !operand.data.kind.can_leave_host
 }
 
+#[inline(always)]
+pub(super) fn step_of(name: Cow<'static, str>, origin: Origin<'_>, runner: Option<usize>) -> Step {
+    let mut step = Step::new("submits task", name, Some(origin.location));
+    step.detail(runner);
+    step
+}
+
 impl Plan<'_> {
     /// Gives the task if this rank runs it, and the rank that does unless all do.
     pub fn submit(mut self, ranks: &Ranks, submit: Submit<'_>) -> (Option<TaskRef>, Option<usize>) {
@@ -60,9 +68,7 @@ impl Plan<'_> {
         written().for_each(|operand| operand.data.attachments.before_write());
         let areas = SmallVec::<[_; 4]>::from_iter(self.operands.iter().map(Area::of));
         let runner = self.runner(&areas);
-        let name = std::mem::take(&mut self.name);
-        let mut step = Step::new("submits task", name, Some(self.origin.location));
-        step.detail(runner);
+        let mut step = step_of(mem::take(&mut self.name), self.origin, runner);
         self.after.iter().filter_map(|ticket| ticket.runner).for_each(|rank| step.detail(rank));
         let mut route = Route::begin(self.origin, ranks, step, self.operands);
 
@@ -153,8 +159,8 @@ impl Plan<'_> {
 #[inline]
 fn bring(route: &mut Route, area: Area, mode: Mode, runner: Option<usize>) -> Option<Arc<Data>> {
     match (runner, area.only_block()) {
-        (Some(runner), Some(block)) if !mode.writes() || area.owner() == runner => {
-            route.fetch(area, block, runner)
+        (Some(runner), Some(_)) if !mode.writes() || area.owner() == runner => {
+            route.fetch(area, runner)
         }
         _ => assemble(route, area, mode, runner),
     }
@@ -169,8 +175,8 @@ fn assemble(route: &mut Route, area: Area, mode: Mode, runner: Option<usize>) ->
     };
     let whole = (runner == route.here).then(|| route.assembly(area));
     if !mode.writes() {
-        for (block, _, part) in area.parts() {
-            if let Some((from, to)) = route.fetch(part, block, runner).zip(whole.clone()) {
+        for (.., part) in area.parts() {
+            if let Some((from, to)) = route.fetch(part, runner).zip(whole.clone()) {
                 route.origin.copy(from, to, part.rect);
             }
         }

@@ -9,6 +9,8 @@ mod modes;
 mod ordering;
 mod process;
 mod random_programs;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod scheduling;
 mod settings;
 mod streaming;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use quadriga_io::Band;
 use quadriga_runtime::collective::{combine, free_memory};
 
+use super::sparse::TIMED_ITERATIONS;
 use super::{Error, Trial};
 use crate::sparse::{DistributedSparseMatrix, Krylov, Solution};
 use crate::{Array, Distribution, Matrix, MatrixView, MatrixViewMut, Runtime, Tiles};
@@ -73,7 +74,6 @@ impl Trial for Updates {
     }
 }
 
-const ITERATIONS: usize = 50;
 /// Those of a row as it is made and as it is kept, and of the vectors.
 const BYTES_PER_ROW: f64 = 300.0;
 
@@ -128,7 +128,7 @@ impl Trial for Iterations {
     }
 
     fn run(&mut self) -> Result<(), Error> {
-        let mut cg = Krylov::cg().max_iterations(ITERATIONS).last_iterate(true);
+        let mut cg = Krylov::cg().max_iterations(TIMED_ITERATIONS).last_iterate(true);
         self.solution = Some(cg.solve(&self.a, &self.b)?);
         Ok(())
     }

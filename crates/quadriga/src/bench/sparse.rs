@@ -16,7 +16,7 @@ const PRODUCTS: u32 = 10;
 const MEAN_ROW: usize = 16;
 /// A prime above any order, so that multiplying by it permutes the rows.
 const SHUFFLE: u64 = (1 << 32) + 15;
-const TIMED_ITERATIONS: usize = 30;
+pub(super) const TIMED_ITERATIONS: usize = 30;
 const TOLERANCE: f64 = 1e-8;
 
 type Prepared = Result<Box<dyn Trial>, Error>;

@@ -374,7 +374,7 @@ pub fn all() -> &'static [Benchmark] {
         },
         Benchmark {
             name: "distributed-cg",
-            summary: "time per iteration of 50 of plain f64 CG on poisson3d, on any number of ranks",
+            summary: "cg-iteration on any number of ranks; the size is the grid's side",
             default_size: 256,
             needs: None,
             prepare: ranks::iterations,

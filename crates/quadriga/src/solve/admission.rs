@@ -65,9 +65,10 @@ pub(super) fn admit_sparse<T: Scalar, W: Scalar>(
     // A as it is judged, and again as the workers multiply it.
     let sharers = if matches!(a, Source::Generated(_)) { runtime.ranks() } else { 1 };
     let entries = a.nonzeros() as f64 / sharers as f64 * (8.0 + narrow + wide);
-    // Only the work vectors are split among ranks.
-    let work = WORK_VECTORS * wide / runtime.ranks() as f64;
-    let each_row = 16.0 + sides as f64 * (narrow + 2.0 * wide) + work;
+    // Everything is split among ranks, until X is joined.
+    let (ranks, x) = (runtime.ranks() as f64, sides as f64 * narrow);
+    let own = 16.0 + x + (2.0 * sides as f64 + WORK_VECTORS) * wide;
+    let each_row = own / ranks + if ranks > 1.0 { x } else { 0.0 };
     let needed = entries + a.rows().max(a.cols()) as f64 * each_row;
     require_memory::<T>(runtime, (a.rows(), a.cols()), true, needed as u64)
 }

@@ -61,7 +61,7 @@ pub(super) fn solve<T: Inexact, W: Inexact>(
     };
 
     let x = if rows.min(cols) == 0 {
-        let has_rest = rows > 0 && largest(&sides::gather(b, &job.survey)?) > 0.0;
+        let has_rest = rows > 0 && largest(&sides::gather(b, &job.survey, share)?) > 0.0;
         job.report.residual = Some(if has_rest { 1.0 } else { 0.0 });
         vec![T::zero(); cols * sides]
     } else {
@@ -116,7 +116,7 @@ struct Job<'a, T, W> {
 impl<T: Inexact, W: Inexact> Job<'_, T, W> {
     /// If the choice is free, LU follows a Cholesky that stops, and QR an LU whose factors grow.
     fn solve(&mut self, b: Option<&HostMatrix>) -> Result<Vec<T>, Error> {
-        let sides = sides::gather(b, &self.survey)?;
+        let sides = sides::gather(b, &self.survey, Share::new(self.runtime, self.a.rows()))?;
         let factored = self.factor();
         let (failure, report) = match factored
             .and_then(|(factors, scaling)| self.substitute_and_judge(&*factors, &scaling, sides))

@@ -22,8 +22,9 @@ pub(super) fn proof_of_singularity<W: Scalar>(
     if share.is_whole() {
         return Ok(find_loose_part(a));
     }
-    let empty = share.own().find(|&row| a.row(row).1.iter().all(|value| value.is_zero()));
-    let is_loose = share.own().all(|row| sums_to_zero(a.row(row).1));
+    let empty = (0..a.rows()).find(|&row| a.row(row).1.iter().all(|value| value.is_zero()));
+    let empty = empty.map(|row| share.own().start + row);
+    let is_loose = (0..a.rows()).all(|row| sums_to_zero(a.row(row).1));
     let ranks = exchange(share.runtime, "whether its rows are held", (empty, is_loose))?;
     let empty = ranks.iter().find_map(|rank| rank.0).map(|row| format!("row {} is zero", row + 1));
     let loose = "every row sums to zero, so the system has no support";

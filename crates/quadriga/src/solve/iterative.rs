@@ -61,9 +61,9 @@ impl<T: Inexact, W: Inexact> Job<'_, T, W> {
         for side in 0..self.system.sides() {
             // After a failure, the other columns are only measured.
             if failure.is_some() {
-                let order = self.system.a.rows();
+                let order = self.system.unknowns;
                 fits.push(self.system.shared_fit(
-                    self.share(),
+                    self.share,
                     side,
                     &self.x[side * order..][..order],
                 )?);
@@ -92,19 +92,19 @@ impl<T: Inexact, W: Inexact> Job<'_, T, W> {
     }
 
     fn operators(&self, kind: Preconditioner) -> Result<Operators<T>, Setback> {
-        if self.share().is_whole() {
+        if self.share.is_whole() {
             let matrix = self.matrix()?;
             let (built, weights) = (build(kind, &matrix)?, matrix.row_weights());
             return Ok((Box::new(matrix), built, weights));
         }
-        let a = &*self.system.a;
+        let (a, top, left) = (&*self.system.a, self.share.own().start, self.system.window.start);
+        let row = |row: usize, entries: &mut Vec<(u32, T)>| {
+            let (columns, values) = a.row(row - top);
+            let placed = columns.iter().map(|col| left as u32 + col);
+            entries.extend(placed.zip(values.iter().map(|&x| times::<W, T>(x, 1.0))));
+        };
         let matrix =
-            DistributedSparseMatrix::from_narrow_rows(self.runtime, a.rows(), &|row, entries| {
-                let (columns, values) = a.row(row);
-                entries.extend(
-                    columns.iter().zip(values).map(|(&col, &x)| (col, times::<W, T>(x, 1.0))),
-                );
-            })?;
+            DistributedSparseMatrix::from_narrow_rows(self.runtime, self.share.rows, &row)?;
         let jacobi = (kind == Preconditioner::Jacobi).then(|| matrix.jacobi()).transpose()?;
         let weights = matrix.row_weights()?;
         Ok((Box::new(matrix), jacobi.map(|jacobi| Box::new(jacobi) as _), weights))
@@ -127,19 +127,20 @@ impl<T: Inexact, W: Inexact> Job<'_, T, W> {
         iteration: &Iteration<'_, T>,
         side: usize,
     ) -> Result<(Outcome, Fit, Vec<f64>), Setback> {
-        let share = self.share();
-        let (system, solver, order) = (&self.system, self.solver, self.system.a.rows());
+        let share = self.share;
+        let (system, solver, order) = (&self.system, self.solver, self.system.unknowns);
         let upload = |values: &[W]| {
-            Array::from_vec(self.runtime, values.iter().map(|&x| times::<W, T>(x, 1.0)).collect())
+            let own = values.iter().map(|&x| times::<W, T>(x, 1.0)).collect();
+            share.distribute(own).map(|vector| Array::from(&vector))
         };
-        let (b, x) = (upload(system.side(side)), &mut self.x[side * order..][..order]);
+        let (b, x) = (upload(system.side(side))?, &mut self.x[side * order..][..order]);
         let (method, wanted) = (iteration.method, solver.wanted_residual());
         let (mut tolerance, mut history, mut resumptions) = (wanted, Vec::new(), 0);
         loop {
             // A resumed run's first residual replaces the last one's.
             history.pop();
             let done = history.len();
-            let guess = (largest(x) > 0.0).then(|| upload(x));
+            let guess = (share.most(largest(x))? > 0.0).then(|| upload(x)).transpose()?;
             let mut krylov = match method {
                 Method::Cg => Krylov::cg(),
                 Method::Bicgstab => Krylov::bicgstab(),
@@ -164,9 +165,12 @@ impl<T: Inexact, W: Inexact> Job<'_, T, W> {
                 krylov = krylov.guess(guess);
             }
             let found = krylov.solve(iteration.matrix, &b)?;
-            found
-                .best()
-                .view(|best| x.iter_mut().zip(best).for_each(|(x, &y)| *x = times(y, 1.0)))?;
+            let mut keep =
+                |best: &[T]| x.iter_mut().zip(best).for_each(|(x, &y)| *x = times(y, 1.0));
+            match share.is_whole() {
+                true => found.best().view(keep)?,
+                false => keep(&share.fetch(&found.best().as_vector()?, share.own())?),
+            }
             history.extend(&found.history);
 
             let has_answer = found.outcome == Outcome::Converged;
@@ -180,7 +184,9 @@ impl<T: Inexact, W: Inexact> Job<'_, T, W> {
                     return Ok((Outcome::Converged, fit, history));
                 }
                 Outcome::Converged if !worst.is_finite() => {
-                    let row = x.iter().position(|x| !x.to_c64().is_finite()).unwrap_or(0);
+                    let own = x.iter().position(|x| !x.to_c64().is_finite());
+                    let place = share.first(own.map(|at| (share.own().start + at, side)))?;
+                    let row = place.map_or(0, |(row, _)| row);
                     return Err(Setback::Failed(Failure::NotFinite { row, scalar: T::NAME }));
                 }
                 Outcome::Converged if resumptions < MOST_RESUMPTIONS => resumptions += 1,

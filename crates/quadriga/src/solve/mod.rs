@@ -31,6 +31,7 @@ mod method;
 mod plan;
 mod report;
 mod residual;
+mod rows;
 mod scaling;
 mod share;
 mod sides;
@@ -73,6 +74,7 @@ pub struct Solver<'a> {
     max_iterations: Option<usize>,
     precision: Precision,
     tolerance: Option<f64>,
+    is_x_for_all_ranks: bool,
     on_stage: Box<dyn Fn(Stage<'_>) + Send + Sync + 'a>,
 }
 
@@ -85,6 +87,7 @@ impl<'a> Solver<'a> {
             max_iterations: None,
             precision: Precision::Double,
             tolerance: None,
+            is_x_for_all_ranks: true,
             on_stage: Box::new(|_| ()),
         }
     }
@@ -128,6 +131,12 @@ impl<'a> Solver<'a> {
     /// Has `observer` called on the solving thread as each stage begins, and after each iteration.
     pub fn on_stage(self, observer: impl Fn(Stage<'_>) + Send + Sync + 'a) -> Self {
         Solver { on_stage: Box::new(observer), ..self }
+    }
+
+    /// Lets a sparse solve leave X empty on the other ranks, and the report's error with it.
+    #[doc(hidden)]
+    pub fn x_on_first_rank(self) -> Self {
+        Solver { is_x_for_all_ranks: false, ..self }
     }
 
     /// Solves A X = B, and waits for the answer. For a tall A, that is the X which minimises

@@ -128,7 +128,7 @@ impl Attempt {
 }
 
 impl Solution {
-    /// `x` holds a column for each of B's.
+    /// `x` holds a column for each of B's, or on a rank that does not get X, nothing.
     pub(super) fn new<T: Scalar>(
         x: Vec<T>,
         mut report: Report,
@@ -141,7 +141,10 @@ impl Solution {
         let sides = report.right_hand_sides;
         let x = match b.is_none_or(HostMatrix::is_vector) && sides == 1 {
             true => HostMatrix::from_vector(x),
-            false => HostMatrix::from_dense(a.cols(), sides, x).expect("X has whole columns"),
+            false => {
+                let rows = if x.is_empty() && sides > 0 { 0 } else { a.cols() };
+                HostMatrix::from_dense(rows, sides, x).expect("X has whole columns")
+            }
         };
         Solution { x, report }
     }

@@ -4,6 +4,7 @@ use quadriga_core::Scalar;
 use quadriga_io::HostMatrix;
 
 use super::scaling::Scaling;
+use super::share::Share;
 use super::survey::{Row, not_finite};
 use super::{Error, Source};
 use crate::linalg::magnitude::{exponent, is_finite, largest, norm, shifted, size};
@@ -11,7 +12,7 @@ use crate::linalg::magnitude::{exponent, is_finite, largest, norm, shifted, size
 /// The number of columns of X, if A and B make a system.
 pub(super) fn count(a: Source<'_>, b: Option<&HostMatrix>) -> Result<usize, Error> {
     let (rows, cols) = (a.rows(), a.cols());
-    match b.map(|b| (b.rows(), b.cols())) {
+    match b.map(|b| (Source::Stored(b).rows(), b.cols())) {
         None => Ok(1),
         Some((height, width)) if height == rows => Ok(width),
         Some((1, width)) if width == rows => Ok(1),
@@ -32,30 +33,43 @@ pub(super) fn count(a: Source<'_>, b: Option<&HostMatrix>) -> Result<usize, Erro
 pub(super) fn gather<W: Scalar>(
     b: Option<&HostMatrix>,
     survey: &[Row<W>],
+    share: Share<'_>,
 ) -> Result<Vec<W>, Error> {
-    b.map_or_else(|| check_row_sums(survey.iter().map(|row| row.sum).collect()), read)
+    let Some(b) = b else {
+        let sums = Vec::from_iter(survey.iter().map(|row| row.sum));
+        return check_row_sums(&sums[share.own()], share).map(|()| sums);
+    };
+    let (own, count) = read(b, share)?;
+    Ok(share.join(own, count, true)?)
 }
 
-/// A times ones, unless it overflows.
-pub(super) fn check_row_sums<W: Scalar>(sums: Vec<W>) -> Result<Vec<W>, Error> {
-    match sums.iter().position(|&sum| !is_finite(sum)) {
-        None => Ok(sums),
-        Some(row) => Err(Error::Invalid(format!(
+/// Fails if A times ones overflows. `sums` has this rank's rows of that.
+pub(super) fn check_row_sums<W: Scalar>(sums: &[W], share: Share<'_>) -> Result<(), Error> {
+    let own = sums.iter().position(|&sum| !is_finite(sum));
+    match share.first(own.map(|at| (share.own().start + at, 0)))? {
+        None => Ok(()),
+        Some((row, _)) => Err(Error::Invalid(format!(
             "A times ones overflows f64 in row {}; give B, or scale A down",
             row + 1
         ))),
     }
 }
 
-/// B column after column. It has at least one row.
-pub(super) fn read<W: Scalar>(b: &HostMatrix) -> Result<Vec<W>, Error> {
-    let mut values = vec![W::zero(); b.rows() * b.cols()];
-    for (col, column) in values.chunks_mut(b.rows()).enumerate() {
-        Source::Stored(b).read_column(0, col, column);
+/// This rank's rows of B, column after column, and the number of columns. A has at least one row.
+pub(super) fn read<W: Scalar>(b: &HostMatrix, share: Share<'_>) -> Result<(Vec<W>, usize), Error> {
+    let (b, own) = (Source::Stored(b), share.own());
+    let is_row = b.rows() != share.rows;
+    let (rows, cols) = if is_row { (0..1, own.clone()) } else { (own, 0..b.cols()) };
+    let mut values = vec![W::zero(); rows.len() * cols.len()];
+    for (col, column) in cols.clone().zip(values.chunks_mut(rows.len().max(1))) {
+        b.read_column(rows.start, col, column);
     }
-    match values.iter().position(|value| !is_finite(*value)) {
-        Some(at) => Err(not_finite("B", at % b.rows(), at / b.rows())),
-        None => Ok(values),
+    let fault = values.iter().position(|value| !is_finite(*value));
+    match share
+        .first(fault.map(|at| (rows.start + at % rows.len(), cols.start + at / rows.len())))?
+    {
+        Some((row, col)) => Err(not_finite("B", row, col)),
+        None => Ok((values, if is_row { 1 } else { b.cols() })),
     }
 }
 

@@ -16,7 +16,7 @@ use super::system::System;
 use super::{
     Attempt, Error, Failure, Method, Preconditioner, Report, Solution, Solver, Source, Stage,
 };
-use super::{dense, floating, survey, threads};
+use super::{dense, floating, rows, survey, threads};
 use crate::array::Inexact;
 use crate::sparse::{Outcome, SparseMatrix};
 
@@ -71,6 +71,7 @@ impl From<crate::sparse::Error> for Setback {
 pub(super) struct Job<'a, T: Inexact, W> {
     pub solver: &'a Solver<'a>,
     pub runtime: &'a Runtime,
+    pub share: Share<'a>,
     pub system: System<W>,
     pub seems_definite: bool,
     /// What proves A singular, if one look does.
@@ -91,20 +92,18 @@ pub(super) fn solve<T: Inexact, W: Inexact>(
 ) -> Result<Solution, Error> {
     admit_sparse::<T, W>(runtime, solver.method, a, sides)?;
     (solver.on_stage)(Stage::Prepare);
-    let system = System::<W>::new(
-        (a, Share::new(runtime, a.rows())),
-        b,
-        Threads::new(threads::count(runtime)),
-    )?;
-    let (x, matrix) = (vec![W::zero(); a.cols() * sides], OnceCell::new());
+    let share = Share::new(runtime, a.rows());
+    let system = System::<W>::new((a, share), b, Threads::new(threads::count(runtime)))?;
+    let (x, matrix) = (vec![W::zero(); system.unknowns * sides], OnceCell::new());
     let report = Report::new(solver.method, String::new(), sides);
     let singularity = (a.rows() == a.cols())
-        .then(|| floating::proof_of_singularity(&system.a, Share::new(runtime, a.rows())))
+        .then(|| floating::proof_of_singularity(&system.a, share))
         .transpose()?
         .flatten();
     let mut job = Job::<T, W> {
         solver,
         runtime,
+        share,
         system,
         singularity,
         seems_definite: false,
@@ -137,7 +136,7 @@ pub(super) fn solve<T: Inexact, W: Inexact>(
             },
         };
         match outcome {
-            Ok(()) => return Ok(job.deliver(a, b)),
+            Ok(()) => return job.deliver(a, b),
             Err(Setback::Fatal(error)) => return Err(error),
             Err(Setback::Declined { flops }) => {
                 job.report.withdraw();
@@ -172,15 +171,11 @@ pub(super) fn solve<T: Inexact, W: Inexact>(
     Err(job.give_up(failure, a, b))
 }
 
-impl<'a, T: Inexact, W: Inexact> Job<'a, T, W> {
-    pub fn share(&self) -> Share<'a> {
-        Share::new(self.runtime, self.system.a.rows())
-    }
-
+impl<T: Inexact, W: Inexact> Job<'_, T, W> {
     /// Looks at A, notes why it is solved as it is, and refuses what cannot be done.
     fn plan(&mut self, source: Source<'_>) -> Result<Vec<Way>, Error> {
         let (&Solver { method, preconditioner, .. }, system) = (self.solver, &self.system);
-        let ((rows, cols), is_auto) = (system.a.shape(), method == Method::Auto);
+        let ((rows, cols), is_auto) = ((source.rows(), source.cols()), method == Method::Auto);
         self.report.reason = "it was asked for".into();
         if rows != cols {
             let kind = if rows > cols { "tall: least squares" } else { "wide: least norm" };
@@ -188,12 +183,13 @@ impl<'a, T: Inexact, W: Inexact> Job<'a, T, W> {
             return Ok(plan::ways_if_not_square(method, (rows, cols)));
         }
 
-        let (share, threads) = (self.share(), system.threads.count());
+        let (share, threads) = (self.share, system.threads.count());
         let asymmetry = if source.is_hermitian_by_construction() {
             None
-        } else if share.is_whole() || source.is_sparse() {
-            // A rank that has only a band of a sparse matrix has its mirror image too.
-            share.first(system.a.asymmetry(true, &system.threads))?
+        } else if share.is_whole() {
+            system.a.asymmetry(true, &system.threads)
+        } else if source.is_sparse() {
+            rows::asymmetry((source, share), (&system.a, &system.window), &system.threads)?
         } else {
             let rows = survey::rows::<W>(source, share, threads)?;
             survey::asymmetry(source, &rows, W::EPSILON, (share, threads))?
@@ -254,11 +250,7 @@ impl<'a, T: Inexact, W: Inexact> Job<'a, T, W> {
             ) => true,
             (_, Way::Iterate { .. }) if is_spent => true,
             // The caller has bounded the work, or only rounding errors are left.
-            _ => {
-                has_iterated
-                    && (is_spent || is_rounding)
-                    && self.system.a.rows() > plan::COSTLY_ORDER
-            }
+            _ => has_iterated && (is_spent || is_rounding) && self.share.rows > plan::COSTLY_ORDER,
         }
     }
 
@@ -268,8 +260,15 @@ impl<'a, T: Inexact, W: Inexact> Job<'a, T, W> {
         self.solver.max_iterations.map(|limit| limit.saturating_sub(used))
     }
 
-    fn deliver(self, a: Source<'_>, b: Option<&HostMatrix>) -> Solution {
-        let mut solution = Solution::new(self.system.deliver::<T>(&self.x), self.report, a, b);
+    /// The best answer so far, as that of the system that was given.
+    fn solution(&self, a: Source<'_>, b: Option<&HostMatrix>) -> Result<Solution, Error> {
+        let (own, sides) = (self.system.deliver::<T>(&self.x), self.system.sides());
+        let x = self.share.join(own, sides, self.solver.is_x_for_all_ranks)?;
+        Ok(Solution::new(x, self.report.clone(), a, b))
+    }
+
+    fn deliver(self, a: Source<'_>, b: Option<&HostMatrix>) -> Result<Solution, Error> {
+        let mut solution = self.solution(a, b)?;
         let Report { error, iterations, warnings, .. } = &mut solution.report;
         let is_far = |error: &f64| *error > self.solver.wanted_residual().sqrt().max(1e-3);
         if let Some(evidence) = self.singularity {
@@ -280,16 +279,17 @@ impl<'a, T: Inexact, W: Inexact> Job<'a, T, W> {
                  or ill-conditioned; try a smaller --tol, or --method sparse-direct"
             ));
         }
-        solution
+        Ok(solution)
     }
 
     fn give_up(self, failure: Failure, a: Source<'_>, b: Option<&HostMatrix>) -> Error {
         match (&failure, self.singularity.clone()) {
-            (Failure::NotConverged { .. }, None) => {
-                let Solution { x, report } =
-                    Solution::new(self.system.deliver::<T>(&self.x), self.report, a, b);
-                Error::Unsolved { failure, report: Box::new(report), best: Some(Box::new(x)) }
-            }
+            (Failure::NotConverged { .. }, None) => match self.solution(a, b) {
+                Ok(Solution { x, report }) => {
+                    Error::Unsolved { failure, report: Box::new(report), best: Some(Box::new(x)) }
+                }
+                Err(error) => error,
+            },
             (Failure::NotConverged { .. }, Some(evidence)) => {
                 self.unsolved(Failure::SparseSingular { evidence })
             }

@@ -7,12 +7,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use quadriga_core::Scalar;
-use quadriga_io::{HostMatrix, Rows};
+use quadriga_io::HostMatrix;
 use quadriga_runtime::collective::exchange;
-use quadriga_sparse::{HostCsr, Threads, problems};
+use quadriga_sparse::steps::BLOCK;
+use quadriga_sparse::{HostCsr, Threads};
 
 use super::share::Share;
-use super::{Error, Source, sides};
+use super::{Error, Source, rows, sides};
 use crate::linalg::magnitude::{exponent, is_finite, larger, largest, norm, shifted, size, times};
 
 /// The rows that a thread takes at a time.
@@ -22,10 +23,13 @@ const HARMLESS_EXPONENT: i32 = 20;
 /// The share of the diagonal that the rest of a row may reach, for Jacobi to be enough.
 const DOMINANT: f64 = 0.9;
 
-/// `W` is `f64` or `C64`.
+/// `W` is `f64` or `C64`. One of several ranks has only its own rows of A, B and X.
 pub(super) struct System<W> {
-    /// Of several ranks, each may have only its own rows whole.
     pub a: Arc<HostCsr<W>>,
+    /// The columns of the whole matrix that `a` has.
+    pub window: Range<usize>,
+    /// The rows of X that are here.
+    pub unknowns: usize,
     /// Column after column.
     pub b: Vec<W>,
     pub traits: Traits,
@@ -61,6 +65,9 @@ pub(super) struct Fit {
     pub backward_error: f64,
 }
 
+/// Of r and then of b, in some rows: the 2-norm, that with weights, and the largest weighted entry.
+type Sizes = [[f64; 3]; 2];
+
 impl Fit {
     pub fn residual(&self) -> f64 {
         ratio(self.misfit, self.given)
@@ -74,24 +81,20 @@ impl<W: Scalar> System<W> {
         b: Option<&HostMatrix>,
         threads: Threads,
     ) -> Result<Self, Error> {
-        let mut a = compress::<W>(source, share, &threads)?;
+        let (mut a, window) = rows::compress::<W>(source, share, &threads)?;
         let (rows, cols) = a.shape();
-        let own = share.own();
-        let own_piece = |at| {
-            let piece = piece(at, own.len());
-            own.start + piece.start..own.start + piece.end
-        };
-        let traits = threads.map(own.len().div_ceil(PIECE), |at| Traits::of(&a, own_piece(at)));
+        let diagonal = share.own().start - window.start;
+        let traits =
+            threads.map(rows.div_ceil(PIECE), |at| Traits::of(&a, piece(at, rows), diagonal));
         let traits =
             exchange(share.runtime, "its rows' traits", traits.into_iter().reduce(Traits::join))?;
         let mut traits = traits.into_iter().flatten().reduce(Traits::join).expect("A has rows");
-        let mut b = match b {
-            Some(b) => sides::read(b)?,
+        let (mut b, sides) = match b {
+            Some(b) => sides::read(b, share)?,
             None => {
                 let mut sums = vec![W::zero(); rows];
                 a.apply(&vec![W::one(); cols], &mut sums, &threads);
-                share.complete(&mut sums)?;
-                sides::check_row_sums(sums)?
+                sides::check_row_sums(&sums, share).map(|()| (sums, 1))?
             }
         };
 
@@ -109,12 +112,10 @@ impl<W: Scalar> System<W> {
         if shift != 0 || sign != 1.0 {
             scale(a.values_mut(), shift);
         }
-        let scale_side = |side: &mut [W]| {
-            let shift = -exponent(largest(side)).unwrap_or(0);
-            scale(side, shift);
-            shift
-        };
-        let side_shifts = b.chunks_mut(rows).map(scale_side).collect();
+        let mut sizes = Vec::from_iter((0..sides).map(|side| largest(&b[side * rows..][..rows])));
+        share.merge(&mut sizes, larger)?;
+        let side_shifts = Vec::from_iter(sizes.into_iter().map(|it| -exponent(it).unwrap_or(0)));
+        b.chunks_mut(rows.max(1)).zip(&side_shifts).for_each(|(side, &shift)| scale(side, shift));
 
         let mut weights = vec![1.0; rows];
         let pieces = weights.chunks_mut(PIECE).enumerate().filter(|_| rows <= cols);
@@ -124,15 +125,14 @@ impl<W: Scalar> System<W> {
                     Some(largest(a.row(row).1).recip()).filter(|w| w.is_finite()).unwrap_or(1.0);
             }
         });
-        share.complete(&mut weights)?;
         let sum = |row| a.row(row).1.iter().map(|&x| size(x)).sum::<f64>() * weights[row];
         let widths =
-            threads.map(own.len().div_ceil(PIECE), |at| own_piece(at).map(sum).fold(0.0, larger));
-        let mut widest = [widths.into_iter().fold(0.0, larger)];
-        share.merge(&mut widest, larger)?;
+            threads.map(rows.div_ceil(PIECE), |at| piece(at, rows).map(sum).fold(0.0, larger));
         Ok(System {
             a: Arc::new(a),
-            widest: widest[0],
+            window,
+            unknowns: if share.is_whole() { cols } else { rows },
+            widest: share.most(widths.into_iter().fold(0.0, larger))?,
             b,
             traits,
             weights,
@@ -150,7 +150,7 @@ impl<W: Scalar> System<W> {
         &self.b[side * self.a.rows()..][..self.a.rows()]
     }
 
-    /// b − Ax, for one column.
+    /// b − Ax, for one column. `x` has the rows of the window.
     pub fn residual(&self, side: usize, x: &[W]) -> Vec<W> {
         let mut residual = vec![W::zero(); self.a.rows()];
         self.a.apply(x, &mut residual, &self.threads);
@@ -159,41 +159,50 @@ impl<W: Scalar> System<W> {
     }
 
     pub fn fit(&self, side: usize, x: &[W]) -> Fit {
-        self.measure(side, x, self.residual(side, x))
+        self.judge(&self.measure(side, x), size_of_finite(x))
     }
 
-    /// The same where each rank may have only its own rows.
+    /// The same from each rank's own rows, with the same bits on any number of them.
     pub fn shared_fit(&self, share: Share<'_>, side: usize, x: &[W]) -> crate::Result<Fit> {
-        let mut residual = self.residual(side, x);
-        share.complete(&mut residual).map(|()| self.measure(side, x, residual))
+        if share.is_whole() {
+            return Ok(self.fit(side, x));
+        }
+        let window = share.fetch(&share.distribute(x.to_vec())?, self.window.clone())?;
+        let blocks = exchange(share.runtime, "its residuals", self.measure(side, &window))?;
+        Ok(self.judge(&blocks.concat(), share.most(size_of_finite(x))?))
     }
 
-    fn measure(&self, side: usize, x: &[W], residual: Vec<W>) -> Fit {
-        const ENDLESS: f64 = f64::INFINITY;
-        let (rows, b) = (self.a.rows(), self.side(side));
-        let pieces = self.threads.map(rows.div_ceil(PIECE), |at| {
-            let weights = &self.weights[piece(at, rows)];
-            let [r, b] = [&residual, b].map(|values| {
-                let values = &values[piece(at, rows)];
+    /// Gives those of each block of rows. Ranks' bands are made of whole blocks.
+    fn measure(&self, side: usize, x: &[W]) -> Vec<Sizes> {
+        let (rows, b, residual) = (self.a.rows(), self.side(side), self.residual(side, x));
+        let of_block = |top: usize| {
+            let block = top..rows.min(top + BLOCK);
+            [&residual, b].map(|values| {
+                let (values, weights) = (&values[block.clone()], &self.weights[block.clone()]);
                 let weighted = values.iter().zip(weights).map(|(&x, &w)| times::<W, W>(x, w));
                 let most = weighted.clone().map(size).fold(0.0, larger);
                 [norm(values.iter().copied()), norm(weighted), most]
+            })
+        };
+        let of_piece = |at| Vec::from_iter(piece(at, rows).step_by(BLOCK).map(of_block));
+        self.threads.map(rows.div_ceil(PIECE), of_piece).concat()
+    }
+
+    fn judge(&self, blocks: &[Sizes], size_of_x: f64) -> Fit {
+        const ENDLESS: f64 = f64::INFINITY;
+        let [(misfit, weighted_misfit, worst), (given, weighted_given, most_given)] =
+            [0, 1].map(|vector| {
+                let figures = |index: usize| blocks.iter().map(move |block| block[vector][index]);
+                (norm(figures(0)), norm(figures(1)), figures(2).fold(0.0, larger))
             });
-            [r[0], b[0], r[1], b[1], r[2], b[2]]
-        });
-        let figures = |index: usize| pieces.iter().map(move |piece| piece[index]);
-        let [misfit, given, weighted_misfit, weighted_given] =
-            [0, 1, 2, 3].map(|i| norm(figures(i)));
-        let [worst, most_given] = [4, 5].map(|i| figures(i).fold(0.0, larger));
-        if !misfit.is_finite() || !x.iter().all(|&x| is_finite(x)) {
+        if !misfit.is_finite() || !size_of_x.is_finite() {
             return Fit { misfit: ENDLESS, given, equilibrated: ENDLESS, backward_error: ENDLESS };
         }
-        let equilibrated = ratio(weighted_misfit, weighted_given);
         Fit {
             misfit,
             given,
-            equilibrated,
-            backward_error: ratio(worst, self.widest * largest(x) + most_given),
+            equilibrated: ratio(weighted_misfit, weighted_given),
+            backward_error: ratio(worst, self.widest * size_of_x + most_given),
         }
     }
 
@@ -215,7 +224,7 @@ impl<W: Scalar> System<W> {
 
     /// The answer of the system as it was given.
     pub fn deliver<T: Scalar>(&self, x: &[W]) -> Vec<T> {
-        let columns = x.chunks(self.a.cols()).zip(&self.side_shifts);
+        let columns = x.chunks(self.unknowns.max(1)).zip(&self.side_shifts);
         let mut delivered = Vec::with_capacity(x.len());
         for (x, side_shift) in columns {
             delivered.extend(x.iter().map(|&x| shifted::<W, T>(x, self.shift - side_shift)));
@@ -233,50 +242,16 @@ fn piece(index: usize, rows: usize) -> Range<usize> {
     index * PIECE..rows.min((index + 1) * PIECE)
 }
 
-fn compress<W: Scalar>(
-    a: Source<'_>,
-    share: Share<'_>,
-    threads: &Threads,
-) -> Result<HostCsr<W>, Error> {
-    let shape = (a.rows(), a.cols());
-    let compressed = match a {
-        Source::Stored(matrix) => {
-            let refuse = |error: quadriga_io::Error| Error::Invalid(error.to_string());
-            let Rows { offsets, columns, values } =
-                quadriga_io::compress_rows(matrix).map_err(refuse)?;
-            // The rows above and below a band are empty.
-            let mut all = offsets;
-            all.splice(..0, std::iter::repeat_n(0, matrix.place_in_file().0));
-            all.resize(shape.0 + 1, columns.len());
-            HostCsr::from_csr(shape, all, columns, values, threads)
-        }
-        Source::Generated(matrix) => match matrix.grid() {
-            Some(sides) if share.is_whole() => problems::poisson(&sides, threads),
-            grid => {
-                let own = share.own();
-                let row = |row, entries: &mut Vec<(u32, W)>| match grid {
-                    _ if !own.contains(&row) => {}
-                    // It is symmetric.
-                    Some(_) => matrix.for_each_fixed_entry(row, |col, x| {
-                        entries.push((col as u32, W::from_f64(x)))
-                    }),
-                    None => {
-                        let entry =
-                            |col: usize| (col as u32, super::survey::entry::<W>(a, row, col));
-                        entries.extend((0..shape.1).map(entry));
-                    }
-                };
-                HostCsr::from_rows(shape, &row, threads)
-            }
-        },
-    };
-    compressed.map_err(|error| Error::Invalid(error.to_string()))
+/// The largest entry, which is infinite unless all are finite.
+fn size_of_finite<W: Scalar>(x: &[W]) -> f64 {
+    if x.iter().all(|&x| is_finite(x)) { largest(x) } else { f64::INFINITY }
 }
 
 impl Traits {
-    fn of<W: Scalar>(a: &HostCsr<W>, rows: Range<usize>) -> Traits {
+    /// The diagonal starts in column `first`.
+    fn of<W: Scalar>(a: &HostCsr<W>, rows: Range<usize>, first: usize) -> Traits {
         let of_row = |row: usize| {
-            let (values, diagonal) = (a.row(row).1, a.get(row, row));
+            let (values, diagonal) = (a.row(row).1, a.get(row, first + row));
             let (mut weight, mut most, mut least) = (0.0, 0.0, f64::MAX);
             for &value in values.iter().filter(|value| !value.is_zero()) {
                 weight += size(value);

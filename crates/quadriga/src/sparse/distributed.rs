@@ -6,8 +6,8 @@ use std::ops::Range;
 use quadriga_io::Band;
 use quadriga_runtime::collective::exchange;
 use quadriga_sparse::HostCsr;
-use quadriga_sparse::steps::Kind;
 use quadriga_sparse::steps::layout::{Layout, Outline, Pattern};
+use quadriga_sparse::steps::{BLOCK, Kind};
 
 use super::Operator;
 use super::columns::Columns;
@@ -153,7 +153,7 @@ type Laid<T> = (Summary, Vec<T>, Vec<u32>);
 fn lay_out<T: Inexact>(site: &Site, host: &HostCsr<T>, first: usize) -> Result<Vec<Laid<T>>> {
     let (offsets, threads) = (host.offsets(), site.threads());
     let cut = site.cut(host.rows(), &|row| footprint(Kind::of::<T>(), row, offsets[row]));
-    let part = |(rows, _): &(Range<usize>, _)| {
+    let part = |rows: Range<usize>| {
         let (offsets, entries) =
             (&offsets[rows.start..=rows.end], offsets[rows.start]..offsets[rows.end]);
         let pattern = Pattern { offsets, columns: &host.columns()[entries.clone()], first_col: 0 };
@@ -173,7 +173,25 @@ fn lay_out<T: Inexact>(site: &Site, host: &HostCsr<T>, first: usize) -> Result<V
             indices,
         ))
     };
-    cut.parts().iter().map(part).collect()
+    let edges = inner_edges(host, first);
+    let split = |(rows, _): &(Range<usize>, _)| {
+        let inside = edges.iter().filter(|&&edge| rows.start < edge && edge < rows.end);
+        let ends = Vec::from_iter([&rows.start].into_iter().chain(inside).chain([&rows.end]));
+        Vec::from_iter(ends.windows(2).map(|ends| *ends[0]..*ends[1]))
+    };
+    cut.parts().iter().flat_map(split).map(part).collect()
+}
+
+/// Where the rows that need no other rank's values begin and end, if they are most of a rank's. As
+/// parts of their own, they read the vector where it lies, on a device too, while the halos travel.
+fn inner_edges<T: Inexact>(host: &HostCsr<T>, first: usize) -> Vec<usize> {
+    let (rows, columns) = (host.rows(), |row: usize| host.row(row).0);
+    let looks_up = |&row: &usize| columns(row).first().is_some_and(|&col| (col as usize) < first);
+    let looks_down =
+        |&row: &usize| columns(row).last().is_some_and(|&col| col as usize >= first + rows);
+    let top = (0..rows).rfind(looks_up).map_or(0, |row| (row + 1).next_multiple_of(BLOCK));
+    let bottom = (0..rows).find(looks_down).map_or(rows, |row| row - row % BLOCK);
+    if top + rows / 2 < bottom { vec![top, bottom] } else { vec![] }
 }
 
 /// Tells the ranks of each other's parts, and puts each part in handles that its rank owns.

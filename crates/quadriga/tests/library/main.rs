@@ -5,6 +5,8 @@ mod eigen;
 mod fft;
 mod interface;
 mod linalg;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod sparse;
 
 use std::ops::Range;

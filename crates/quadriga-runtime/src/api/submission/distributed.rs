@@ -7,11 +7,11 @@ use super::{Checked, Draft, Ticket};
 use crate::error::Result;
 use crate::ranks::Ranks;
 use crate::ranks::errand::{After, Origin};
+use crate::ranks::skip::skip;
 use crate::ranks::tasks::{self, Plan};
 use crate::task::{Candidates, Dependence, Mode, Operand, Operands, TaskRef};
 
 impl<'r> Draft<'r, '_> {
-    #[inline]
     pub(super) fn is_distributed(&self) -> bool {
         self.engine.ranks.is_some() && self.concerns_other_ranks()
     }
@@ -25,6 +25,18 @@ impl<'r> Draft<'r, '_> {
 
     fn ranks(&self) -> &'r Ranks {
         self.engine.ranks.as_ref().expect("the task is distributed")
+    }
+
+    /// Takes the step at once, if the task is of the usual kind and another rank's. Gives that rank.
+    pub(super) fn skip(&mut self) -> Option<usize> {
+        let (engine, ranks) = (self.engine, self.engine.ranks.as_ref()?);
+        if self.ties.is_some() || self.declared.reductions.is_some() {
+            return None;
+        }
+        let origin = Origin { engine, location: self.location, priority: self.priority };
+        let runner = skip(origin, ranks, &mut self.name, &self.declared.operands.0)?;
+        self.scope.inspect(|members| members.are_distributed.store(true, Relaxed));
+        Some(runner)
     }
 
     /// All that can refuse the task, and does so alike on every rank.

@@ -259,7 +259,7 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
     /// the last two, so they poison the task's outputs instead.
     #[inline]
     pub fn submit(mut self) -> Result<Ticket> {
-        if self.draft.declared.reductions.is_some() || self.draft.is_distributed() {
+        if self.draft.declared.reductions.is_some() || self.draft.engine.ranks.is_some() {
             return self.submit_in_stages();
         }
         let checked = self.check()?;
@@ -268,8 +268,15 @@ impl<'r, 'env, A: Access, Cpu: CpuBody<A>, OpenCl: OpenClBody<A>>
 
     #[inline(never)]
     fn submit_in_stages(mut self) -> Result<Ticket> {
-        let reductions = self.draft.declared.reductions.iter_mut();
-        let merges = reductions.flat_map(|reductions| reductions.merges.drain(..));
+        if Cpu::COUNT.max(OpenCl::COUNT) <= MOST_VARIANTS
+            && let runner @ Some(_) = self.draft.skip()
+        {
+            return Ok(Ticket { task: None, engine: self.draft.engine.id, runner });
+        }
+        let Some(reductions) = &mut self.draft.declared.reductions else {
+            return self.prepare().map(|enter| enter());
+        };
+        let merges = mem::take(&mut reductions.merges).into_iter();
         let merges: Vec<_> = merges.map(|merge| merge(self.draft.engine)).collect::<Result<_>>()?;
         let ticket = self.prepare()?();
         merges.into_iter().for_each(|submit| submit());

@@ -6,8 +6,13 @@
 //!
 //! A copy lasts until a part of it is written, the program drops it, or it is the least recently used
 //! of a rank that is over its budget.
+//!
+//! Ranks drop a handle at different times, so that must change no answer. But whether a copy is evicted
+//! depends only on the charges of those used since. So the copies of dropped handles are *forgotten*:
+//! each run of them in the order of use leaves just the sum of its charges.
 
 use std::collections::BTreeMap;
+use std::mem;
 
 use quadriga_mpi::tree;
 use rustc_hash::FxHashMap;
@@ -18,6 +23,8 @@ use crate::grid::Rect;
 const SMALLEST_CHARGE: u64 = 64 << 10;
 /// Up to so many holders, a search is quicker than an index.
 const FEW_HOLDERS: usize = 8;
+/// Forgetting visits every copy, so it waits until they have doubled, and for at least so many.
+const FEWEST_TO_FORGET: usize = 1024;
 
 /// The numbers of a handle and of one of its blocks.
 pub(super) type BlockId = (u32, usize);
@@ -31,6 +38,8 @@ pub(super) struct Directory {
     ticks: u64,
     /// Copies used after this tick are operands of the step in hand.
     step_start: u64,
+    /// How many more copies make it worth forgetting again.
+    until_forgetting: usize,
 }
 
 struct Piece {
@@ -43,7 +52,7 @@ struct Piece {
 }
 
 impl Piece {
-    #[inline]
+    #[inline(always)]
     fn holder(&mut self, rank: usize) -> Option<&mut Holder> {
         match self.holders.len() <= FEW_HOLDERS {
             true => self.holders.iter_mut().find(|holder| holder.rank == rank),
@@ -83,16 +92,18 @@ struct Holder {
 struct Holdings {
     bytes: u64,
     /// Only brought up to date by a search for the oldest, so that a use costs no reordering.
-    by_last_use: BTreeMap<u64, BlockId>,
+    by_last_use: BTreeMap<u64, Listing>,
 }
 
-/// Where a rank reads a rectangle of another's block.
-#[derive(Debug, PartialEq)]
-pub(super) enum Found {
-    Held(CopyId),
-    /// In a new copy, from this rank's copy or else from the owner.
-    New(CopyId, Option<(usize, CopyId)>),
+#[derive(Clone, Copy)]
+enum Listing {
+    Copy(BlockId),
+    /// With their charges.
+    Forgotten(u64),
 }
+
+/// A rank that passes a rectangle on, and its own copy of that.
+pub(super) type Relay = (usize, CopyId);
 
 /// Is told of each copy that is given up, and of its rank.
 pub(super) type Dropped<'a> = &'a mut dyn FnMut(usize, CopyId);
@@ -100,7 +111,8 @@ pub(super) type Dropped<'a> = &'a mut dyn FnMut(usize, CopyId);
 impl Directory {
     pub fn new(ranks: usize, budget: u64) -> Directory {
         let ranks = vec![Holdings::default(); ranks];
-        Directory { budget, pieces: FxHashMap::default(), ranks, ticks: 0, step_start: 0 }
+        let (pieces, until_forgetting) = (FxHashMap::default(), FEWEST_TO_FORGET);
+        Directory { budget, pieces, ranks, ticks: 0, step_start: 0, until_forgetting }
     }
 
     /// One step's operands stay together, even if they exceed the budget.
@@ -109,42 +121,39 @@ impl Directory {
         self.step_start = self.ticks;
     }
 
-    /// Gives `rank`, which is not the owner, a copy that contains `rect`.
-    #[inline]
-    pub fn want(
+    /// Uses a copy of `rank`'s that contains `rect`, if there is one.
+    #[inline(always)]
+    pub fn find(&mut self, rank: usize, (block, rect): (BlockId, Rect)) -> Option<CopyId> {
+        for piece in self.pieces.get_mut(&block)? {
+            if piece.rect.contains(&rect)
+                && let Some(held) = piece.holder(rank)
+            {
+                self.ticks += 1;
+                held.last_use = self.ticks;
+                return Some(held.id);
+            }
+        }
+        None
+    }
+
+    /// Gives `rank`, which is not the owner, a new copy. Without a relay it comes from the owner.
+    pub fn add(
         &mut self,
         rank: usize,
         (block, rect): (BlockId, Rect),
         bytes: u64,
         dropped: Dropped<'_>,
-    ) -> Found {
+    ) -> (CopyId, Option<Relay>) {
+        let charge = bytes.max(SMALLEST_CHARGE);
         self.ticks += 1;
-        let pieces = self.pieces.get_mut(&block).into_iter().flatten();
-        let mut pieces = pieces.filter(|piece| piece.rect.contains(&rect));
-        if let Some(held) = pieces.find_map(|piece| piece.holder(rank)) {
-            held.last_use = self.ticks;
-            return Found::Held(held.id);
-        }
-        self.add(rank, block, rect, bytes.max(SMALLEST_CHARGE), dropped)
-    }
-
-    fn add(
-        &mut self,
-        rank: usize,
-        block: BlockId,
-        rect: Rect,
-        charge: u64,
-        dropped: Dropped<'_>,
-    ) -> Found {
         while self.ranks[rank].bytes.saturating_add(charge) > self.budget
-            && let Some(evicted) = self.evict_oldest(rank)
-        {
-            dropped(rank, evicted);
-        }
+            && self.evict_oldest(rank, dropped).is_some()
+        {}
+        self.until_forgetting = self.until_forgetting.saturating_sub(1);
         let (id, holdings) = (self.ticks, &mut self.ranks[rank]);
         holdings.bytes = holdings.bytes.saturating_add(charge);
-        holdings.by_last_use.insert(id, block);
-        let pieces = self.pieces.entry(block).or_default();
+        holdings.by_last_use.insert(id, Listing::Copy(block));
+        let pieces = self.pieces.entry(block).or_insert_with(|| Vec::with_capacity(1));
         let known = pieces.iter().position(|piece| piece.rect == rect).unwrap_or_else(|| {
             pieces.push(Piece { rect, charge, holders: Vec::new(), places: FxHashMap::default() });
             pieces.len() - 1
@@ -152,16 +161,22 @@ impl Directory {
         pieces[known].push(Holder { rank, id, last_use: id, listed_at: id });
         let holders = &pieces[known].holders;
         let parent = tree::parent(holders.len()).and_then(|place| place.checked_sub(1));
-        Found::New(id, parent.map(|index| (holders[index].rank, holders[index].id)))
+        (id, parent.map(|index| (holders[index].rank, holders[index].id)))
     }
 
-    fn evict_oldest(&mut self, rank: usize) -> Option<CopyId> {
+    fn evict_oldest(&mut self, rank: usize, dropped: Dropped<'_>) -> Option<()> {
         const LISTED: &str = "a listed copy is held";
         let holdings = &mut self.ranks[rank];
         loop {
             let first =
                 holdings.by_last_use.first_entry().filter(|at| *at.key() <= self.step_start)?;
-            let (listed_at, block) = first.remove_entry();
+            let (listed_at, block) = match first.remove_entry() {
+                (listed_at, Listing::Copy(block)) => (listed_at, block),
+                (_, Listing::Forgotten(charges)) => {
+                    holdings.bytes = holdings.bytes.saturating_sub(charges);
+                    return Some(());
+                }
+            };
             let pieces = self.pieces.get_mut(&block).expect(LISTED);
             let place = |(index, piece): (usize, &Piece)| {
                 Some((
@@ -173,21 +188,65 @@ impl Directory {
             let Piece { charge, holders, .. } = &mut pieces[index];
             if holders[at].last_use != listed_at {
                 holders[at].listed_at = holders[at].last_use;
-                holdings.by_last_use.insert(holders[at].last_use, block);
+                holdings.by_last_use.insert(holders[at].last_use, Listing::Copy(block));
                 continue;
             }
             holdings.bytes = holdings.bytes.saturating_sub(*charge);
-            let evicted = pieces[index].remove(at).id;
+            dropped(rank, pieces[index].remove(at).id);
             pieces.retain(|piece| !piece.holders.is_empty());
             if pieces.is_empty() {
                 self.pieces.remove(&block);
             }
-            return Some(evicted);
+            return Some(());
         }
     }
 
+    pub fn should_forget(&self) -> bool {
+        self.until_forgetting == 0
+    }
+
+    /// Gives up the copies of every handle that is not `in_use`.
+    pub fn forget(&mut self, in_use: &dyn Fn(u32) -> bool, dropped: Dropped<'_>) {
+        let ranks = &mut self.ranks;
+        self.pieces.retain(|&block, pieces| {
+            let is_kept = in_use(block.0);
+            for Piece { charge, holders, .. } in pieces {
+                let listing =
+                    if is_kept { Listing::Copy(block) } else { Listing::Forgotten(*charge) };
+                for Holder { rank, id, last_use, listed_at } in holders {
+                    ranks[*rank].by_last_use.remove(&mem::replace(listed_at, *last_use));
+                    ranks[*rank].by_last_use.insert(*last_use, listing);
+                    if !is_kept {
+                        dropped(*rank, *id);
+                    }
+                }
+            }
+            is_kept
+        });
+        for Holdings { by_last_use, .. } in &mut self.ranks {
+            let mut listings = Vec::from_iter(mem::take(by_last_use));
+            listings.dedup_by(|later, earlier| match (later.1, &mut earlier.1) {
+                (Listing::Forgotten(more), Listing::Forgotten(charges)) => {
+                    *charges = charges.saturating_add(more);
+                    true
+                }
+                _ => false,
+            });
+            *by_last_use = BTreeMap::from_iter(listings);
+        }
+        self.until_forgetting = self.listings().max(FEWEST_TO_FORGET);
+    }
+
+    fn listings(&self) -> usize {
+        self.ranks.iter().map(|holdings| holdings.by_last_use.len()).sum()
+    }
+
+    #[inline(always)]
+    pub fn has_copies(&self, block: BlockId) -> bool {
+        self.pieces.contains_key(&block)
+    }
+
     /// Gives up every copy that overlaps `rect`.
-    #[inline]
     pub fn drop_copies(&mut self, (block, rect): (BlockId, Rect), dropped: Dropped<'_>) {
         let Some(pieces) = self.pieces.get_mut(&block) else { return };
         for piece in pieces.extract_if(.., |piece| piece.rect.overlaps(&rect)) {
@@ -205,68 +264,4 @@ impl Directory {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const TILE: u64 = 1 << 20;
-
-    fn tile(block: usize) -> (BlockId, Rect) {
-        ((0, block), Rect::new(0..8, 0..8))
-    }
-
-    #[test]
-    fn a_thousand_readers_are_served_by_a_tree() {
-        let mut directory = Directory::new(1024, TILE);
-        let (mut depths, mut sends) = ([0; 1024], [0; 1024]);
-        for rank in (1..1024).rev() {
-            let Found::New(_, from) = directory.want(rank, tile(0), TILE, &mut |_, _| ()) else {
-                panic!("rank {rank} had no copy");
-            };
-            let from = from.map_or(0, |(holder, _)| holder);
-            depths[rank] = depths[from] + 1;
-            sends[from] += 1;
-        }
-        assert_eq!((depths.iter().max(), sends.iter().max()), (Some(&10), Some(&10)));
-    }
-
-    #[test]
-    fn the_least_recently_used_copy_goes_but_never_one_of_the_same_step() {
-        let (mut directory, mut gone) = (Directory::new(2, 2 * TILE), Vec::new());
-        let mut step = |blocks: &[usize]| {
-            directory.begin_step();
-            let want = |&block| directory.want(1, tile(block), TILE, &mut |_, id| gone.push(id));
-            Vec::from_iter(blocks.iter().map(want))
-        };
-        assert_eq!(step(&[0, 1]), [Found::New(1, None), Found::New(2, None)]);
-        assert_eq!(step(&[0]), [Found::Held(1)]);
-        assert_eq!(step(&[2]), [Found::New(4, None)]);
-        assert_eq!(step(&[0, 3, 4])[0], Found::Held(1));
-        assert_eq!(gone, [2, 4]);
-    }
-
-    #[test]
-    fn each_of_many_holders_is_found_after_others_have_left() {
-        let mut directory = Directory::new(21, TILE);
-        let mut want = |rank, block| {
-            directory.begin_step();
-            directory.want(rank, tile(block), TILE, &mut |_, _| ())
-        };
-        (1..=20).for_each(|rank| _ = want(rank, 0));
-        for leaver in 1..20 {
-            want(leaver, 1);
-            assert!((leaver + 1..=20).all(|rank| want(rank, 0) == Found::Held(rank as u64)));
-        }
-        assert!(matches!(want(1, 0), Found::New(..)));
-    }
-
-    #[test]
-    fn a_write_ends_only_the_copies_that_it_overlaps() {
-        let (mut directory, mut gone) = (Directory::new(2, 2 * TILE), Vec::new());
-        let rows = |rows| ((0, 0), Rect::new(rows, 0..1));
-        directory.want(1, rows(0..4), TILE, &mut |_, _| ());
-        directory.want(1, rows(4..8), TILE, &mut |_, _| ());
-        directory.drop_copies(rows(3..4), &mut |rank, id| gone.push((rank, id)));
-        assert_eq!(gone, [(1, 1)]);
-        assert_eq!(directory.want(1, rows(5..7), TILE, &mut |_, _| ()), Found::Held(2));
-    }
-}
+mod tests;

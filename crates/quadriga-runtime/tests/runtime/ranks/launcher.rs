@@ -2,15 +2,18 @@
 
 use std::ffi::OsStr;
 use std::process::{Command, Stdio};
-use std::{env, fs, thread};
-
-use quadriga_runtime::{Distribution, Runtime, Vector};
+use std::{env, thread};
 
 const CASE: &str = "QUADRIGA_TEST_CASE";
 
 /// In a rank, what it was started to do.
 pub fn case() -> Option<String> {
     env::var(CASE).ok()
+}
+
+/// In a rank, its number, which is known before any runtime is.
+pub fn rank() -> usize {
+    env::var("OMPI_COMM_WORLD_RANK").unwrap().parse().unwrap()
 }
 
 pub struct Launch(Command);
@@ -65,17 +68,4 @@ pub fn on_ranks(counts: &[usize], program: impl FnOnce()) {
         Some(_) => program(),
         None => counts.iter().for_each(|&ranks| _ = launch(ranks, "").succeeds()),
     }
-}
-
-/// Zeros that belong to `rank`.
-#[track_caller]
-pub fn owned_by(runtime: &Runtime, rank: usize, len: usize) -> Vector<u64> {
-    runtime.distributed_vector(len, &Distribution::custom(usize::MAX, 1, move |_, _| rank)).unwrap()
-}
-
-/// The most memory that this process has held, in MiB.
-pub fn peak_memory() -> usize {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    line.split_whitespace().next().unwrap().parse::<usize>().unwrap() >> 10
 }

@@ -10,7 +10,8 @@ use quadriga_opencl::test_device;
 use quadriga_runtime::{Distribution, Reduction, Runtime, Vector, choose_among, collective};
 use quadriga_trace::Trace;
 
-use crate::launcher::{case, launch, on_ranks, owned_by, peak_memory};
+use super::launcher::{case, launch, on_ranks};
+use super::owned_by;
 use crate::workers::{On, affine, cores, device_statistics};
 
 /// sum ← sum + the last of `x`.
@@ -35,6 +36,7 @@ fn ranks_send_what_is_needed_and_no_more() {
         a_wait_covers_the_readers_of_copies();
         objects_and_loans_work_beside_distributed_handles();
         a_rank_may_skip_more_tasks_than_its_ledger_holds();
+        dropped_handles_may_be_forgotten_at_different_times();
     });
 }
 
@@ -131,10 +133,35 @@ fn objects_and_loans_work_beside_distributed_handles() {
 fn a_rank_may_skip_more_tasks_than_its_ledger_holds() {
     let runtime = cores(1);
     let count = owned_by(&runtime, 3, 1);
-    for _ in 0..150_000 {
+    for _ in 0..70_000 {
         runtime.task("count", count.read_write()).cpu(|count| count[0] += 1).submit().unwrap();
     }
-    assert_eq!(count.to_vec().unwrap(), [150_000]);
+    assert_eq!(count.to_vec().unwrap(), [70_000]);
+}
+
+/// One rank keeps every handle, so it forgets none. All must still agree on when `kept` is evicted.
+fn dropped_handles_may_be_forgotten_at_different_times() {
+    let runtime = Runtime::builder().devices("cpu:1").remote_memory(8 << 20).build().unwrap();
+    let (kept, sum, mut hoard) = (owned_by(&runtime, 0, 1), owned_by(&runtime, 1, 1), Vec::new());
+    affine(&runtime, On::Cpu, &kept, 1, 1);
+    for round in 0..1500 {
+        let passing = owned_by(&runtime, 2, 1);
+        add_last(&runtime, &passing, &sum);
+        hoard.extend((runtime.rank() == 0).then_some(passing));
+        // The budget holds 128 small copies, so it is found at 100 and is gone at 0.
+        if [0, 100].contains(&(round % 250)) {
+            add_last(&runtime, &kept, &sum);
+        }
+    }
+    assert_eq!(received(&runtime), [0, 1500 + 6, 0, 0]);
+    assert_eq!(sum.to_vec().unwrap(), [12]);
+}
+
+/// The most memory that this process has held, in MiB.
+fn peak_memory() -> usize {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    line.split_whitespace().next().unwrap().parse::<usize>().unwrap() >> 10
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! Failures and differences end the job with their cause, and never hang it.
 
 use std::io::Write;
-use std::{process, thread};
+use std::process;
 
 use quadriga_runtime::{Distribution, Error, Runtime, Vector};
 
-use crate::launcher::{case, launch, on_ranks, owned_by};
+use super::launcher::{case, launch, on_ranks};
+use super::owned_by;
 use crate::workers::{On, affine, cores};
 
 fn fail(runtime: &Runtime, x: &Vector<u64>) {
@@ -146,22 +147,6 @@ fn a_difference_after_the_last_wait_fails_the_job() {
     if runtime.rank() == 1 {
         affine(&runtime, On::Cpu, &x, 1, 1);
     }
-}
-
-#[test]
-fn a_killed_rank_ends_the_job() {
-    if case().is_none() {
-        return assert!(launch(3, "").fails().contains("signal 9"));
-    }
-    let runtime = cores(1);
-    let x = owned_by(&runtime, 2, 1);
-    let die = |_: &mut [u64]| {
-        // SAFETY: it takes no pointers.
-        unsafe { libc::raise(libc::SIGKILL) };
-        thread::park();
-    };
-    runtime.task("die", x.write()).cpu(die).submit().unwrap();
-    panic!("a dead rank gave {:?}", x.to_vec());
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use quadriga::sparse::{DistributedSparseMatrix, Krylov, Operator, Outcome};
 use quadriga::{Array, Distribution, Runtime};
 
-use crate::launcher::on_ranks;
-use crate::workers::cores;
+use super::cores;
+use super::launcher::{on_ranks, rank};
 
 /// With this many rows the last of four ranks has fewer than the others.
 const ORDER: usize = 3700;
@@ -77,9 +77,8 @@ fn formulas(runtime: &Runtime) -> [u64; 3] {
 #[test]
 fn solvers_give_the_same_bits_on_any_number_of_ranks() {
     on_ranks(&[2, 3, 4], || {
-        let rank: usize = std::env::var("OMPI_COMM_WORLD_RANK").unwrap().parse().unwrap();
         let (runtime, alone) =
-            (cores(1 + rank % 2), Runtime::builder().devices("cpu:1").mpi(false));
+            (cores(1 + rank() % 2), Runtime::builder().devices("cpu:1").mpi(false));
         let alone = alone.build().unwrap();
         assert!(solve_all(&runtime) == solve_all(&alone));
         assert_eq!(formulas(&runtime), formulas(&alone));

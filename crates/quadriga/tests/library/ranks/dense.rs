@@ -6,15 +6,14 @@ use fastrand::Rng;
 use quadriga::linalg::{self, Cholesky, Lu, Op, Product, Qr};
 use quadriga::{Distribution, Matrix, Runtime};
 
-use crate::launcher::on_ranks;
-use crate::workers::cores;
+use super::cores;
+use super::launcher::{on_ranks, rank};
 
 #[test]
 fn products_and_factorisations_run_on_distributed_matrices() {
     on_ranks(&[4], || {
-        let rank: usize = std::env::var("OMPI_COMM_WORLD_RANK").unwrap().parse().unwrap();
         // Unlike workers must not lead to unlike cuts.
-        let runtime = cores(1 + rank % 2 * 3);
+        let runtime = cores(1 + rank() % 2 * 3);
         let distributions = [
             Distribution::block_cyclic(32, 32),
             Distribution::block_cyclic(64, 16),

@@ -8,7 +8,7 @@ use quadriga_core::{MatrixView, MatrixViewMut};
 use quadriga_opencl::DeviceMatrix;
 use quadriga_runtime::{Access, Distribution, Matrix, Reduction, Result, Runtime, Ticket};
 
-use crate::launcher::on_ranks;
+use super::launcher::{on_ranks, rank};
 use crate::workers::{SCHEDULERS, kernel, mixed, simulated, simulator};
 
 const STEPS: usize = 50;
@@ -56,7 +56,7 @@ struct Program {
 
 fn perform(seed: u64) {
     let mut rng = Rng::with_seed(seed);
-    let rank = env::var("OMPI_COMM_WORLD_RANK").unwrap().parse::<u64>().unwrap();
+    let rank = rank() as u64;
     // The ranks differ in their workers, which must change nothing that they send.
     let mut own = Rng::with_seed(seed * 8 + rank);
     let simulator = simulator(seed);
