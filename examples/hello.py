@@ -1,7 +1,6 @@
 """The README's example: a formula, a product and a solve."""
 
 import numpy as np
-
 import quadriga as qd
 
 a = qd.asarray(np.random.default_rng(1).normal(size=(500, 500)))

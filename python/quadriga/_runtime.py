@@ -59,8 +59,9 @@ def synchronize(*arrays: ndarray) -> None:
     With no arrays it waits for all the work that has been started. That leaves out any formula that
     nothing has needed yet, so pass it the results that you are timing.
     """
+    if not arrays:
+        _native.wait_all()
+        return
     evaluate(*arrays)
     for array in arrays:
         array._array.wait()
-    if not arrays:
-        _native.wait_all()

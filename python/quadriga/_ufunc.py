@@ -109,6 +109,9 @@ def unary(
     def function(
         x: ArrayLike, /, out: ndarray | None = None, *, dtype: DTypeLike | None = None
     ) -> ndarray:
+        if type(x) is ndarray and out is None and dtype is None:
+            compute, code = plan(x._dtype, None)
+            return wrap(compute(x._array, code))
         a, kind = classify(x)
         compute, code = plan(kind, None if dtype is None else np.dtype(dtype))
         result = wrap(compute(settle(a, code), code))
@@ -138,6 +141,14 @@ def binary(
         *,
         dtype: DTypeLike | None = None,
     ) -> ndarray:
+        # The usual operands of a formula need no conversion, and skip its calls.
+        if type(x1) is ndarray and out is None and dtype is None:
+            if type(x2) is ndarray:
+                compute, code = plan(x1._dtype, x2._dtype, None)
+                return wrap(compute(x1._array, x2._array, code))
+            if type(x2) is float or type(x2) is int:
+                compute, code = plan(x1._dtype, type(x2), None)
+                return wrap(compute(x1._array, x2, code))
         (a, first), (b, second) = classify(x1), classify(x2)
         compute, code = plan(first, second, None if dtype is None else np.dtype(dtype))
         result = wrap(compute(settle(a, code), settle(b, code), code))

@@ -34,16 +34,25 @@ pub fn transform(py: Python<'_>, x: &Array, transform: Transform) -> PyResult<Ar
     Array::new(submit(py, x.runtime(), || transform.of(x))?)
 }
 
+/// Along all of the last axis, for a caller that has checked nothing. `None` if `x` does not suit.
+#[pyfunction]
+pub fn plain_transform(py: Python<'_>, x: &Array, kind: usize) -> PyResult<Option<Array>> {
+    let x = x.get()?;
+    let transform = || erased::transform(x, KINDS[kind], DefaultAxes::Last, &Options::new());
+    Ok(Array::new(submit(py, x.runtime(), transform)?).ok())
+}
+
 /// Writes the transform of `x` to `output`, and waits. Both are NumPy's arrays with some elements,
 /// and `output` is a new one that nobody else can reach.
 #[pyfunction]
 pub fn transform_on_host(
     py: Python<'_>,
     x: &Bound<'_, PyAny>,
-    Dtype(ty): Dtype,
+    dtype: Dtype,
     transform: Transform,
     output: &Bound<'_, PyAny>,
 ) -> PyResult<()> {
+    let Dtype(ty) = dtype;
     let (runtime, x, output) =
         (runtime(py)?, PyUntypedBuffer::get(x)?, PyUntypedBuffer::get(output)?);
     let size = ty.size() as isize;

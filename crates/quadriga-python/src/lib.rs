@@ -28,7 +28,9 @@ mod native {
     #[pymodule_export]
     use crate::elementwise::{binary, operations, select, unary};
     #[pymodule_export]
-    use crate::fft::{frequencies, next_fast_len, shifted, transform, transform_on_host};
+    use crate::fft::{
+        frequencies, next_fast_len, plain_transform, shifted, transform, transform_on_host,
+    };
     #[pymodule_export]
     use crate::kernel::Kernel;
     #[pymodule_export]

@@ -10,7 +10,7 @@ use crate::inexact::{compute, with_inexact};
 
 /// Binds each array as a typed one, and evaluates `$results` without the GIL. Gives a list.
 macro_rules! dense {
-    ($py:ident, $first:ident $(, $rest:ident)* => $($pattern:pat = $value:expr;)* [$($result:ident),*]) => {
+    ($py:ident, $first:ident $(, $rest:ident)* => $(let $pattern:pat = $value:expr;)* [$($result:ident),*]) => {
         with_inexact!($first.get()?.ty(), T => {
             let $first = &$first.typed::<T>()?;
             $(let $rest = &$rest.typed::<T>()?;)*
@@ -29,55 +29,55 @@ type Arrays = PyResult<Vec<Array>>;
 
 #[pyfunction]
 pub fn solve(py: Python<'_>, a: &Array, b: &Array) -> Arrays {
-    dense!(py, a, b => x = linalg::solve(a, b)?; [x])
+    dense!(py, a, b => let x = linalg::solve(a, b)?; [x])
 }
 
 #[pyfunction]
 pub fn solve_triangular(py: Python<'_>, a: &Array, b: &Array, is_lower: bool) -> Arrays {
     let triangle = if is_lower { Triangle::Lower } else { Triangle::Upper };
-    dense!(py, a, b => x = linalg::solve_triangular(a, b, triangle)?; [x])
+    dense!(py, a, b => let x = linalg::solve_triangular(a, b, triangle)?; [x])
 }
 
 #[pyfunction]
 pub fn lstsq(py: Python<'_>, a: &Array, b: &Array) -> Arrays {
-    dense!(py, a, b => x = linalg::lstsq(a, b)?; [x])
+    dense!(py, a, b => let x = linalg::lstsq(a, b)?; [x])
 }
 
 #[pyfunction]
 pub fn inv(py: Python<'_>, a: &Array) -> Arrays {
-    dense!(py, a => inverse = linalg::inv(a)?; [inverse])
+    dense!(py, a => let inverse = linalg::inv(a)?; [inverse])
 }
 
 #[pyfunction]
 pub fn det(py: Python<'_>, a: &Array) -> Arrays {
-    dense!(py, a => value = linalg::det(a)?; [value])
+    dense!(py, a => let value = linalg::det(a)?; [value])
 }
 
 #[pyfunction]
 pub fn slogdet(py: Python<'_>, a: &Array) -> Arrays {
-    dense!(py, a => (sign, log_abs) = linalg::slogdet(a)?; [sign, log_abs])
+    dense!(py, a => let (sign, log_abs) = linalg::slogdet(a)?; [sign, log_abs])
 }
 
 #[pyfunction]
 pub fn cholesky(py: Python<'_>, a: &Array) -> Arrays {
-    dense!(py, a => l = linalg::cholesky(a)?; [l])
+    dense!(py, a => let l = linalg::cholesky(a)?; [l])
 }
 
 #[pyfunction]
 pub fn qr(py: Python<'_>, a: &Array) -> Arrays {
-    dense!(py, a => (q, r) = linalg::qr(a)?; [q, r])
+    dense!(py, a => let (q, r) = linalg::qr(a)?; [q, r])
 }
 
 /// The square R of one tall matrix, without the cost of Q.
 #[pyfunction]
 pub fn qr_triangle(py: Python<'_>, a: &Array) -> Arrays {
-    dense!(py, a => r = quadriga::Array::from(&Qr::new(a)?.r()?); [r])
+    dense!(py, a => let r = quadriga::Array::from(&Qr::new(a)?.r()?); [r])
 }
 
 /// The square Q and the square R of one tall matrix.
 #[pyfunction]
 pub fn qr_complete(py: Python<'_>, a: &Array) -> Arrays {
-    dense!(py, a => [q, r] = complete_qr(a)?; [q, r])
+    dense!(py, a => let [q, r] = complete_qr(a)?; [q, r])
 }
 
 fn complete_qr<T: Inexact>(a: &quadriga::Array<T>) -> quadriga::Result<[quadriga::Array<T>; 2]> {
@@ -91,10 +91,10 @@ fn complete_qr<T: Inexact>(a: &quadriga::Array<T>) -> quadriga::Result<[quadriga
 #[pyfunction]
 pub fn lu_factor(py: Python<'_>, a: &Array) -> Arrays {
     dense!(py, a =>
-        lu = Lu::of_any(a)?;
-        factors = quadriga::Array::from(lu.factors());
-        pivots = Vec::from_iter(lu.pivots()?.into_iter().map(|row| row as i32));
-        pivots = quadriga::Array::from_vec(a.runtime(), pivots);
+        let lu = Lu::of_any(a)?;
+        let factors = quadriga::Array::from(lu.factors());
+        let pivots = Vec::from_iter(lu.pivots()?.into_iter().map(|row| row as i32));
+        let pivots = quadriga::Array::from_vec(a.runtime(), pivots);
         [factors, pivots]
     )
 }
@@ -103,7 +103,7 @@ pub fn lu_factor(py: Python<'_>, a: &Array) -> Arrays {
 #[pyfunction]
 pub fn lu_substitute(py: Python<'_>, lu: &Array, b: &Array, trans: usize) -> Arrays {
     let op = [Op::None, Op::Transpose, Op::Adjoint][trans];
-    dense!(py, lu, b => x = substitute(lu, op, b)?; [x])
+    dense!(py, lu, b => let x = substitute(lu, op, b)?; [x])
 }
 
 fn substitute<T: Inexact>(

@@ -52,7 +52,6 @@ def resolve(
     return _resolve(kind, shape, dtype.kind, given, None if axes is None else _integers(axes), norm)
 
 
-# A GPU transforms a million points in the time that these checks take.
 @lru_cache(256)
 def _resolve(
     kind: Kind,

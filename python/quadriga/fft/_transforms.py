@@ -14,6 +14,17 @@ def transform(
     return deliver(wrap(_native.transform(x._array, resolved)), out)
 
 
+def _along_one(
+    kind: Kind, a: ArrayLike, n: int | None, axis: int, norm: str | None, out: ndarray | None
+) -> ndarray:
+    # A GPU transforms a million points in the time that the checks take, so the defaults skip them.
+    if type(a) is ndarray and n is None and axis == -1 and norm is None and out is None:
+        result = _native.plain_transform(a._array, kind)
+        if result is not None:
+            return wrap(result)
+    return transform(kind, a, *along_one(n, axis), norm, out)
+
+
 def fft(
     a: ArrayLike,
     n: int | None = None,
@@ -31,7 +42,7 @@ def fft(
     array that takes the result. SciPy's `overwrite_x` and `workers` are accepted, and have no
     effect.
     """
-    return transform(Kind.FFT, a, *along_one(n, axis), norm, out)
+    return _along_one(Kind.FFT, a, n, axis, norm, out)
 
 
 def ifft(
@@ -45,7 +56,7 @@ def ifft(
     workers: int | None = None,
 ) -> ndarray:
     """The inverse of `fft`, with its arguments."""
-    return transform(Kind.IFFT, a, *along_one(n, axis), norm, out)
+    return _along_one(Kind.IFFT, a, n, axis, norm, out)
 
 
 def rfft(
@@ -59,7 +70,7 @@ def rfft(
     workers: int | None = None,
 ) -> ndarray:
     """The first `n // 2 + 1` points of `fft` of real numbers. The rest are their conjugates."""
-    return transform(Kind.RFFT, a, *along_one(n, axis), norm, out)
+    return _along_one(Kind.RFFT, a, n, axis, norm, out)
 
 
 def irfft(
@@ -73,7 +84,7 @@ def irfft(
     workers: int | None = None,
 ) -> ndarray:
     """The inverse of `rfft`: `n` real points, which is `2 * (m - 1)` for m unless it is given."""
-    return transform(Kind.IRFFT, a, *along_one(n, axis), norm, out)
+    return _along_one(Kind.IRFFT, a, n, axis, norm, out)
 
 
 def hfft(
@@ -87,7 +98,7 @@ def hfft(
     workers: int | None = None,
 ) -> ndarray:
     """The real `fft` of a Hermitian signal, from its first half. `n` is as in `irfft`."""
-    return transform(Kind.HFFT, a, *along_one(n, axis), norm, out)
+    return _along_one(Kind.HFFT, a, n, axis, norm, out)
 
 
 def ihfft(
@@ -101,7 +112,7 @@ def ihfft(
     workers: int | None = None,
 ) -> ndarray:
     """The inverse of `hfft`."""
-    return transform(Kind.IHFFT, a, *along_one(n, axis), norm, out)
+    return _along_one(Kind.IHFFT, a, n, axis, norm, out)
 
 
 def fft2(

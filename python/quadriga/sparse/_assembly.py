@@ -52,7 +52,9 @@ def entries_of(given: object, shape: object) -> Entries:
             rows, cols = _indices("indptr", offsets), _indices("indices", indices)
             wanted = wanted or _shape((len(rows) - 1, _extent(cols)))
             entries = Entries(wanted, rows, cols, _vector("data", values), is_compressed=True)
-        case tuple((values, places)) if isinstance(places, tuple | list | np.ndarray) and len(places) == 2:
+        case tuple((values, places)) if (
+            isinstance(places, tuple | list | np.ndarray) and len(places) == 2
+        ):
             rows, cols = (_indices("the coordinates", place) for place in places)
             wanted = wanted or _shape((_extent(rows), _extent(cols)))
             entries = Entries(wanted, rows, cols, _vector("data", values))

@@ -30,11 +30,12 @@ impl SparseMatrix {
     #[new]
     fn new(
         py: Python<'_>,
-        Dtype(ty): Dtype,
+        dtype: Dtype,
         shape: (usize, usize),
         arrays: [Bound<'_, PyAny>; 3],
         is_compressed: bool,
     ) -> PyResult<Self> {
+        let Dtype(ty) = dtype;
         let [rows, cols, values] = arrays.each_ref().map(PyUntypedBuffer::get);
         let (runtime, cols) = (runtime(py)?, to_vec::<u32>(py, &cols?)?);
         let (offsets, rows): (Vec<usize>, Vec<u32>) = match is_compressed {

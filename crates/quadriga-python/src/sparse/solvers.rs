@@ -111,10 +111,11 @@ pub fn lanczos(
     py: Python<'_>,
     a: &Bound<'_, PyAny>,
     order: usize,
-    Dtype(ty): Dtype,
+    dtype: Dtype,
     start: Option<&Array>,
     search: Search,
 ) -> PyResult<(Vec<f64>, Array)> {
+    let Dtype(ty) = dtype;
     let runtime = runtime(py)?;
     let (values, vectors) = with_inexact!(ty, T => {
         let (a, start) = (as_operator::<T>(a, order)?, start.map(Array::typed::<T>).transpose()?);
