@@ -30,14 +30,14 @@ void pdpotrs_(const char *triangle, const int *order, const int *sides, const do
 
 // PBLAS works in steps of this many columns. The library's own function says 32 and asks to be
 // replaced; that would keep every update far below the speed of a product.
-static int logical_block;
+static int logical_block, was_asked;
 int pilaenv_(const int *context, const char *precision) {
     (void)context, (void)precision;
+    was_asked = 1;
     return logical_block;
 }
 
 struct problem {
-    const char *triangle;
     int order, block, context;
     // The grid, this rank's place in it, and the shape of its part of the matrix.
     int down, across, row, col, rows, cols;
@@ -61,7 +61,7 @@ static void check(const struct problem *p, const double *l, const int *of_l) {
         x[i] = p->b[global(p, i, p->row, p->down)];
     int of_x[DESCRIPTOR], info;
     describe(p, 1, of_x);
-    pdpotrs_(p->triangle, &p->order, &ONE, l, &ONE, &ONE, of_l, x, &ONE, &ONE, of_x, &info, 1);
+    pdpotrs_("L", &p->order, &ONE, l, &ONE, &ONE, of_l, x, &ONE, &ONE, of_x, &info, 1);
     for (int i = 0; i < p->rows && p->col == 0; i++) {
         double expected = uniform(global(p, i, p->row, p->down), 0, RIGHT_SIDE_SEED);
         squares[0] += (x[i] - expected) * (x[i] - expected);
@@ -85,9 +85,11 @@ static double run(void *context) {
     describe(p, p->order, descriptor);
     MPI_Barrier(MPI_COMM_WORLD);
     uint64_t start = now_ns();
-    pdpotrf_(p->triangle, &p->order, a, &ONE, &ONE, descriptor, &pivot, 1);
+    pdpotrf_("L", &p->order, a, &ONE, &ONE, descriptor, &pivot, 1);
     double seconds = seconds_since(start);
     MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    if (!was_asked && p->order > p->block)
+        fail("this build of ScaLAPACK does not let pilaenv_ be replaced");
     if (pivot != 0)
         fail("the peer's result is wrong: pivot %d is not positive", pivot);
     check(p, a, descriptor);
@@ -109,7 +111,7 @@ static double *right_side(int order, int rank, int ranks) {
 int main(int argc, char **argv) {
     if (argc != 3)
         fail("usage: mpirun -n RANKS %s ORDER BLOCK[,BLOCK...]", argv[0]);
-    struct problem p = {.triangle = "L", .order = parse_number("ORDER", argv[1], 1, 1 << 20)};
+    struct problem p = {.order = parse_number("ORDER", argv[1], 1, 1 << 20)};
     struct list blocks = parse_list("BLOCK", argv[2], 1, 4096);
     int rank, ranks;
     MPI_Init(&argc, &argv);

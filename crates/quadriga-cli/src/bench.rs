@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::answer::{Answer, Complaint};
 use crate::figures::{count, headings, rough, speed, table, time};
 use crate::progress::Progress;
-use crate::ranks::together;
+use crate::ranks::{self, together};
 use crate::settings::Settings;
 use crate::workers;
 
@@ -29,6 +29,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Answer, Complaint> {
+    if !arguments.list {
+        ranks::join(&settings.builder());
+    }
     let chosen: Vec<&Benchmark> = match arguments.names.is_empty() {
         true => bench::all().iter().collect(),
         false => {

@@ -22,6 +22,7 @@ mod tune;
 mod workers;
 
 use std::env;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -93,9 +94,6 @@ fn main() -> ExitCode {
 
 fn run(Arguments { command, json, settings }: &Arguments) -> Result<Answer, Complaint> {
     interrupt::watch()?;
-    if matches!(command, Command::Solve(_) | Command::Bench(_)) {
-        ranks::join(&settings.builder());
-    }
     match command {
         Command::Solve(arguments) => solve::run(arguments, settings, *json),
         Command::Info(arguments) => info::run(arguments),
@@ -112,17 +110,26 @@ fn run(Arguments { command, json, settings }: &Arguments) -> Result<Answer, Comp
 
 /// Prints the help, the version or what is wrong with the arguments.
 fn explain_usage(error: &clap::Error) -> ExitCode {
-    ranks::join(&quadriga::Runtime::builder());
+    if !error.use_stderr() {
+        return answer::exit_status(error.print(), 0);
+    }
+    let words = Vec::from_iter(env::args_os().take_while(|word| word != "--"));
+    let has = |wanted: &str| words.iter().any(|word| word.eq_ignore_ascii_case(wanted));
+    let is_off = |pair: &[OsString]| pair[0] == "--mpi" && pair[1].eq_ignore_ascii_case("off");
+    // Only these commands work together, and any other must not wait for its neighbours.
+    if (has("solve") || has("bench")) && !has("--mpi=off") && !words.windows(2).any(is_off) {
+        ranks::join(&quadriga::Runtime::builder());
+    }
+    let text = error.to_string();
+    // Should only some ranks have such arguments, the first tells the others.
+    let _ = ranks::together::<()>(Err(Complaint::trouble(text.trim_start_matches("error: "))));
     if ranks::follower().is_some() {
         // Leaving the job waits for rank 0, so the launcher does not end that before it has spoken.
-        return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
+        return ExitCode::from(2);
     }
-    let printed = error.print();
-    if !error.use_stderr() {
-        return answer::exit_status(printed, 0);
-    }
-    if env::args_os().take_while(|word| word != "--").any(|word| word == "--json") {
-        let text = error.to_string();
+    // The status says as much where nothing can be printed.
+    let _ = error.print();
+    if has("--json") {
         let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
         let object = serde_json::json!({ "error_message": cause, "warnings": [] });
         return answer::exit_status(answer::print(format_args!("{object:#}\n")), 2);

@@ -15,6 +15,7 @@ pub mod sweep;
 mod threads;
 
 pub use error::Error;
+pub use host::survey::ROUNDINGS;
 pub use host::{HostCsr, MAX_DIMENSION, Triangle, narrow_indices, widen_offsets};
 pub use threads::Threads;
 

@@ -18,7 +18,7 @@ use crate::answer::{Answer, Complaint};
 use crate::messages;
 use crate::operand::{self, Operand};
 use crate::progress::Progress;
-use crate::ranks::together;
+use crate::ranks::{self, together};
 use crate::settings::Settings;
 use plot::Plot;
 use summary::Run;
@@ -97,6 +97,7 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(arguments: &Arguments, settings: &Settings, as_json: bool) -> Result<Answer, Complaint> {
+    ranks::join(&settings.builder());
     let x_is_printed = arguments.output.as_deref().is_some_and(is_standard_output);
     if x_is_printed && as_json {
         return Err(Complaint::trouble("--json and -o cannot share standard output; name a file"));

@@ -75,18 +75,18 @@ fn dense_files_of_every_shape_give_the_answer_of_one_process() {
     let cases = [
         ("a.npy", square(599f64.sin()), "cholesky"),
         ("a.mtx", square(1.0), "lu"),
+        ("a.csv", square(1.0), "lu"),
         ("a.npy", complex(1100, 140), "qr"),
         ("a.npy", complex(520, 700), "qr"),
     ];
     for (name, a, method) in cases {
-        let b = HostMatrix::from_vector((0..a.rows()).map(|row| (row as f64).cos()).collect());
+        let b = Vec::from_iter((0..3 * a.rows()).map(|at| (at as f64).cos()));
+        let b = HostMatrix::from_dense(a.rows(), 3, b).unwrap();
         sandbox.put(name, &a).put("b.npy", &b).solve(&format!("{name} b.npy -o alone.npy"));
         assert_eq!(solve(&sandbox, 3, &format!("{name} b.npy -o x.npy"))["method"], method);
         let [x, alone] = ["x.npy", "alone.npy"].map(|name| sandbox.get(name));
-        assert!(
-            (0..a.cols()).all(|row| (x.get(row, 0) - alone.get(row, 0)).norm() < 1e-9),
-            "{method}"
-        );
+        let agrees = |row, col| (x.get(row, col) - alone.get(row, col)).norm() < 1e-9;
+        assert!((0..a.cols()).all(|row| (0..3).all(|col| agrees(row, col))), "{method}");
     }
 }
 
@@ -135,6 +135,18 @@ fn a_refusal_or_a_verdict_is_told_once() {
     assert_eq!(sandbox.files(), ["zero.npy"]);
 }
 
+/// A rank that started MPI for this could not start it again.
+#[test]
+fn help_and_lists_leave_the_job_alone() {
+    let (sandbox, wrapper) = (Sandbox::new(), "mpirun --allow-run-as-root --oversubscribe -n 2");
+    let script = r#""$0" --version && "$0" bench --list && ! "$0" solve --mpi off && "$0" "$@""#;
+    let mut words = Vec::from_iter(wrapper.split_whitespace());
+    words.extend(["--timeout", "100", "sh", "-c", script]);
+    let ran = Ran::of(&mut sandbox.wrapped(&words, "solve spd:9 -o x.npy")).expect(0, &[]);
+    assert_eq!(ran.stdout.matches(env!("CARGO_PKG_VERSION")).count(), 2, "{}", ran.stdout);
+    assert_eq!(sandbox.files(), ["x.npy"]);
+}
+
 #[test]
 fn a_killed_rank_ends_the_job_and_leaves_no_output() {
     // The first has the output open.
@@ -158,7 +170,7 @@ fn kill_during_a_solve(rank: usize) {
     let victim = ranks.split_whitespace().nth(rank).unwrap().parse().unwrap();
     // SAFETY: it takes no pointers, and the process is this job's.
     unsafe { libc::kill(victim, libc::SIGKILL) };
-    assert!(!job.wait().unwrap().success());
+    assert_eq!(job.wait().unwrap().code(), Some(128 + libc::SIGKILL));
     assert_eq!(sandbox.files(), ["run.json"]);
 }
 

@@ -10,6 +10,9 @@ use crate::input::Stream;
 /// other rows are not even read.
 pub(super) fn payload(header: &Header, stream: Stream, file: Option<File>) -> io::Result<Stream> {
     let Header { rows, cols, band, .. } = header;
+    if band.len() == *rows {
+        return Ok(stream);
+    }
     let (width, runs) = if header.is_row_major { (*cols, 1) } else { (1, *cols) };
     let row_bytes = width.saturating_mul(header.item_bytes()) as u64;
     let [above, within, below] =

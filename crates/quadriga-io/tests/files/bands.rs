@@ -1,17 +1,23 @@
 //! What one of several ranks keeps of a file.
 
 use quadriga_core::C64;
-use quadriga_io::{Band, Error, HostMatrix, read_band};
+use quadriga_io::{Band, Error, HostMatrix, read, read_band};
+use tempfile::NamedTempFile;
 
 use crate::npz::{archive, list, longs, word};
-use crate::samples::{assert_refused, doubles, gzip, market, npy, read_bytes};
+use crate::samples::{assert_refused, doubles, gzip, market, npy};
 
 const ORDER: usize = 530;
 
-fn band(bytes: &[u8], rank: usize) -> Result<HostMatrix, Error> {
-    let file = tempfile::NamedTempFile::new().unwrap();
+/// Its name says nothing of its format.
+fn saved(bytes: &[u8]) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    read_band(file.path(), Band { rank, ranks: 3 })
+    file
+}
+
+fn band(bytes: &[u8], rank: usize) -> Result<HostMatrix, Error> {
+    read_band(saved(bytes).path(), Band { rank, ranks: 3 })
 }
 
 /// One in each of SciPy's layouts, with entries on both sides of the bands' edge.
@@ -72,7 +78,7 @@ fn a_band_has_its_own_rows_of_every_layout_and_no_others() {
     .into_iter()
     .chain(archives())
     {
-        let whole = read_bytes(&file).unwrap();
+        let whole = read(saved(&file).path()).unwrap();
         for (rank, own) in [0..512, 512..ORDER, ORDER..ORDER].into_iter().enumerate() {
             let part = band(&file, rank).unwrap();
             let (top, rows) = part.place_in_file();

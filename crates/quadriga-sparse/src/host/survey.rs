@@ -9,7 +9,7 @@ use crate::Threads;
 use crate::number::Number;
 
 /// Assembling an entry and its mirror image in different orders leaves a few roundings.
-const ROUNDINGS: f64 = 16.0;
+pub const ROUNDINGS: f64 = 16.0;
 
 pub(crate) fn diagonal<T: Scalar>(a: &HostCsr<T>, threads: &Threads) -> Vec<T> {
     let mut diagonal = bytemuck::zeroed_vec(a.rows().min(a.cols));

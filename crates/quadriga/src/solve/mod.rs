@@ -47,7 +47,6 @@ use std::fmt;
 use crate::array::Inexact;
 use quadriga_core::{C32, C64};
 use quadriga_io::{HostMatrix, Precision};
-use quadriga_runtime::collective::exchange;
 use quadriga_runtime::{Runtime, capacity};
 
 pub use error::{Error, Failure};
@@ -201,12 +200,7 @@ impl<'a> Solver<'a> {
             Method::Auto => {
                 // Ranks have no sparse factors, and must choose alike whatever their workers.
                 let has_cores = runtime.ranks() == 1 && capacity(runtime, false).cores > 0;
-                let entries = match a {
-                    Source::Stored(_) => {
-                        exchange(runtime, "its entries", a.nonzeros())?.iter().sum()
-                    }
-                    Source::Generated(_) => a.nonzeros(),
-                };
+                let entries = share::Share::new(runtime, rows).nonzeros(a)?;
                 if rows != cols && !has_cores {
                     return dense(Method::Auto);
                 }

@@ -5,14 +5,12 @@ use std::ops::Range;
 use quadriga_core::Scalar;
 use quadriga_io::Rows;
 use quadriga_runtime::Result;
-use quadriga_sparse::{HostCsr, Threads, problems};
+use quadriga_sparse::{HostCsr, ROUNDINGS, Threads, problems};
 
+use super::Source;
 use super::share::Share;
 use super::survey::entry;
-use super::{Error, Source};
 
-/// As [`HostCsr::asymmetry`] allows.
-const ROUNDINGS: f64 = 16.0;
 /// The rows that a thread takes at a time.
 const PIECE: usize = 1 << 13;
 
@@ -22,15 +20,15 @@ pub(super) fn compress<W: Scalar>(
     a: Source<'_>,
     share: Share<'_>,
     threads: &Threads,
-) -> std::result::Result<(HostCsr<W>, Range<usize>), Error> {
+) -> std::result::Result<(HostCsr<W>, Range<usize>), String> {
     let (own, cols) = (share.own(), a.cols());
-    let refuse = |error: quadriga_sparse::Error| Error::Invalid(error.to_string());
+    let refuse = |error: quadriga_sparse::Error| error.to_string();
     let (offsets, mut columns, values) = match a {
         Source::Stored(matrix) => {
             let top = own.start - matrix.place_in_file().0;
             let Rows { offsets, columns, values } =
                 quadriga_io::compress_band(matrix, top..top + own.len())
-                    .map_err(|error| Error::Invalid(error.to_string()))?;
+                    .map_err(|error| error.to_string())?;
             (offsets, columns, values)
         }
         Source::Generated(matrix) => {

@@ -5,11 +5,12 @@
 
 use std::ops::Range;
 
-use quadriga_core::{Element, Scalar};
+use quadriga_core::{C64, Element, Scalar};
 use quadriga_io::Band;
 use quadriga_runtime::collective::{combine, exchange, own_blocks};
-use quadriga_runtime::{Distribution, Result, Runtime, Vector};
+use quadriga_runtime::{Distribution, Matrix, Result, Runtime, Vector};
 
+use super::{Error, Source};
 use crate::linalg::magnitude::larger;
 
 #[derive(Clone, Copy)]
@@ -64,12 +65,22 @@ impl<'a> Share<'a> {
         if self.is_whole() {
             return Ok(self.runtime.register(own));
         }
-        let bands = Distribution::block_cyclic(self.band(0).len(), 1);
-        let whole = self.runtime.distributed_matrix(self.rows, 1, &bands)?;
+        self.spread(&own, 1)?.column(0)
+    }
+
+    /// A matrix of which each rank gives, and keeps, its own rows of `count` columns.
+    #[track_caller]
+    fn spread<T: Element>(self, own: &[T], count: usize) -> Result<Matrix<T>> {
+        let bands = Distribution::block_cyclic(self.band(0).len(), usize::MAX);
+        let whole = self.runtime.distributed_matrix(self.rows, count, &bands)?;
         for block in own_blocks(&whole) {
-            block.column(0)?.view_mut(|block| block.copy_from_slice(&own))?;
+            block.view_mut(|mut block| {
+                for (col, column) in own.chunks(block.rows()).enumerate() {
+                    block.column_mut(col).copy_from_slice(column);
+                }
+            })?;
         }
-        whole.column(0)
+        Ok(whole)
     }
 
     /// Gives each rank the rows of `vector` that it asks for.
@@ -90,17 +101,45 @@ impl<'a> Share<'a> {
         if self.is_whole() {
             return Ok(own);
         }
-        let (height, keeps) = (self.own().len(), is_for_all || self.runtime.rank() == 0);
-        let mut all = Vec::with_capacity(if keeps { self.rows * count } else { 0 });
-        for col in 0..count {
-            let column = self.distribute(own[col * height..][..height].to_vec())?;
-            // A band at a time, so that there is never a second whole column.
-            for band in column.chunks(self.band(0).len())? {
-                let values = if is_for_all { Some(band.to_vec()?) } else { band.gather(0)? };
-                all.extend(values.unwrap_or_default());
+        let whole = self.spread(&own, count)?;
+        drop(own);
+        let keeps = is_for_all || self.runtime.rank() == 0;
+        let mut all = bytemuck::zeroed_vec(if keeps { self.rows * count } else { 0 });
+        // A band at a time, so that there is never a second whole copy.
+        for rows in (0..self.runtime.ranks()).map(|rank| self.band(rank)) {
+            if rows.is_empty() {
+                continue;
             }
+            let band = whole.block(rows.clone(), ..)?;
+            let values = if is_for_all { Some(band.to_vec()?) } else { band.gather(0)? };
+            let values = values.unwrap_or_default();
+            for (column, part) in all.chunks_mut(self.rows).zip(values.chunks(rows.len())) {
+                column[rows.clone()].copy_from_slice(part);
+            }
+            band.drop_copies()?;
         }
         Ok(all)
+    }
+
+    /// The entries of all of A that are not zero.
+    #[track_caller]
+    pub fn nonzeros(self, a: Source<'_>) -> Result<u128> {
+        let (Source::Stored(matrix), false) = (a, self.is_whole()) else { return Ok(a.nonzeros()) };
+        // It may hold more than its own rows.
+        let (own, top, mut count) = (self.own(), matrix.place_in_file().0, 0);
+        for col in 0..matrix.cols() {
+            matrix.for_each_in_column(col, |row, value| {
+                count += u128::from(own.contains(&(top + row)) && value != C64::ZERO);
+            });
+        }
+        Ok(exchange(self.runtime, "its entries", count)?.iter().sum())
+    }
+
+    /// This rank's outcome, unless any has failed. Then all get the first failure.
+    #[track_caller]
+    pub fn agree<T>(self, own: std::result::Result<T, String>) -> std::result::Result<T, Error> {
+        let causes = exchange(self.runtime, "its refusal", own.as_ref().err().cloned())?;
+        causes.into_iter().flatten().next().map_or(own, Err).map_err(Error::Invalid)
     }
 
     /// The place in A that the lowest rank has found, if any has.

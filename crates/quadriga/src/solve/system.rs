@@ -81,7 +81,7 @@ impl<W: Scalar> System<W> {
         b: Option<&HostMatrix>,
         threads: Threads,
     ) -> Result<Self, Error> {
-        let (mut a, window) = rows::compress::<W>(source, share, &threads)?;
+        let (mut a, window) = share.agree(rows::compress::<W>(source, share, &threads))?;
         let (rows, cols) = a.shape();
         let diagonal = share.own().start - window.start;
         let traits =

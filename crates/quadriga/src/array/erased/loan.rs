@@ -64,6 +64,8 @@ impl Loan<'_> {
             result.check()?;
             let (ty, len) = (result.ty(), result.size());
             let lend = move |rows: usize| {
+                // Moved, since the handle outlives this call.
+                let output = output;
                 let (handle, _) = with_storage!(ty, S => {
                     let values = bytemuck::try_cast_slice_mut::<u8, S>(output).ok();
                     let matrix = values.and_then(|all| MatrixViewMut::new(all, rows, len / rows, rows));

@@ -1,5 +1,7 @@
 //! Iterative solvers on a distributed matrix.
 
+use quadriga::io::HostMatrix;
+use quadriga::solve::{Method, Solver};
 use quadriga::sparse::{DistributedSparseMatrix, Krylov, Operator, Outcome};
 use quadriga::{Array, Distribution, Runtime};
 
@@ -92,5 +94,20 @@ fn solvers_give_the_same_bits_on_any_number_of_ranks() {
         assert!(
             shifted(0).unwrap().jacobi().err().unwrap().to_string().contains("zero in row 600")
         );
+    });
+}
+
+#[test]
+fn a_fault_in_one_ranks_rows_is_refused_by_all() {
+    on_ranks(&[2], || {
+        let (runtime, solver) = (cores(1), Solver::new().method(Method::Cg));
+        let diagonal = |fault: f64| {
+            let mut values = vec![0.0; 600 * 600];
+            (0..600).for_each(|at| values[601 * at] = if at == 550 { fault } else { 2.0 });
+            HostMatrix::from_dense(600, 600, values).unwrap()
+        };
+        let refusal = solver.solve(&runtime, &diagonal(f64::NAN), None).unwrap_err().to_string();
+        assert!(refusal.contains("551"), "{refusal}");
+        solver.solve(&runtime, &diagonal(3.0), None).unwrap();
     });
 }
