@@ -130,6 +130,16 @@ impl Compiler {
 
     /// Compiles `text` with the options of `source`.
     fn compile(&self, source: &Source, text: &str) -> Result<Owned<ProgramId>> {
+        match self.compile_once(source, text) {
+            // On Ctrl-C, LLVM deletes the file that it is writing, even if the process goes on.
+            Err(Error::Build { log, .. }) if log.contains("unable to rename temporary") => {
+                self.compile_once(source, text)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn compile_once(&self, source: &Source, text: &str) -> Result<Owned<ProgramId>> {
         let Owned { driver, id: context } = &*self.context;
         let program = Owned::new(driver, driver.program_from_source(*context, text)?);
         let flags = format!("{} -cl-kernel-arg-info", self.flags(source));
