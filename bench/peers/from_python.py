@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from types import ModuleType
+from typing import Any
 
 import numpy
 from fourier import THREADS, TYPES, checker, noise, tolerance
@@ -164,7 +165,7 @@ def through_scipy(peer: str, name: str, side: int, rank: int, points: int) -> No
     with contextlib.ExitStack() as stack:
         if peer == "backend":
             # With `only`, declining is an error, so SciPy is never timed against itself.
-            backend = importlib.import_module("quadriga.fft")
+            backend: Any = importlib.import_module("quadriga.fft")
             stack.enter_context(scipy.fft.set_backend(backend, only=True))
             label = "Quadriga as SciPy's backend"
         report(label, measure(results.clear, run, lambda: error(results[0]), tolerance(x)))

@@ -275,8 +275,8 @@ class ndarray(Operators):
         return _dispatch.call_function(function, types, arguments, options)
 
 
-class _Stranded(ndarray):
-    """An array that was unpickled in a forked child.
+class Stranded:
+    """A base for an array that was unpickled in a forked child, and has none of its attributes.
 
     A pool's worker that failed to unpickle its task would die, and the pool would wait for ever. So
     the error comes when the array is used.
@@ -289,8 +289,13 @@ class _Stranded(ndarray):
         raise AttributeError(name)
 
 
+class _StrandedArray(Stranded, ndarray):
+    __slots__ = ()
+
+
+# Stored pickles name this function.
 def _unpickle(values: NDArray[Any], is_result: bool) -> ndarray:
-    restored = _blank(_Stranded) if _native.is_forked() else asarray(values)
+    restored = _blank(_StrandedArray) if _native.is_forked() else asarray(values)
     restored._is_result = is_result
     return restored
 

@@ -3,6 +3,51 @@ from typing import Any, Self, TypeAlias, final
 
 from numpy.typing import NDArray
 
+__all__ = [
+    "Array",
+    "Inverse",
+    "Kernel",
+    "SparseMatrix",
+    "binary",
+    "cholesky",
+    "concatenate",
+    "det",
+    "frequencies",
+    "from_buffer",
+    "full",
+    "hardware",
+    "inv",
+    "is_forked",
+    "krylov",
+    "lanczos",
+    "lstsq",
+    "lu_factor",
+    "lu_substitute",
+    "next_fast_len",
+    "operations",
+    "plain_transform",
+    "positions",
+    "qr",
+    "qr_complete",
+    "qr_triangle",
+    "random_floats",
+    "random_integers",
+    "select",
+    "shifted",
+    "slogdet",
+    "solve",
+    "solve_triangular",
+    "start",
+    "stop_collecting_warnings",
+    "switch",
+    "transform",
+    "transform_on_host",
+    "unary",
+    "version",
+    "wait_all",
+    "workers",
+]
+
 _Operand: TypeAlias = Array | complex
 
 @final

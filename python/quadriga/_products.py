@@ -58,7 +58,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
 def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     """Sums of products over the last axes."""
     x, y = asarray(a), asarray(b)
-    return dot(x, y.mT if y.ndim > 1 else y)
+    return dot(x, y.mT if x.ndim and y.ndim > 1 else y)
 
 
 def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:

@@ -69,7 +69,10 @@ def common_code(first: Kind, second: Kind) -> int:
 def _code_for(model: np.ufunc, kinds: tuple[Kind, ...], dtype: Dtype | None) -> int:
     """The type in which NumPy would compute."""
     asked = {} if dtype is None else {"signature": (*(None for _ in kinds), dtype)}
-    chosen = model.resolve_dtypes((*kinds, None), **asked)[0]  # type: ignore[arg-type]
+    chosen, *_, result = model.resolve_dtypes((*kinds, None), **asked)  # type: ignore[arg-type]
+    if chosen == np.float16 and result == np.bool_:
+        # A wider float gives the same answer.
+        return code_of(np.float32)
     if chosen not in DTYPES:
         given = " and ".join(getattr(kind, "__name__", str(kind)) for kind in kinds)
         raise TypeError(

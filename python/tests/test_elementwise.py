@@ -33,7 +33,11 @@ def is_complex(*inputs: object) -> bool:
 @pytest.mark.parametrize("name", [name for name, ufunc in UFUNCS.items() if ufunc.nin == 1])
 def test_a_function_of_one_array_is_numpys_in_every_type(name: str) -> None:
     for dtype in DTYPES:
-        assert_alike(lambda xp, x: getattr(xp, name)(x), moderate(dtype, (9,)), **CLOSE)
+        x = moderate(dtype, (9,))
+        if name == "reciprocal" and dtype.kind == "i":
+            # NumPy's of an integer 0 is whatever the processor makes of an infinity.
+            x = x[x != 0]
+        assert_alike(lambda xp, x: getattr(xp, name)(x), x, **CLOSE)
 
 
 @pytest.mark.parametrize("name", [name for name, ufunc in UFUNCS.items() if ufunc.nin == 2])

@@ -57,6 +57,18 @@ def test_integers_are_transformed_in_double_precision(dtype: str) -> None:
     assert_close(qd.fft.rfft(x), scipy.fft.rfft(x))
 
 
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"])
+def test_the_shortcut_for_default_arguments_gives_and_refuses_the_same(name: str) -> None:
+    ours, theirs = getattr(qd.fft, name), getattr(scipy.fft, name)
+    for dtype in ("float32", "int64", "bool"):
+        x = (3 * noise(1, (2, 7))).astype(dtype)
+        assert_close(ours(qd.asarray(x)), theirs(x))
+    with pytest.raises(IndexError, match="axis"):
+        ours(qd.ones(()))
+    with pytest.raises(ValueError, match="data points"):
+        ours(qd.ones(0))
+
+
 def test_a_transform_keeps_the_values_that_its_input_had_and_may_overwrite_them() -> None:
     values = noise(1, (4, 6), complex)
     x = qd.asarray(values)
@@ -104,6 +116,7 @@ GRID = np.ones((3, 4))
         (ValueError, "norm", lambda: qd.fft.fft(GRID, norm="unitary")),
         (ValueError, "shape", lambda: qd.fft.rfft(GRID, out=qd.zeros((3, 4), complex))),
         (ValueError, "integer", lambda: qd.fft.fftfreq(2.5)),
+        (ValueError, "too large", lambda: qd.fft.next_fast_len(2**62 + 1)),
         (TypeError, "Cannot cast", lambda: qd.fft.fft(GRID, out=qd.zeros((3, 4)))),
         (TypeError, "real numbers", lambda: qd.fft.rfft(GRID * 1j)),
         (TypeError, "integer", lambda: qd.fft.fft(GRID, 4.0)),
@@ -132,7 +145,7 @@ def assert_backend_agrees(name: str, x: NDArray[Any], **keywords: Any) -> None:
 @pytest.fixture(scope="class")
 def backend_for_any_size() -> Iterator[None]:
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_backend, "FEWEST_POINTS", 1)
+        patch.setattr(_backend, "FEWEST_POINTS", 0)
         yield
 
 
@@ -151,16 +164,16 @@ class TestSmallCallsOfTheBackend:
 LINE = noise(1, 2**18 + 2)
 LARGE_CALLS: list[tuple[str, NDArray[Any], dict[str, Any]]] = [
     ("fft", LINE[: 2**18] * 1j, {}),
-    ("ifft", LINE[:131101], {"norm": "ortho"}),
+    ("ifft", LINE[:131101] + 1j, {"norm": "ortho"}),
     ("rfft", LINE[::-1][: 2**18], {}),
     ("rfft", LINE[:50], {"n": 300_000}),
     ("irfft", LINE[: 2**17 + 1] + 1j, {"workers": -1}),
-    ("rfft", (LINE * 1000).astype(np.int16)[:200_000].reshape(-1, 2), {"axis": 0}),
+    ("rfft", (LINE * 1000).astype(np.int16).reshape(-1, 2), {"axis": 0}),
     ("fft2", LINE[:262_000].reshape(500, 524).T.astype(np.complex64), {"overwrite_x": False}),
     ("rfftn", LINE[: 2**18].reshape(64, 64, 64), {"axes": (2, 0)}),
     ("irfftn", LINE[: 2**18].reshape(64, 64, 64), {"s": (60, 70, 65)}),
     ("fft", np.lib.stride_tricks.sliding_window_view(LINE, 256)[::128], {}),
-    ("fft", np.broadcast_to(LINE[:100], (2000, 100)), {"axis": 0}),
+    ("fft", np.broadcast_to(LINE[:100], (3000, 100)), {"axis": 0}),
 ]
 
 
@@ -178,6 +191,9 @@ def test_the_backend_shares_large_transforms_among_the_cores(
     [
         lambda: scipy.fft.fft(LINE[:100]),
         lambda: scipy.fft.fft2(GRID, s=(8, 8)),
+        lambda: scipy.fft.rfft(LINE[: 2**17]),
+        lambda: scipy.fft.irfft(LINE[: 2**17] + 1j),
+        lambda: scipy.fft.fft(LINE.astype(np.float16)),
         lambda: scipy.fft.dct(LINE),
         lambda: scipy.fft.fft(LINE.astype(np.longdouble)),
         lambda: scipy.fft.fft(LINE, plan="a plan"),
@@ -193,6 +209,26 @@ def test_the_backend_declines_what_is_small_lacking_or_wrong(call: Callable[[], 
         pytest.raises(NotImplementedError, match="backend"),
     ):
         call()
+
+
+def test_the_backend_declines_on_one_core() -> None:
+    qd._native.switch("cpu:1")
+    with scipy.fft.set_backend(qd.fft):
+        assert_close(qd.asarray(scipy.fft.fft(LINE)), np.fft.fft(LINE))
+    assert tasks_run() == 0
+
+
+def test_in_a_with_block_scipy_does_what_the_backend_declines() -> None:
+    expected, before = [scipy.fft.dct(LINE), scipy.fft.fft(LINE[:9])], tasks_run()
+    with scipy.fft.set_backend(qd.fft):
+        assert all(map(np.array_equal, [scipy.fft.dct(LINE), scipy.fft.fft(LINE[:9])], expected))
+        with pytest.raises(TypeError, match="real sequence"):
+            scipy.fft.rfft(LINE * 1j)
+        assert tasks_run() == before
+        spectrum = scipy.fft.rfft(LINE[: 2**18])
+    served = tasks_run()
+    np.testing.assert_allclose(spectrum, scipy.fft.rfft(LINE[: 2**18]), atol=1e-10)
+    assert before < served == tasks_run()
 
 
 def test_the_backend_gives_numpy_arrays_for_quadrigas() -> None:
@@ -211,7 +247,7 @@ import numpy as np, scipy.fft, scipy.signal
 import quadriga as qd
 
 x = np.random.default_rng(1).standard_normal(300_000)
-def welch(): return scipy.signal.welch(x, nperseg=2**17)[1]
+def welch(): return scipy.signal.welch(x, nperseg=2**18)[1]
 def fftconvolve(): return scipy.signal.fftconvolve(x, x[:5000])
 def hilbert(): return scipy.signal.hilbert(x)
 def dct(): return scipy.fft.dct(x)

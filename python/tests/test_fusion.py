@@ -30,11 +30,11 @@ def test_a_formula_is_computed_straight_into_its_target() -> None:
 
     def statements() -> None:
         x[1:-1] = x[1:-1] * 2 + y[2:]
-        x[1:] += x[1:] * y[1:]
+        x[1:] += 2 * y[1:]
         y[...] = x * y + 1
 
     assert tasks_of(statements) == 3
-    assert_same(y[1:-1], 4 * np.arange(1.0, 49) + 3)
+    assert_same(y[1:-1], 2 * np.arange(1.0, 49) + 4)
 
 
 def test_a_product_is_added_in_place() -> None:

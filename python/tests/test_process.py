@@ -64,7 +64,7 @@ def test_ctrl_c_ends_any_wait_and_the_interpreter_exits_with_work_queued(tmp_pat
                     wait()
                 except KeyboardInterrupt:
                     print("interrupted")
-        print(float(small[0]), heard[0].category.__name__, heard[0].message)
+        print(small.item(), heard[0].category.__name__, heard[0].message)
         warnings.simplefilter("ignore")
     """
     trace = tmp_path / "trace.json"
@@ -74,6 +74,40 @@ def test_ctrl_c_ends_any_wait_and_the_interpreter_exits_with_work_queued(tmp_pat
     assert (ran.returncode, interruptions) == (0, ["interrupted"] * 4), ran.stderr
     assert last.startswith("1.0 RuntimeWarning no task has ended")
     assert json.loads(trace.read_text())["traceEvents"]
+
+
+def test_ctrl_c_during_a_build_does_not_spoil_the_formula(tmp_path: Path) -> None:
+    source = """
+        import glob, os, signal, time
+        import quadriga as qd
+        y = qd.asarray([1.0]) * 3
+        qd.evaluate(y)
+        files = os.environ["POCL_CACHE_DIR"] + "/*.tmp"
+        # Until the compiler is writing its file. A busy machine may miss that moment.
+        while not (glob.glob(files) or qd._native.workers()[0][2]):
+            time.sleep(0.001)
+        try:
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(9)
+        except KeyboardInterrupt:
+            print(y.item())
+    """
+    caches = {"POCL_CACHE_DIR": str(tmp_path), "QUADRIGA_CACHE_DIR": str(tmp_path / "quadriga")}
+    ran = run_python(source, {"QUADRIGA_DEVICES": "opencl:pocl", **caches})
+    assert (ran.returncode, ran.stdout) == (0, "3.0\n"), ran.stderr
+
+
+def test_the_interpreter_exits_while_a_device_builds_and_runs(device: str) -> None:
+    source = """
+        import quadriga as qd
+        x = qd.asarray([0.0]) + qd.zeros(2**22)
+        for _ in range(50):
+            x = qd.sin(x)
+            qd.evaluate(x)
+        raise SystemExit(3)
+    """
+    ran = run_python(source)
+    assert (ran.returncode, ran.stderr) == (3, "")
 
 
 def test_a_signals_handler_may_use_the_array_that_is_being_waited_for() -> None:
@@ -128,16 +162,18 @@ def test_a_forked_child_gets_an_error_that_names_spawn(workers: str, tmp_path: P
         print(os.waitstatus_to_exitcode(os.wait()[1]), time.monotonic() - started < 9, flush=True)
 
         with multiprocessing.get_context("fork").Pool(1) as pool:
-            try:
-                pool.apply(qd.sum, [x])
-            except RuntimeError as error:
-                print("spawn" in str(error))
+            a = qd.sparse.csr_array([[2]])
+            for task in [(qd.sum, [x]), (qd.sparse.linalg.cg, [a, [1]]), (qd.fft.fft, [[1]])]:
+                try:
+                    pool.apply(*task)
+                except RuntimeError as error:
+                    print("spawn" in str(error))
         print(x.item())
         qd.evaluate(x * x)
     """
     trace = tmp_path / "trace.json"
     lines = output_of(source, QUADRIGA_TRACE=str(trace))
-    assert lines == ["7", *["True"] * 5, "3 True", "True", "2.0"]
+    assert lines == ["7", *["True"] * 5, "3 True", *["True"] * 3, "2.0"]
     assert any(event["ph"] == "X" for event in json.loads(trace.read_text())["traceEvents"])
 
 

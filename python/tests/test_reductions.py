@@ -108,3 +108,8 @@ def test_products_may_overwrite_their_factors() -> None:
         assert_alike(program, *inputs, ulps=64, scale=1e5)
     with pytest.raises(ValueError, match="shape"):
         qd.ones((2, 2)).__imatmul__(qd.ones((2, 1)))
+
+
+def test_the_inner_product_with_a_number_keeps_the_order_of_the_axes() -> None:
+    values = np.arange(6.0).reshape(2, 3)
+    assert_same(qd.inner(2, values), 2 * values)

@@ -70,6 +70,7 @@ def test_scipys_other_constructor_forms_take_unsorted_and_repeated_entries(
 def test_shapes_are_inferred_and_integers_become_floats() -> None:
     expected = scipy.sparse.csr_array([[0.0, 5.0], [0.0, 0.0], [7.0, 0.0]])
     assert_equal(csr_array(([5, 7], ([0, 2], [1, 0]))), expected)
+    assert_equal(csr_array(([5, 7], qd.asarray([[0, 2], [1, 0]]))), expected)
     assert_equal(csr_array(([5, 7], [1, 0], [0, 1, 1, 2])), expected)
     assert_equal(csr_array(qd.asarray([[0, 5], [0, 0], [7, 0]])), expected)
     assert_equal(csr_array(csr_array(expected), dtype="complex64"), expected.astype("complex64"))
@@ -121,7 +122,7 @@ def test_sums_scalings_and_diagonals_are_scipys(
     ours = csr_array(a)
     assert_equal(ours + 2 * csr_array(b), a + b * np.float32(2))
     assert_equal(b - ours.conj() / 4, b - a.conj() * np.float32(0.25))
-    assert_equal(np.float64(3) * -ours.T, (-3 * a.T).astype(np.result_type(dtype, float)))
+    assert_equal(np.float64(3) * -ours.transpose(), (-3 * a.T).astype(np.result_type(dtype, float)))
     assert_close(ours.diagonal(k), a.toarray().diagonal(k), 0)
 
 
@@ -150,6 +151,9 @@ EYE = np.eye(2)
         (TypeError, "not supported", lambda: csr_array("matrix.mtx")),
         (TypeError, "use @", lambda: csr_array(EYE) * EYE),
         (TypeError, "toarray", lambda: csr_array(EYE) + EYE),
+        (TypeError, "compared", lambda: csr_array(EYE) == csr_array(EYE)),
+        (TypeError, "compared", lambda: csr_array(EYE) != 0),
+        (ValueError, "ambiguous", lambda: bool(csr_array(EYE))),
     ],
 )
 def test_bad_arguments_are_refused_by_name(

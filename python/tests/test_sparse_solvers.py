@@ -115,6 +115,14 @@ def test_a_start_or_a_tolerance_that_is_enough_takes_no_iteration(method: str) -
     assert residual(GRID, exact, ONES) < 1e-12
 
 
+def test_an_operator_takes_scipys_arguments_and_any_number_of_columns() -> None:
+    arguments = (2, 3), lambda x: 2 * x[1:], pytest.fail, None, float
+    for x in (np.arange(3.0), noise(1, (3, 1)), noise(1, (3, 4))):
+        expected = theirs.LinearOperator(*arguments).dot(x)
+        assert_close(ours.LinearOperator(*arguments).dot(x), expected, 0)
+    assert (ours.LinearOperator(*arguments) @ np.ones((3, 0))).shape == (2, 0)
+
+
 def test_info_says_why_a_solver_failed() -> None:
     assert ours.cg(np.diag([1.0, -1.0]), [1, 1])[1] == -1
     assert ours.cg(GRID + scipy.sparse.eye_array(400, k=1), ONES)[1] == -2
@@ -249,6 +257,7 @@ SWAP, SHORT = (
         (TypeError, "LinearOperator", lambda: ours.cg(abs, ONES)),
         (ValueError, "no preconditioner", lambda: ours.preconditioner(GRID, "ssor")),
         (TypeError, "no option 'sweeps'", lambda: ours.preconditioner(GRID, "ic0", sweeps=1)),
+        (ValueError, "sweeps is -1", lambda: ours.preconditioner(GRID, "amg", sweeps=-1)),
         (np.linalg.LinAlgError, "row 0", lambda: ours.preconditioner(SWAP, "jacobi")),
         (np.linalg.LinAlgError, "singular", lambda: ours.spsolve(np.ones((2, 2)), [1, 2])),
         (ValueError, "mismatch", lambda: ours.spsolve(GRID, [1, 2])),

@@ -19,7 +19,8 @@ from quadriga.fft._arguments import FROM_REAL, TO_REAL, Axes, Kind, Transform, a
 from quadriga.fft._transforms import transform
 
 # SciPy has finished a transform of fewer points before the cores have been handed their shares.
-FEWEST_POINTS = 2**16
+# Real points count half, since SciPy does half the work for them.
+FEWEST_POINTS = 2**17
 
 # A forked child has none of the runtime's threads.
 _PROCESS = os.getpid()
@@ -90,7 +91,9 @@ def call(method: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str,
     shape = list(x.shape)
     for axis, length in zip(resolved.axes, resolved.lengths, strict=True):
         shape[axis] = length
-    if not (x.size and resolved.axes and math.prod(shape) >= FEWEST_POINTS):
+    is_real = dtype.kind == "f" or kind in TO_REAL
+    is_large = math.prod(shape) >= FEWEST_POINTS * (2 if is_real else 1)
+    if not (x.size and resolved.axes and is_large) or _has_one_core():
         return NotImplemented
     return _on_host(x, dtype, resolved, shape)
 
@@ -98,8 +101,13 @@ def call(method: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str,
 def _is_small(x: NDArray[Any], s: Axes) -> bool:
     """Spares most small calls the rest of the checks."""
     if s is None:
-        return 2 * x.size < FEWEST_POINTS
+        return x.size < FEWEST_POINTS
     return isinstance(s, int) and x.ndim == 1 and 0 < s < FEWEST_POINTS
+
+
+def _has_one_core() -> bool:
+    """The gain is from sharing the work: core for core, SciPy is about as fast."""
+    return sum(kind == "cpu" for _, kind, _ in _native.workers()) == 1
 
 
 def _are_workers(workers: int | None) -> bool:

@@ -8,6 +8,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from quadriga import _native
 from quadriga._array import ArrayLike, asarray, ndarray, wrap
 
+# No array has more bytes.
+_LONGEST = 2**60
+
 
 def fftfreq(n: int, d: float = 1.0) -> ndarray:
     """The frequency of each point of `fft` of `n` samples, `d` apart: [0, 1, …, -1] / (n d)."""
@@ -31,7 +34,9 @@ def ifftshift(x: ArrayLike, axes: int | Sequence[int] | None = None) -> ndarray:
 
 def next_fast_len(target: int, real: bool = False) -> int:
     """The next length with no prime factor above 7, which is quick, real or not, on any worker."""
-    return _native.next_fast_len(_count(operator.index(target)))
+    if operator.index(target) > _LONGEST:
+        raise ValueError(f"a length of {target} is too large for a transform")
+    return _native.next_fast_len(_count(target))
 
 
 def _shifted(x: ndarray, axes: int | Sequence[int] | None, is_inverse: bool) -> ndarray:

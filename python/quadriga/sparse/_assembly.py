@@ -1,6 +1,7 @@
 """Turns each form that SciPy's constructor takes into a native matrix."""
 
 import operator
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,9 +53,7 @@ def entries_of(given: object, shape: object) -> Entries:
             rows, cols = _indices("indptr", offsets), _indices("indices", indices)
             wanted = wanted or _shape((len(rows) - 1, _extent(cols)))
             entries = Entries(wanted, rows, cols, _vector("data", values), is_compressed=True)
-        case tuple((values, places)) if (
-            isinstance(places, tuple | list | np.ndarray) and len(places) == 2
-        ):
+        case tuple((values, places)) if isinstance(places, Collection) and len(places) == 2:
             rows, cols = (_indices("the coordinates", place) for place in places)
             wanted = wanted or _shape((_extent(rows), _extent(cols)))
             entries = Entries(wanted, rows, cols, _vector("data", values))

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from quadriga import _native
-from quadriga._array import ArrayLike, asarray, ndarray, wrap
+from quadriga._array import ArrayLike, Stranded, asarray, ndarray, wrap
 from quadriga._inexact import inexact, inexact_dtype
+from quadriga._operators import OPERANDS
 from quadriga.sparse._assembly import Entries, entries_of
 
 if TYPE_CHECKING:
@@ -127,9 +128,15 @@ class csr_array:
         """The transpose. It is made once, and then multiplies as fast as the matrix does."""
         return self._derived(self._matrix.transposed(), self.shape[::-1])
 
-    def conj(self) -> "csr_array":
+    def transpose(self) -> "csr_array":
+        """The same as `T`."""
+        return self.T
+
+    def conjugate(self) -> "csr_array":
         """The complex conjugate."""
         return self._mapped(np.conj) if self.dtype.kind == "c" else self
+
+    conj = conjugate
 
     def diagonal(self, k: int = 0) -> ndarray:
         """The diagonal that lies `k` above the main one."""
@@ -154,18 +161,28 @@ class csr_array:
         return scipy.sparse.csr_array(arrays, shape=self.shape)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return csr_array, ((self.data, self.indices, self.indptr), self.shape)
+        return _unpickle, ((self.data, self.indices, self.indptr), self.shape)
 
     def __repr__(self) -> str:
         return (
             f"<quadriga.sparse.csr_array of {self.dtype}, shape {self.shape}, {self.nnz} entries>"
         )
 
+    def __bool__(self) -> NoReturn:
+        raise ValueError("the truth value of a sparse matrix is ambiguous; use nnz")
+
+    def __eq__(self, other: object) -> bool:
+        # Python's default would compare identities, where SciPy compares entries.
+        if is_sparse(other) or isinstance(other, OPERANDS):
+            raise TypeError("sparse matrices cannot be compared; use to_scipy or toarray")
+        return NotImplemented
+
     @overload
     def __matmul__(self, other: "csr_array") -> "csr_array": ...
     @overload
     def __matmul__(self, other: ArrayLike) -> ndarray: ...
     def __matmul__(self, other: "csr_array | ArrayLike") -> "csr_array | ndarray":
+        """The product with a vector or a matrix. It is sparse if that is."""
         if isinstance(other, csr_array) or is_sparse(other):
             return self._times_sparse(csr_array(other))
         (x,) = inexact(other)
@@ -223,6 +240,15 @@ class csr_array:
     def __truediv__(self, divisor: complex | ArrayLike) -> "csr_array":
         scalar = _scalar(divisor)
         return self._mapped(lambda values: values / scalar)
+
+
+class _StrandedMatrix(Stranded, csr_array):
+    pass
+
+
+# Stored pickles name this function.
+def _unpickle(arrays: tuple[NDArray[Any], ...], shape: tuple[int, int]) -> csr_array:
+    return object.__new__(_StrandedMatrix) if _native.is_forked() else csr_array(arrays, shape)
 
 
 def _scalar(given: complex | ArrayLike) -> complex | NDArray[Any]:

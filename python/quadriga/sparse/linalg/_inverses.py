@@ -72,6 +72,10 @@ def preconditioner(
         raise ValueError(f"there is no preconditioner {method!r}; use one of {list(_OPTIONS)}")
     for name in options.keys() - _OPTIONS[method]:
         raise TypeError(f"{method!r} has no option {name!r}; it has {list(_OPTIONS[method])}")
+    for name in options.keys() & {"block_size", "sweeps"}:
+        count = options[name]
+        if not isinstance(count, int | np.integer) or not 0 < count < 2**32:
+            raise ValueError(f"{name} is {count!r}; it must be a small integer of 1 or more")
     return _Inverse(csr_array(A), method, options)
 
 

@@ -19,7 +19,7 @@ class LinearOperator:
 
     `matvec` takes a Quadriga array of one axis, and gives its image. Formulas and kernels on it
     keep the whole solve on the workers. It must not change its argument. Without a `dtype`, it is
-    tried once on zeros.
+    tried once on zeros. SciPy's `rmatvec`, `matmat` and `rmatmat` are accepted, and never called.
 
     A solver submits a few iterations ahead of what it knows. So it may call `matvec` after it has
     converged, with unspecified values, and ignore the result.
@@ -35,8 +35,10 @@ class LinearOperator:
         self,
         shape: tuple[int, int],
         matvec: Callable[[ndarray], ArrayLike],
-        *,
+        rmatvec: object = None,
+        matmat: object = None,
         dtype: DTypeLike | None = None,
+        rmatmat: object = None,
     ) -> None:
         lengths = tuple(map(operator.index, shape))
         if len(lengths) != 2 or min(lengths) < 0:
@@ -65,11 +67,15 @@ class LinearOperator:
         (x,) = inexact(x)
         if x.ndim != 2:
             return self.matvec(x)
+        if x.shape == (self.shape[1], 0):
+            return qd.zeros((self.shape[0], 0), inexact_dtype(self.dtype, x.dtype))
         return qd.stack([self.matvec(column) for column in x.T], axis=1)
 
     def __call__(self, x: ArrayLike) -> ndarray:
         """The same as `@`."""
         return self @ x
+
+    dot = __call__
 
     def __repr__(self) -> str:
         return f"<quadriga.sparse.linalg.LinearOperator of {self.dtype}, shape {self.shape}>"
