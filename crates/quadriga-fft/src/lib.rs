@@ -1,7 +1,7 @@
 //! Internal to Quadriga: Fourier transforms on one device.
 //!
 //! A [`Transform`] says what to transform, and which formulas give its input and take its output.
-//! Nothing here knows of tasks. `docs/fft-kernels.md` describes the OpenCL kernels.
+//! Nothing here knows of tasks. `docs/internals/fft.md` describes the OpenCL kernels.
 
 mod check;
 pub mod cpu;

@@ -2,7 +2,7 @@
 //!
 //! A [`Builder`] makes a [`Formula`], which says what to compute at each point. A [`Pass`] adds the
 //! shape, where the operands lie, and whether the results are stored, reduced or scanned. Nothing
-//! here knows of tasks. `docs/fusion.md` describes the design.
+//! here knows of tasks. `docs/internals/arrays.md` describes the design.
 
 mod check;
 pub mod cpu;

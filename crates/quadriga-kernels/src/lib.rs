@@ -1,7 +1,7 @@
 //! Internal to Quadriga: one dense operation on one device.
 //!
 //! [`cpu`] and [`opencl`] offer the same operations on column-major matrices of any size,
-//! offset and stride. Neither knows of tasks. `docs/kernels.md` describes the kernels.
+//! offset and stride. Neither knows of tasks. `docs/internals/dense.md` describes the kernels.
 
 pub mod cpu;
 mod dense;

@@ -1,4 +1,4 @@
-//! The text of each event. docs/traces.md describes the format.
+//! The text of each event. docs/reference/traces.md describes the format.
 //!
 //! Every event but the document's first begins with its comma, so batches from different threads
 //! can be appended in any order.

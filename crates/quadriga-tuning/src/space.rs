@@ -229,7 +229,7 @@ impl Variant {
                         "a warp must take whole instructions",
                     ),
                     // With one, NVIDIA's assembler lets a turn of the loop over slabs read the
-                    // sums before the last turn has written them (docs/kernels.md).
+                    // sums before the last turn has written them (docs/internals/dense.md).
                     (self.area() * parts / items >= 8, "a warp must have two instructions' sums"),
                     (
                         is_regular(rows / down) && both(&spans_banks),

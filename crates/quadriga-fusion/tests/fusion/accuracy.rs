@@ -33,7 +33,7 @@ trait Precision: Typed + Into<f64> + std::fmt::Debug {
 impl Precision for f32 {}
 impl Precision for f64 {}
 
-/// The bound that docs/fusion.md states, and the reference.
+/// The bound that docs/reference/accuracy.md states, and the reference.
 fn reference(function: Function) -> (u128, fn(f64) -> f64) {
     match function {
         Function::Cbrt => (1, pxfm::f_cbrt),

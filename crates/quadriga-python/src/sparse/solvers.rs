@@ -57,13 +57,13 @@ impl Iteration {
         guess: Option<&quadriga::Array<T>>,
     ) -> quadriga::Result<Solved<AnyArray>> {
         let raised = OnceCell::new();
-        let call =
-            |callback: &dyn Fn(Python<'_>) -> PyResult<Py<PyAny>>| match Python::attach(|py| {
-                callback(py).map(drop)
-            }) {
-                Ok(()) => ControlFlow::Continue(()),
-                Err(error) => ControlFlow::Break(drop(raised.set(error))),
+        let call = |callback: &dyn Fn(Python<'_>) -> PyResult<Py<PyAny>>| {
+            let Err(error) = Python::attach(|py| callback(py).map(drop)) else {
+                return ControlFlow::Continue(());
             };
+            raised.get_or_init(|| error);
+            ControlFlow::Break(())
+        };
         let solver = match self.method.as_str() {
             "cg" => Krylov::cg(),
             "bicgstab" => Krylov::bicgstab(),

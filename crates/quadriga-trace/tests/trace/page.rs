@@ -123,7 +123,7 @@ fn the_lanes_of_several_processes_are_told_apart() {
     );
 }
 
-/// The limits are far above the times in docs/traces.md, so that a busy machine passes and work
+/// The limits are far above the times in docs/reference/traces.md, so that a busy machine passes and work
 /// that grows faster than the trace does not.
 #[test]
 fn a_hundred_thousand_tasks_load_and_redraw_quickly() {
