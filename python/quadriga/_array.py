@@ -317,9 +317,21 @@ def view(native: _native.Array) -> ndarray:
     return result
 
 
+def as_numpy(a: object, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """`numpy.asarray`, for what that leaves whole."""
+    if type(a) is not np.ndarray:
+        if isinstance(a, np.ndarray) and np.ma.is_masked(a):
+            raise TypeError("Quadriga has no masked arrays; pass a.filled(value) or a.compressed()")
+        if hasattr(a, "nnz"):
+            raise TypeError(
+                "a dense array is needed here, not a sparse one; use toarray, or quadriga.sparse"
+            )
+    return np.asarray(a, dtype)
+
+
 def any_array(a: ArrayLike) -> ndarray | NDArray[Any]:
     """`a` with a shape and a type, before it is copied in."""
-    return a if isinstance(a, ndarray) else np.asarray(a)
+    return a if isinstance(a, ndarray) else as_numpy(a)
 
 
 def _copy_in(values: NDArray[Any]) -> _native.Array:
@@ -335,6 +347,10 @@ def asarray(a: ArrayLike, dtype: DTypeLike | None = None, *, copy: bool | None =
     """`a` as a Quadriga array.
 
     Anything else that NumPy takes for an array is copied, so changing it later alters no result.
+
+    >>> x = qd.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> (x @ x - x.sum(axis=0)).tolist()
+    [[3.0, 4.0], [11.0, 16.0]]
     """
     if isinstance(a, ndarray):
         is_alike = dtype is None or a._dtype == dtype
@@ -344,7 +360,7 @@ def asarray(a: ArrayLike, dtype: DTypeLike | None = None, *, copy: bool | None =
             return astype(a, a._dtype if is_alike else dtype)
     if copy is False:
         raise ValueError("unable to avoid a copy while making this array; pass copy=None")
-    return view(_copy_in(np.asarray(a, dtype)))
+    return view(_copy_in(as_numpy(a, dtype)))
 
 
 def array(
@@ -365,6 +381,15 @@ def astype(x: ArrayLike, /, dtype: DTypeLike | None, *, copy: bool = True) -> nd
     return (wrap if x._is_result else view)(x._array.cast(code))
 
 
+def require_place(target: ndarray) -> None:
+    """Refuses what stands for a NumPy scalar. A write to `x[0]` would not reach `x`."""
+    if target._is_result and not target.ndim:
+        raise TypeError(
+            "an element or a reduction's result is a copy, and cannot be written; "
+            "use a view such as x[i, ...], or quadriga.zeros(())"
+        )
+
+
 def deliver(result: ndarray, out: ndarray | tuple[ndarray] | None) -> ndarray:
     """`result`, or `out` once that has been overwritten with it."""
     if out is None:
@@ -375,6 +400,7 @@ def deliver(result: ndarray, out: ndarray | tuple[ndarray] | None) -> ndarray:
             f"a result of Quadriga's cannot be written into a {type(target).__module__}."
             f"{type(target).__name__}; use a Quadriga array there, or copy out by numpy.asarray"
         )
+    require_place(target)
     if result._dtype is not target._dtype:
         if not np.can_cast(result._dtype, target._dtype, "same_kind"):
             raise TypeError(
@@ -384,3 +410,10 @@ def deliver(result: ndarray, out: ndarray | tuple[ndarray] | None) -> ndarray:
         result = astype(result, target._dtype)
     target._array.assign(result._array)
     return target
+
+
+def deliver_exactly(result: ndarray, out: ndarray | None) -> ndarray:
+    """Like `deliver`, for a function that is not of each element, and so does not broadcast."""
+    if isinstance(out, ndarray) and out.shape != result.shape:
+        raise ValueError(f"out has the shape {out.shape}, but the result has {result.shape}")
+    return deliver(result, out)

@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from quadriga import _native
-from quadriga._array import ArrayLike, asarray, astype, deliver, ndarray, wrap
+from quadriga._array import ArrayLike, asarray, astype, deliver_exactly, ndarray, wrap
 from quadriga._creation import arange, copy, zeros
 from quadriga._indexing import as_indices
 from quadriga._logic import result_type, where
@@ -36,7 +36,7 @@ def concatenate(
     dtype = result_type(*parts) if dtype is None else dtype
     first, *others = (asarray(part, dtype)._array for part in parts)
     joined = _native.concatenate(first, others, normalize_axis_index(axis or 0, first.ndim))
-    return deliver(wrap(joined), out)
+    return deliver_exactly(wrap(joined), out)
 
 
 concat = concatenate
@@ -75,7 +75,7 @@ def take(
     """The elements at `indices` along `axis`, or in order. It waits to check the indices."""
     x = ravel(a) if axis is None else asarray(a)
     taken = x._array.take(as_indices(indices)._array, normalize_axis_index(axis or 0, x.ndim))
-    return deliver(wrap(taken), out)
+    return deliver_exactly(wrap(taken), out)
 
 
 def roll(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from quadriga import _native
-from quadriga._array import Shape, asarray, ndarray
+from quadriga._array import Shape, asarray, ndarray, require_place
 from quadriga._shapes import lengths
 
 # OpenCL's scalar types, by the letter that `struct` and NumPy both know each by.
@@ -84,14 +84,17 @@ class _Parameter:
         if not isinstance(given, ndarray):
             if self.is_written:
                 raise TypeError(
-                    f"may be written, so it takes a Quadriga array, not {type(given).__name__}; "
-                    "use quadriga.asarray, or declare the pointer const"
+                    f"may be written, so it takes a Quadriga array, not "
+                    f"{type(given).__module__}.{type(given).__name__}; use quadriga.asarray, or "
+                    "declare the pointer const"
                 )
             if not np.ndim(given):
                 raise TypeError(f"takes an array, not {given!r}")
             given = asarray(given, None if isinstance(given, np.ndarray) else self.scalar)
         if not self._points_to(given):
             raise TypeError(f"was given an array of {given.dtype} and shape {given.shape}")
+        if self.is_written:
+            require_place(given)
         array: _native.Array = given._array
         if self.is_written and not array.is_contiguous:
             raise ValueError(
@@ -120,7 +123,10 @@ class Kernel:
     ...     y[get_global_id(0)] += a * x[get_global_id(0)];
     ... }'''
     >>> axpy = qd.Kernel(source, "axpy")
+    >>> x, y = qd.arange(3, dtype="float32"), qd.ones(3, "float32")
     >>> axpy(y.size, 2.0, x, y)
+    >>> y.tolist()
+    [1.0, 3.0, 5.0]
 
     The program is built at once, with `options` such as `"-DN=4 -I headers"`. Nothing checks that
     a kernel stays within its arrays, and on a CPU's driver one that does not may crash the process.

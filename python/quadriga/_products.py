@@ -9,7 +9,16 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from quadriga._array import ArrayLike, any_array, asarray, astype, deliver, ndarray, wrap
+from quadriga._array import (
+    ArrayLike,
+    any_array,
+    asarray,
+    astype,
+    deliver,
+    deliver_exactly,
+    ndarray,
+    wrap,
+)
 from quadriga._dtypes import BOOL, DTYPES
 from quadriga._elementwise import multiply
 from quadriga._reductions import sum
@@ -51,8 +60,8 @@ def dot(a: ArrayLike, b: ArrayLike, out: ndarray | None = None) -> ndarray:
     """Sums of products over the last axis of `a` and the last but one of `b`, or its only one."""
     x, y = asarray(a), asarray(b)
     if not x.ndim or not y.ndim:
-        return multiply(x, y, out)
-    return matmul(x, y, out) if y.ndim <= 2 else deliver(tensordot(x, y, (-1, -2)), out)
+        return deliver_exactly(multiply(x, y), out)
+    return deliver_exactly(matmul(x, y) if y.ndim <= 2 else tensordot(x, y, (-1, -2)), out)
 
 
 def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from quadriga._array import ArrayLike, asarray, astype, deliver, ndarray, wrap
+from quadriga._array import ArrayLike, asarray, astype, deliver_exactly, ndarray, wrap
 from quadriga._elementwise import divide, part, sqrt, square
 
 Axes: TypeAlias = int | tuple[int, ...] | None
@@ -34,10 +34,14 @@ def _reduce(name: str, x: ndarray, axis: Axes, keepdims: bool) -> ndarray:
     return wrap(result)
 
 
-def _for_accumulating(name: str, a: ArrayLike, dtype: DTypeLike | None) -> tuple[str, ndarray]:
+def _for_accumulating(
+    name: str, a: ArrayLike, dtype: DTypeLike | None, out: ndarray | None
+) -> tuple[str, ndarray]:
     """The native reduction, and `a` in the type of its sum, which widens small integers."""
     x = asarray(a, dtype)
-    if dtype is None and x.dtype.kind in "biu":
+    if dtype is None and isinstance(out, ndarray) and out.dtype.kind in "fc":
+        x = asarray(x, np.result_type(x.dtype, out.dtype))
+    elif dtype is None and x.dtype.kind in "biu":
         x = asarray(x, np.uint64 if x.dtype.kind == "u" else np.int64)
     return _ON_BOOLS[name] if x.dtype.kind == "b" else name, x
 
@@ -59,7 +63,7 @@ def sum(
     keepdims: bool = False,
 ) -> ndarray:
     """The sum along some axes or all, added pairwise."""
-    return deliver(_reduce(*_for_accumulating("sum", a, dtype), axis, keepdims), out)
+    return deliver_exactly(_reduce(*_for_accumulating("sum", a, dtype, out), axis, keepdims), out)
 
 
 def prod(
@@ -70,21 +74,21 @@ def prod(
     keepdims: bool = False,
 ) -> ndarray:
     """The product along some axes or all."""
-    return deliver(_reduce(*_for_accumulating("prod", a, dtype), axis, keepdims), out)
+    return deliver_exactly(_reduce(*_for_accumulating("prod", a, dtype, out), axis, keepdims), out)
 
 
 def min(
     a: ArrayLike, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False
 ) -> ndarray:
     """The least element along some axes or all; NaN if any is."""
-    return deliver(_extreme("min", a, axis, keepdims), out)
+    return deliver_exactly(_extreme("min", a, axis, keepdims), out)
 
 
 def max(
     a: ArrayLike, axis: Axes = None, out: ndarray | None = None, keepdims: bool = False
 ) -> ndarray:
     """The greatest element along some axes or all; NaN if any is."""
-    return deliver(_extreme("max", a, axis, keepdims), out)
+    return deliver_exactly(_extreme("max", a, axis, keepdims), out)
 
 
 amin, amax = min, max
@@ -95,7 +99,7 @@ def argmin(
 ) -> ndarray:
     """The index of the first NaN, or else of the first least element."""
     axis = None if axis is None else operator.index(axis)
-    return deliver(_extreme("argmin", a, axis, keepdims), out)
+    return deliver_exactly(_extreme("argmin", a, axis, keepdims), out)
 
 
 def argmax(
@@ -103,7 +107,7 @@ def argmax(
 ) -> ndarray:
     """The index of the first NaN, or else of the first greatest element."""
     axis = None if axis is None else operator.index(axis)
-    return deliver(_extreme("argmax", a, axis, keepdims), out)
+    return deliver_exactly(_extreme("argmax", a, axis, keepdims), out)
 
 
 def any(
@@ -137,7 +141,7 @@ def mean(
     total = sum(
         x, axis, np.float64 if dtype is None and x.dtype.kind in "biu" else dtype, None, keepdims
     )
-    return deliver(astype(divide(total, _terms(x, axis)), total.dtype, copy=False), out)
+    return deliver_exactly(astype(divide(total, _terms(x, axis)), total.dtype, copy=False), out)
 
 
 def var(
@@ -156,7 +160,7 @@ def var(
     else:
         squares = square(distance)
     total = sum(squares, axis, dtype, keepdims=keepdims)
-    return divide(total, builtins.max(_terms(x, axis) - float(ddof), 0.0), out)
+    return deliver_exactly(divide(total, builtins.max(_terms(x, axis) - float(ddof), 0.0)), out)
 
 
 def std(
@@ -168,7 +172,7 @@ def std(
     keepdims: bool = False,
 ) -> ndarray:
     """The standard deviation, the square root of `var`."""
-    return sqrt(var(a, axis, dtype, None, ddof, keepdims), out)
+    return deliver_exactly(sqrt(var(a, axis, dtype, None, ddof, keepdims)), out)
 
 
 def _scan(name: str, x: ndarray, axis: int | None) -> ndarray:
@@ -183,7 +187,7 @@ def cumsum(
     out: ndarray | None = None,
 ) -> ndarray:
     """The running sum along `axis`, or along all the elements in order."""
-    return deliver(_scan(*_for_accumulating("sum", a, dtype), axis), out)
+    return deliver_exactly(_scan(*_for_accumulating("sum", a, dtype, out), axis), out)
 
 
 def cumprod(
@@ -193,4 +197,4 @@ def cumprod(
     out: ndarray | None = None,
 ) -> ndarray:
     """The running product along `axis`, or along all the elements in order."""
-    return deliver(_scan(*_for_accumulating("prod", a, dtype), axis), out)
+    return deliver_exactly(_scan(*_for_accumulating("prod", a, dtype, out), axis), out)

@@ -124,7 +124,7 @@ def squeeze(a: ArrayLike, axis: int | Sequence[int] | None = None) -> ndarray:
 
 
 def broadcast_to(array: ArrayLike, shape: Shape) -> ndarray:
-    """A read-only view that repeats the elements to fill `shape`."""
+    """A view that repeats the elements to fill `shape`. Do not write to it."""
     return view(asarray(array)._array.broadcast(lengths(shape)))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from quadriga import _native
-from quadriga._array import ArrayLike, asarray, deliver, ndarray, wrap
+from quadriga._array import ArrayLike, as_numpy, asarray, deliver, ndarray, wrap
 from quadriga._dtypes import DTYPES, Dtype, code_of
 
 # An array, or a number that goes to the kernel as an argument.
@@ -48,7 +48,7 @@ def classify(x: Any) -> tuple[Any, Kind]:  # noqa: ANN401
     kind = type(x)
     if kind is float or kind is int or kind is complex:
         return x, kind
-    values = np.asarray(x)
+    values = as_numpy(x)
     if values.dtype.kind not in "biufc":
         code_of(values.dtype)
     return values if values.ndim else values.item(), values.dtype

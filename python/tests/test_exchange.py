@@ -150,3 +150,13 @@ def test_every_public_name_is_numpys_or_one_of_a_few() -> None:
     own = {"Device", "Kernel", "devices", "evaluate", "synchronize", "use_devices"}
     scipys = {"sparse", "special"}
     assert {name for name in qd.__all__ if not hasattr(np, name)} - scipys == own
+
+
+def test_a_mask_is_never_dropped_and_a_sparse_matrix_is_named() -> None:
+    masked = np.ma.masked_array([1.0, 2.0], [False, True])
+    for use in (qd.asarray, qd.sum, qd.fft.fft, qd.ones(2).__add__):
+        with pytest.raises(TypeError, match="masked"):
+            use(masked)
+    assert_same(qd.asarray(masked[:1]), [1.0])
+    with pytest.raises(TypeError, match="toarray"):
+        qd.linalg.solve(qd.sparse.csr_array(np.eye(2)), [1, 2])

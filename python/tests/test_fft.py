@@ -272,3 +272,10 @@ with multiprocessing.get_context("fork").Pool(1) as children:
     )
     served = "welch True\nfftconvolve True\nhilbert True\ndct False\nshort False\n"
     assert (finished.stdout, finished.returncode) == (served, 0), finished.stderr
+
+
+def test_a_declined_call_keeps_its_iterators() -> None:
+    x = np.arange(15.0).reshape(3, 5)
+    with scipy.fft.set_backend(qd.fft):
+        spectrum = scipy.fft.fftn(x, map(int, (4, 8)), reversed(range(2)))
+    np.testing.assert_array_equal(spectrum, scipy.fft.fftn(x, (4, 8), (1, 0)))

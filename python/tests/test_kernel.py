@@ -119,3 +119,30 @@ def test_a_program_that_does_not_build_shows_its_line(device: str) -> None:
 def test_without_a_device_a_kernel_says_how_to_choose_one() -> None:
     with pytest.raises(RuntimeError, match=r"(?s)needs an OpenCL device.*QUADRIGA_DEVICES.*cores"):
         kernel("axpy")
+
+
+def test_a_kernel_of_doubles_with_one_buffer_is_an_operator(device: str) -> None:
+    source = """kernel void twice(global const double *x, global double *y) {
+        y[get_global_id(0)] = 2 * x[get_global_id(0)];
+    }"""
+    twice, image = qd.Kernel(source, "twice"), qd.empty(3)
+
+    def matvec(x: qd.ndarray) -> qd.ndarray:
+        twice(3, x, image)
+        return image
+
+    operator = qd.sparse.linalg.LinearOperator((3, 3), matvec)
+    assert operator.dtype == np.float64
+    columns = np.arange(6.0).reshape(3, 2)
+    assert_same(operator @ columns, 2 * columns)
+
+
+def test_a_write_to_a_copied_element_is_refused(device: str) -> None:
+    seven = qd.Kernel("kernel void seven(global float *y) { *y = 7; }", "seven")
+    y = qd.zeros(2, np.float32)
+    with pytest.raises(TypeError, match="is a copy"):
+        seven(1, y[1])
+    with pytest.raises(TypeError, match="is a copy"):
+        qd.sum(y, out=y[1])
+    seven(1, y[1, ...])
+    assert_same(y, np.array([0, 7], np.float32))

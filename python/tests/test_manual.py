@@ -1,6 +1,8 @@
 """The manual's page and the docstrings."""
 
+import doctest
 import re
+import sys
 from pathlib import Path
 from types import ModuleType
 
@@ -26,3 +28,13 @@ def test_every_public_function_class_and_method_has_a_docstring(module: ModuleTy
     classes = [it for it in exported if isinstance(it, type) and "quadriga" in it.__module__]
     members = [member for it in classes for name, member in vars(it).items() if name[0] != "_"]
     assert [it for it in [module, *exported, *members] if it is not None and not it.__doc__] == []
+
+
+def test_the_examples_of_the_docstrings_run(device: str) -> None:
+    parser, runner = doctest.DocTestParser(), doctest.DocTestRunner()
+    modules = [it for name, it in sys.modules.items() if name.partition(".")[0] == "quadriga"]
+    owners = [it for module in modules for it in vars(module).values() if callable(it)]
+    texts = {it.__doc__ for it in owners if "quadriga" in str(getattr(it, "__module__", ""))}
+    for text in sorted(filter(None, texts | {qd.__doc__})):
+        runner.run(parser.get_doctest(text, {"qd": qd}, text.splitlines()[0], None, 0))
+    assert (runner.failures, runner.tries > 20) == (0, True)

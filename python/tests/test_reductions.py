@@ -113,3 +113,27 @@ def test_products_may_overwrite_their_factors() -> None:
 def test_the_inner_product_with_a_number_keeps_the_order_of_the_axes() -> None:
     values = np.arange(6.0).reshape(2, 3)
     assert_same(qd.inner(2, values), 2 * values)
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "cumsum", "cumprod"])
+def test_floats_for_the_result_widen_the_accumulation(name: str) -> None:
+    shape = (3,) if name.startswith("cum") else ()
+    for values in (np.full(3, 2**62), np.array([2**30, 1, -(2**30)], np.float32)):
+        assert_alike(lambda xp, x: getattr(xp, name)(x, out=xp.zeros(shape)), values)
+
+
+def test_only_functions_of_each_element_broadcast_into_out() -> None:
+    x, out = qd.ones((3, 3)), qd.zeros((3, 3), complex)
+    for reduce in (qd.sum, qd.mean, qd.max, qd.argmax, qd.var, qd.std):
+        with pytest.raises(ValueError, match="out has the shape"):
+            reduce(x, 0, out=out)
+    for call in (
+        lambda: qd.cumsum(x[0], out=out),
+        lambda: qd.dot(x, x[0], out=out),
+        lambda: qd.take(x, [1], out=out),
+        lambda: qd.concatenate([x[0]], out=out),
+        lambda: qd.fft.fft(x[0], out=out),
+    ):
+        with pytest.raises(ValueError, match="out has the shape"):
+            call()
+    assert_same(qd.add(x[0], 1, out=out), np.full((3, 3), 2 + 0j))

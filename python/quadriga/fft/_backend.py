@@ -5,7 +5,7 @@ Whatever it declines, wrong arguments included, SciPy does or refuses in its own
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,6 +77,9 @@ def call(method: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str,
     kind, bind = _METHODS[method.__name__]
     try:
         x, s, axes, norm, workers, plan = bind(*args, **kwargs)
+        if isinstance(s, Iterator) or isinstance(axes, Iterator):
+            # Reading one would leave it empty for SciPy.
+            return NotImplemented
         is_ours = isinstance(x, ndarray)
         if not is_ours and (not isinstance(x, np.ndarray) or _is_small(x, s)):
             return NotImplemented

@@ -1,7 +1,7 @@
 """The transforms, under NumPy's names."""
 
 from quadriga import _native
-from quadriga._array import ArrayLike, deliver, ndarray, wrap
+from quadriga._array import ArrayLike, deliver_exactly, ndarray, wrap
 from quadriga._inexact import inexact
 from quadriga.fft._arguments import Axes, Kind, along_one, resolve
 
@@ -11,7 +11,7 @@ def transform(
 ) -> ndarray:
     x = a if isinstance(a, ndarray) and a.dtype.kind in "fc" else inexact(a)[0]
     resolved = resolve(kind, x.shape, x.dtype, s, axes, norm)
-    return deliver(wrap(_native.transform(x._array, resolved)), out)
+    return deliver_exactly(wrap(_native.transform(x._array, resolved)), out)
 
 
 def _along_one(
@@ -41,6 +41,9 @@ def fft(
     divided by n: "backward" (the default), "forward", or "ortho" for √n each. `out` is a Quadriga
     array that takes the result. SciPy's `overwrite_x` and `workers` are accepted, and have no
     effect.
+
+    >>> abs(qd.fft.fft([1, 0, -1, 0])).tolist()
+    [0.0, 2.0, 0.0, 2.0]
     """
     return _along_one(Kind.FFT, a, n, axis, norm, out)
 

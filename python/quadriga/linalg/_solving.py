@@ -18,6 +18,9 @@ def solve(a: ArrayLike, b: ArrayLike) -> ndarray:
 
     `b` is one vector or else matrices, and stacks broadcast. Raises `LinAlgError` if a pivot is
     zero. A `RuntimeWarning` says when `a` is so ill-conditioned that x may have no correct digit.
+
+    >>> qd.linalg.solve([[4, 1], [1, 3]], [6, 7]).round(6).tolist()
+    [1.0, 2.0]
     """
     a, b = inexact(a, b)
     require_squares(a)

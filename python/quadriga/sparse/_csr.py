@@ -32,6 +32,10 @@ class csr_array:
 
     `@` takes vectors and dense or sparse matrices on either side. `+` and `-` take sparse matrices,
     and `*` and `/` scalars. For indexing and the rest, use `to_scipy`.
+
+    >>> a = qd.sparse.csr_array(([2.0, 3.0], ([0, 1], [1, 0])), shape=(2, 2))
+    >>> (a @ qd.ones(2)).tolist()
+    [2.0, 3.0]
     """
 
     __module__ = "quadriga.sparse"

@@ -105,6 +105,11 @@ def cg(
     - the number of iterations if it reached `maxiter`, or the residual stopped falling before;
     - -1 if `A` or `M` is indefinite or singular, -2 if a sparse `A` is not Hermitian, -3 if it met
       an infinity or a NaN, or -10 after a breakdown.
+
+    >>> a = qd.sparse.csr_array([[4, 1], [1, 3]])
+    >>> x, info = qd.sparse.linalg.cg(a, [6, 7])
+    >>> x.round(6).tolist(), info
+    ([1.0, 2.0], 0)
     """
     system = _System(A, b, x0, M)
     return _without_restarts(system, Iteration("cg", rtol, atol, system.limit(maxiter)), callback)

@@ -19,10 +19,14 @@ class LinearOperator:
 
     `matvec` takes a Quadriga array of one axis, and gives its image. Formulas and kernels on it
     keep the whole solve on the workers. It must not change its argument. Without a `dtype`, it is
-    tried once on zeros. SciPy's `rmatvec`, `matmat` and `rmatmat` are accepted, and never called.
+    tried on zeros. SciPy's `rmatvec`, `matmat` and `rmatmat` are accepted, and never called.
 
     A solver submits a few iterations ahead of what it knows. So it may call `matvec` after it has
     converged, with unspecified values, and ignore the result.
+
+    >>> doubling = qd.sparse.linalg.LinearOperator((2, 2), lambda x: 2 * x, dtype=float)
+    >>> (doubling @ [1, 2]).tolist()
+    [2.0, 4.0]
     """
 
     __module__ = "quadriga.sparse.linalg"
@@ -44,10 +48,18 @@ class LinearOperator:
         if len(lengths) != 2 or min(lengths) < 0:
             raise ValueError(f"an operator's shape is its rows and columns, not {shape}")
         self.shape, self._function = (lengths[0], lengths[1]), matvec
-        if dtype is None:
-            # The narrowest float shows the operator's own type.
-            dtype = self.matvec(qd.zeros(lengths[1], np.float32)).dtype
-        self.dtype = np.dtype(dtype)
+        self.dtype = self._own_dtype() if dtype is None else np.dtype(dtype)
+
+    def _own_dtype(self) -> np.dtype[Any]:
+        """That of its image of the narrowest floats that it takes. A kernel takes only one type."""
+        refusals = []
+        for dtype in (np.float32, np.float64, np.complex64, np.complex128):
+            try:
+                return self.matvec(qd.zeros(self.shape[1], dtype)).dtype
+            except TypeError as refusal:
+                refusals.append(refusal)
+        refusals[1].add_note("LinearOperator was given no dtype, so it tried matvec on zeros")
+        raise refusals[1]
 
     def matvec(self, x: ArrayLike) -> ndarray:
         """The image of a vector, or of a matrix of one column."""
@@ -69,7 +81,8 @@ class LinearOperator:
             return self.matvec(x)
         if x.shape == (self.shape[1], 0):
             return qd.zeros((self.shape[0], 0), inexact_dtype(self.dtype, x.dtype))
-        return qd.stack([self.matvec(column) for column in x.T], axis=1)
+        # `matvec` may write each image into the same array.
+        return qd.stack([self.matvec(column).copy() for column in x.T], axis=1)
 
     def __call__(self, x: ArrayLike) -> ndarray:
         """The same as `@`."""
