@@ -9,7 +9,7 @@ use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 use quadriga_runtime::capacity;
 use quadriga_runtime::erased::{Spares, Unpaced, companion};
 
-use super::graph::Node;
+use super::graph::{Node, Repeats};
 use crate::Runtime;
 
 pub(super) struct Context {
@@ -27,6 +27,7 @@ pub(super) struct Context {
 pub(super) struct Turn {
     /// The latest reductions, which may yet share a pass.
     pub reductions: RefCell<VecDeque<Weak<Node>>>,
+    pub repeats: RefCell<Repeats>,
     passes: Cell<u64>,
 }
 

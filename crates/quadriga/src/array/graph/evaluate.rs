@@ -9,7 +9,7 @@ use super::fourier::{self, Follows};
 use super::gemm::Gemm;
 use super::lower::Plan;
 use super::node::{Content, Node, Origin};
-use super::reduce;
+use super::{reduce, repeat};
 use crate::Result;
 use crate::array::launch::{Job, Placed};
 use crate::array::store::Store;
@@ -50,10 +50,15 @@ impl Node {
             return reduce::submit(self, expression);
         }
         let (store, whole) = (self.fresh_store(), View::whole(&self.shape));
+        let is_transform = matches!(expression.kind, Kind::Fourier(_));
+        if is_transform && repeat::submit(self, expression, &store)? {
+            self.settle(store);
+            return Ok(());
+        }
         let store = match Gemm::of_node(self, expression) {
             Some(gemm) => gemm.submit_or_divert(Some((&store, &whole)))?.unwrap_or(store),
             // The first load stands for the transform's values, and its store is never read.
-            None if matches!(expression.kind, Kind::Fourier(_)) => {
+            None if is_transform => {
                 let copy = Job::copy(store.clone(), &self.shape, self.origin);
                 fourier::job(self, copy)?.fill(&self.context, store)?
             }

@@ -18,7 +18,7 @@ use crate::array::store::Store;
 use crate::array::view::{Lengths, View, count};
 
 /// A transform, apart from the shape of its result.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Fourier {
     pub form: Form,
     pub direction: Direction,

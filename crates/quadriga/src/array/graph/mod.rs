@@ -15,6 +15,7 @@ mod gemm;
 mod lower;
 mod node;
 mod reduce;
+mod repeat;
 mod weight;
 mod write;
 
@@ -23,5 +24,6 @@ pub use expression::Fold;
 pub(super) use expression::{Edge, Expression, Input, Kind, Recipe};
 pub(super) use fourier::{Fourier, transform_on_host};
 pub(super) use node::{Node, Origin};
+pub(super) use repeat::Repeats;
 pub(super) use weight::Survey;
 pub(super) use write::assign;

@@ -70,10 +70,12 @@ pub fn access(buffers: &[Buffer<'_>], placed: &Placed, buffer: usize) -> Access 
 }
 
 /// The task's operands, and what its bodies must know of them.
-pub fn declare(buffers: &[Buffer<'_>]) -> (Areas, Operands) {
-    let (mut areas, mut operands) = (Areas::default(), Operands(SmallVec::new()));
-    buffers.iter().for_each(|buffer| operands.add(&mut areas, buffer));
-    (areas, operands)
+fn declare(buffers: &[Buffer<'_>]) -> (Areas, Operands) {
+    let mut areas = Areas::default();
+    for Buffer { store, area, how } in buffers {
+        areas.push(&store.handle, area.clone(), *how);
+    }
+    (areas, Operands::new(buffers.iter().map(|buffer| (buffer.store.ty, buffer.store.rows()))))
 }
 
 /// A job's buffers: its outputs, then what it gathers from, then the rest.
@@ -217,9 +219,8 @@ impl Body {
 pub struct Operands(SmallVec<[(Type, usize); 4]>);
 
 impl Operands {
-    pub fn add(&mut self, areas: &mut Areas, Buffer { store, area, how }: &Buffer<'_>) {
-        areas.push(&store.handle, area.clone(), *how);
-        self.0.push((store.ty, store.rows()));
+    pub fn new(buffers: impl Iterator<Item = (Type, usize)>) -> Self {
+        Operands(buffers.collect())
     }
 
     pub fn are_as_assumed<Start>(&self, spans: &[Span<Start>]) -> bool {

@@ -7,6 +7,6 @@ mod job;
 mod runs;
 mod site;
 
-pub(super) use fourier::FourierJob;
+pub(super) use fourier::{FourierJob, FourierTask};
 pub(super) use job::{Job, Placed};
 pub(super) use site::{favours_devices, share_stack};

@@ -1,6 +1,6 @@
 //! Transforms on OpenCL: how many kernels run, how many bytes move, and batches that are split.
 
-use quadriga::fft::{self, Options};
+use quadriga::fft::{self, Norm, Options};
 use quadriga::{Array, C32, Runtime, s};
 use quadriga_opencl::test_device;
 use quadriga_runtime::choose_among;
@@ -52,6 +52,35 @@ fn a_repeated_transform_follows_its_data_its_views_and_its_numbers() {
             fft::fft(x.slice(s![first..first + 3]) * gain)
         };
         assert_close(&spectrum(runtime), &values(&spectrum(cores)));
+    }
+}
+
+fn evaluated(x: Array<C32>) -> Array<C32> {
+    x.eval().unwrap();
+    x
+}
+
+/// Each differs from the one before in one thing, and the second round finds them remembered.
+#[test]
+fn a_repeated_transform_of_a_resident_array_follows_its_store_its_view_and_its_options() {
+    let spectra = |runtime: &Runtime, seed: u64| {
+        let resident = |shape: &[usize]| evaluated(noise::<C32>(runtime, shape, seed) * 2.0);
+        let (x, flat) = (resident(&[4, 34]), resident(&[136]));
+        [
+            fft::fft(x.slice(s![0..3])),
+            fft::fft(x.slice(s![1..4])),
+            fft::fft(flat.reshape([4, 34]).slice(s![1..4])),
+            fft::fft(&x),
+            fft::ifft(&x),
+            Options::new().norm(Norm::Ortho).ifft(&x),
+        ]
+        .map(evaluated)
+    };
+    let (runtime, cores) = (&device(), &cores());
+    for seed in [1, 2] {
+        for (found, expected) in spectra(runtime, seed).iter().zip(&spectra(cores, seed)) {
+            assert_close(found, &values(expected));
+        }
     }
 }
 

@@ -19,6 +19,7 @@ use quadriga_fft::{Direction, Form, Precision};
 use quadriga_fusion::{Ending, PerAxis, Type};
 
 use self::task::Bound;
+pub use self::task::FourierTask;
 use super::cut::MOST_PIECES;
 use super::job::{Job, Placed};
 use super::site::Site;
@@ -94,21 +95,36 @@ impl FourierJob {
         site.map_or(Ok(()), |site| self.run_at(context, site))
     }
 
-    /// Submits it if it is one task for a device, which is soonest done with one binding. Otherwise
-    /// says where it belongs.
+    /// Its task for a device, if it is just one, and `stores` are its output and all that it reads.
+    pub fn into_device_task(
+        mut self,
+        context: &Context,
+        stores: [&Arc<Store>; 2],
+    ) -> Option<FourierTask> {
+        self.store.outputs = vec![Placed::whole(stores[0].clone(), &self.store.shape)];
+        let (site, whole) = self.site_and_whole(context);
+        let (bound, scratch_len) = whole?;
+        let has_these = bound.stores().into_iter().map(Arc::as_ptr).eq(stores.map(Arc::as_ptr));
+        has_these.then(|| bound.into_task(context, &site, scratch_len, false))
+    }
+
+    /// Submits it if it is one task for a device. Otherwise says where it belongs.
     fn submit_whole_or_site(&self, context: &Context) -> Result<Option<Site>> {
+        let (site, whole) = self.site_and_whole(context);
+        let Some((bound, scratch_len)) = whole else { return Ok(Some(site)) };
+        bound.submit(context, &site, scratch_len, false).map(|()| None)
+    }
+
+    /// Where it belongs. If it is one task for a device, also the binding that showed so, and the
+    /// length of its scratch.
+    fn site_and_whole(&self, context: &Context) -> (Site, Option<(Bound<'_>, usize)>) {
         let (parts, bound): (PerAxis<&Job>, OnceCell<Bound<'_>>) =
             (self.parts().collect(), OnceCell::new());
         let bytes = || bound.get_or_init(|| self.bind()).sizes(0).sum();
         let (points, site) = (self.points(), Site::of_parts(context, &parts, self.points(), bytes));
-        if site.class == Some(WorkerClass::Devices)
-            && points <= site.share_of(points)
-            && let Some(bound) = bound.into_inner()
-            && let Some(scratch_len) = bound.fit(&site)
-        {
-            return bound.submit(context, &site, scratch_len, false).map(|()| None);
-        }
-        Ok(Some(site))
+        let is_whole = site.class == Some(WorkerClass::Devices) && points <= site.share_of(points);
+        let bound = bound.into_inner().filter(|_| is_whole);
+        (site, bound.and_then(|bound| bound.fit(&site).map(|scratch_len| (bound, scratch_len))))
     }
 
     fn run_at(self, context: &Context, site: Site) -> Result<()> {

@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use quadriga_fft::cpu::{self, Stage};
 use quadriga_fft::{Form, Transform, opencl};
-use quadriga_fusion::{Access, Ending, Layout, Pass};
-use quadriga_runtime::erased::{Span, Use};
+use quadriga_fusion::{Access, Ending, Layout, Pass, Type};
+use quadriga_runtime::erased::{Area, Areas, Span, Use};
 use smallvec::SmallVec;
 
 use super::FourierJob;
 use crate::array::context::Context;
-use crate::array::launch::binding::{Buffer, Buffers, Operands, access, declare};
+use crate::array::graph::Origin;
+use crate::array::launch::binding::{Buffer, Buffers, Operands, access};
 use crate::array::launch::job::{Job, Placed};
-use crate::array::launch::site::Site;
+use crate::array::launch::site::{Site, favours_devices};
 use crate::array::store::{Store, elements_in, enclosing};
 use crate::{Result, WorkerClass};
 
@@ -75,7 +76,7 @@ impl FourierJob {
     }
 }
 
-impl Bound<'_> {
+impl<'a> Bound<'a> {
     /// The complex numbers that a device needs to work in.
     pub fn scratch_len(&self) -> usize {
         opencl::scratch_len(&self.transform)
@@ -92,30 +93,88 @@ impl Bound<'_> {
         Some(self.scratch_len()).filter(|&len| site.has_room_for(self.sizes(len)))
     }
 
-    /// Submits it as one task. A device that is given no scratch finds its own.
+    pub fn stores(&self) -> SmallVec<[&'a Arc<Store>; 4]> {
+        self.buffers.iter().map(|buffer| buffer.store).collect()
+    }
+
+    /// Submits it as one task.
     pub fn submit(
         self,
         context: &Context,
         site: &Site,
-        mut scratch_len: usize,
+        scratch_len: usize,
         bypasses_cache: bool,
     ) -> Result<()> {
-        let Bound { job, buffers, transform } = self;
-        job.output().store.expect_on_device(site.class == Some(WorkerClass::Devices));
-        // Verify mode would compare what is left in it.
-        if scratch_len > 0 && context.runtime.verification().is_some() {
-            scratch_len = 0;
-        }
-        let (mut areas, mut operands) = declare(&buffers);
-        if scratch_len > 0 {
-            let store = &Store::fresh(context, job.precision.complex(), scratch_len, scratch_len);
-            operands.add(&mut areas, &Buffer { store, area: store.everything(), how: Use::Write });
-        }
-        let stage = Stage { twiddles: job.twiddles, bypasses_cache };
-        let on_cpu = Arc::new(Body { transform, operands });
-        let on_device = on_cpu.clone();
+        let (stores, origin) = (self.stores(), self.job.store.origin);
+        self.into_task(context, site, scratch_len, bypasses_cache).submit(context, &stores, origin)
+    }
 
-        let name = if job.middle.is_some() { "filter" } else { "fft" };
+    /// A device that is given no scratch finds its own.
+    pub fn into_task(
+        self,
+        context: &Context,
+        site: &Site,
+        scratch_len: usize,
+        bypasses_cache: bool,
+    ) -> FourierTask {
+        let (bytes, Bound { job, buffers, transform }) = (self.sizes(0).sum(), self);
+        // Verify mode would compare what is left in it.
+        let is_verified = || context.runtime.verification().is_some();
+        let scratch =
+            (scratch_len > 0 && !is_verified()).then_some((job.precision.complex(), scratch_len));
+        let operands = buffers.iter().map(|buffer| (buffer.store.ty, buffer.store.rows()));
+        let operands = Operands::new(operands.chain(scratch));
+        FourierTask {
+            body: Arc::new(Body { transform, operands }),
+            areas: buffers.into_iter().map(|buffer| (buffer.area, buffer.how)).collect(),
+            scratch,
+            stage: Stage { twiddles: job.twiddles, bypasses_cache },
+            class: site.class,
+            is_brief: site.is_brief(job.points()),
+            needs_f64: job.parts().any(|part| part.formula.needs_f64()),
+            flops: job.flops(),
+            bytes,
+        }
+    }
+}
+
+/// A transform's task, apart from its stores.
+pub struct FourierTask {
+    body: Arc<Body>,
+    areas: SmallVec<[(Area, Use); 4]>,
+    /// Its type and length.
+    scratch: Option<(Type, usize)>,
+    stage: Stage,
+    class: Option<WorkerClass>,
+    is_brief: bool,
+    needs_f64: bool,
+    flops: f64,
+    /// Those of its areas.
+    bytes: u64,
+}
+
+impl FourierTask {
+    /// Whether a task that was made for the devices belongs there now, as they may have failed.
+    pub fn still_suits_devices(&self, context: &Context) -> bool {
+        let ty = if self.needs_f64 { Type::F64 } else { Type::F32 };
+        favours_devices(context, ty, self.bytes, true)
+    }
+
+    /// `stores` must have the types, sizes and gaps of those that it was bound to.
+    pub fn submit(&self, context: &Context, stores: &[&Arc<Store>], origin: Origin) -> Result<()> {
+        stores[0].expect_on_device(self.class == Some(WorkerClass::Devices));
+        let mut areas = Areas::default();
+        for (store, (area, how)) in stores.iter().zip(&self.areas) {
+            areas.push(&store.handle, area.clone(), *how);
+        }
+        if let Some((ty, len)) = self.scratch {
+            let store = Store::fresh(context, ty, len, len);
+            areas.push(&store.handle, store.everything(), Use::Write);
+        }
+        let (on_cpu, on_device) = (self.body.clone(), self.body.clone());
+        let (stage, has_scratch) = (self.stage, self.scratch.is_some());
+
+        let name = if self.body.transform.middle.is_some() { "filter" } else { "fft" };
         let mut task = (context.runtime.task(name, areas))
             .try_cpu(move |spans| {
                 // SAFETY: these are the task's operands, whose areas enclose all that it names.
@@ -124,17 +183,16 @@ impl Bound<'_> {
             })
             .opencl(move |queue, spans| {
                 let mut buffers = on_device.operands.on_device(&spans)?;
-                let scratch = if scratch_len > 0 { buffers.pop() } else { None };
+                let scratch = if has_scratch { buffers.pop() } else { None };
                 opencl::run(queue, &on_device.fitted(&spans), &buffers, scratch)
             })
-            .flops(job.flops())
-            .brief(site.is_brief(job.points()))
-            .located(job.store.origin);
-        if let Some(class) = site.class {
+            .flops(self.flops)
+            .brief(self.is_brief)
+            .located(origin);
+        if let Some(class) = self.class {
             task = task.on(class);
         }
-        let needs_f64 = job.parts().any(|part| part.formula.needs_f64());
-        if needs_f64 { task.needs_f64() } else { task }.submit().map(drop)
+        if self.needs_f64 { task.needs_f64() } else { task }.submit().map(drop)
     }
 }
 
