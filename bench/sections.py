@@ -292,7 +292,7 @@ def python(programs: Programs) -> Iterator[Row]:
         yield beside(f"{work}, GPU, from Python", ours, rust, kind=Kind.OWN)
 
     transforms = {
-        "c64, 1024, 2^18 points": f"c64,1024,1,{2**18}",
+        "c64, 1024, 2^19 points": f"c64,1024,1,{2**19}",
         "c64, 1024, 2^24 points": f"c64,1024,1,{2**24}",
         "c64, 2^22": f"c64,{2**22},1,{2**22}",
         "real f64, 4096²": f"f64,4096,2,{2**24}",

@@ -152,9 +152,10 @@ def through_scipy(peer: str, name: str, side: int, rank: int, points: int) -> No
     transform = scipy.fft.rfftn if x.dtype.kind == "f" else scipy.fft.fftn
     workers, axes = THREADS if peer == "scipy-all" else 1, tuple(range(1, x.ndim))
     results: list[Array] = []
-    is_checked_whole = x.dtype.kind == "f" and rank > 1
-    if is_checked_whole:
-        error = partial(relative_error, numpy, expected=numpy.fft.rfftn(x, axes=axes))
+    # The product with one long line rounds by more than its transform does.
+    if x.dtype.kind == "f" or (rank == 1 and len(x) == 1):
+        reference = numpy.fft.rfftn if x.dtype.kind == "f" else numpy.fft.fftn
+        error = partial(relative_error, numpy, expected=reference(x, axes=axes))
     else:
         error = partial(checker(numpy, x))
 

@@ -10,6 +10,7 @@ import numpy as np
 
 import quadriga as qd
 from quadriga import _native
+from quadriga._dtypes import DTYPES
 
 if TYPE_CHECKING:
     from quadriga._array import ArrayLike
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 # The references to an operand that has no name: the statement's, the method's and `getrefcount`'s.
 # From 3.14 a name need not count, so no operand is taken for a temporary.
 _UNNAMED = 3 if sys.version_info < (3, 14) else 0
+_INEXACT_CODES = {dtype: code for code, dtype in enumerate(DTYPES) if dtype.kind in "fc"}
 
 
 def _forward(name: str) -> _Operator:
@@ -36,6 +38,28 @@ def _reflected(name: str) -> _Operator:
         result: qd.ndarray = (
             getattr(qd, name)(other, self) if isinstance(other, OPERANDS) else NotImplemented
         )
+        return result
+
+    return operator
+
+
+def _arithmetic(name: str, operation: str, *, is_reflected: bool = False) -> _Operator:
+    """A formula's usual operands keep their type, so they go straight to the native operation."""
+    general = _reflected(name) if is_reflected else _forward(name)
+    op, binary, blank = _native.operations()[operation][0], _native.binary, object.__new__
+
+    def operator(self: qd.ndarray, other: Any, /) -> qd.ndarray:  # noqa: ANN401
+        dtype, ours, kind = self._dtype, type(self), type(other)
+        code = _INEXACT_CODES.get(dtype)
+        if code is None:
+            return general(self, other)
+        if kind is ours and other._dtype is dtype:
+            other = other._array
+        elif kind is not float and kind is not int:
+            return general(self, other)
+        result, array = blank(ours), self._array
+        native = binary(op, other, array, code) if is_reflected else binary(op, array, other, code)
+        result._array, result._dtype, result._is_result = native, dtype, True
         return result
 
     return operator
@@ -76,17 +100,17 @@ class Operators:
 
     __slots__ = ()
 
-    __add__ = _forward("add")
-    __radd__ = _reflected("add")
+    __add__ = _arithmetic("add", "Add")
+    __radd__ = _arithmetic("add", "Add", is_reflected=True)
     __iadd__ = _in_place("add", joins_product="Add")
-    __sub__ = _forward("subtract")
-    __rsub__ = _reflected("subtract")
+    __sub__ = _arithmetic("subtract", "Sub")
+    __rsub__ = _arithmetic("subtract", "Sub", is_reflected=True)
     __isub__ = _in_place("subtract", joins_product="Sub")
-    __mul__ = _forward("multiply")
-    __rmul__ = _reflected("multiply")
+    __mul__ = _arithmetic("multiply", "Mul")
+    __rmul__ = _arithmetic("multiply", "Mul", is_reflected=True)
     __imul__ = _in_place("multiply")
-    __truediv__ = _forward("divide")
-    __rtruediv__ = _reflected("divide")
+    __truediv__ = _arithmetic("divide", "Div")
+    __rtruediv__ = _arithmetic("divide", "Div", is_reflected=True)
     __itruediv__ = _in_place("divide")
     __floordiv__ = _forward("floor_divide")
     __rfloordiv__ = _reflected("floor_divide")

@@ -124,8 +124,8 @@ def squeeze(a: ArrayLike, axis: int | Sequence[int] | None = None) -> ndarray:
 
 
 def broadcast_to(array: ArrayLike, shape: Shape) -> ndarray:
-    """A view that repeats the elements to fill `shape`. Do not write to it."""
-    return view(asarray(array)._array.broadcast(lengths(shape)))
+    """A read-only view that repeats the elements to fill `shape`."""
+    return view(asarray(array)._array.broadcast(lengths(shape)).read_only())
 
 
 def flip(m: ArrayLike, axis: int | Sequence[int] | None = None) -> ndarray:
@@ -136,5 +136,5 @@ def flip(m: ArrayLike, axis: int | Sequence[int] | None = None) -> ndarray:
 
 
 def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray:
-    """A view of the diagonal that lies `offset` above the main one, as the last axis."""
-    return view(moveaxis(a, (axis1, axis2), (-2, -1))._array.diagonal(offset))
+    """A read-only view of the diagonal that lies `offset` above the main one, as the last axis."""
+    return view(moveaxis(a, (axis1, axis2), (-2, -1))._array.diagonal(offset).read_only())

@@ -161,6 +161,11 @@ class TestSmallCallsOfTheBackend:
         assert_backend_agrees(name, data.draw(arrays(np.dtype(dtype), shape)), **keywords)
 
 
+@pytest.fixture
+def backend_for_less(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(_backend, "FEWEST_POINTS", 2**17)
+
+
 LINE = noise(1, 2**18 + 2)
 LARGE_CALLS: list[tuple[str, NDArray[Any], dict[str, Any]]] = [
     ("fft", LINE[: 2**18] * 1j, {}),
@@ -177,6 +182,7 @@ LARGE_CALLS: list[tuple[str, NDArray[Any], dict[str, Any]]] = [
 ]
 
 
+@pytest.mark.usefixtures("backend_for_less")
 @pytest.mark.parametrize(("name", "x", "keywords"), LARGE_CALLS)
 def test_the_backend_shares_large_transforms_among_the_cores(
     name: str, x: NDArray[Any], keywords: dict[str, Any]
@@ -186,6 +192,7 @@ def test_the_backend_shares_large_transforms_among_the_cores(
     assert tasks_run() > before + 1
 
 
+@pytest.mark.usefixtures("backend_for_less")
 @pytest.mark.parametrize(
     "call",
     [
@@ -198,6 +205,7 @@ def test_the_backend_shares_large_transforms_among_the_cores(
         lambda: scipy.fft.fft(LINE.astype(np.longdouble)),
         lambda: scipy.fft.fft(LINE, plan="a plan"),
         lambda: scipy.fft.fft(LINE, workers=0),
+        lambda: scipy.fft.fft(np.tile(LINE, (2, 1)) * 1j, workers=2),
         lambda: scipy.fft.fft(LINE, axis=1),
         lambda: scipy.fft.fftn(LINE, axes=()),
         lambda: scipy.fft.rfft(LINE * 1j),
@@ -211,6 +219,7 @@ def test_the_backend_declines_what_is_small_lacking_or_wrong(call: Callable[[], 
         call()
 
 
+@pytest.mark.usefixtures("backend_for_less")
 def test_the_backend_declines_on_one_core() -> None:
     qd._native.switch("cpu:1")
     with scipy.fft.set_backend(qd.fft):
@@ -218,6 +227,7 @@ def test_the_backend_declines_on_one_core() -> None:
     assert tasks_run() == 0
 
 
+@pytest.mark.usefixtures("backend_for_less")
 def test_in_a_with_block_scipy_does_what_the_backend_declines() -> None:
     expected, before = [scipy.fft.dct(LINE), scipy.fft.fft(LINE[:9])], tasks_run()
     with scipy.fft.set_backend(qd.fft):
@@ -246,8 +256,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np, scipy.fft, scipy.signal
 import quadriga as qd
 
-x = np.random.default_rng(1).standard_normal(300_000)
-def welch(): return scipy.signal.welch(x, nperseg=2**18)[1]
+x = np.random.default_rng(1).standard_normal(2**20)
+def welch(): return scipy.signal.welch(x, nperseg=2**20)[1]
 def fftconvolve(): return scipy.signal.fftconvolve(x, x[:5000])
 def hilbert(): return scipy.signal.hilbert(x)
 def dct(): return scipy.fft.dct(x)
@@ -259,7 +269,7 @@ scipy.fft.register_backend(qd.fft)
 
 with ThreadPoolExecutor(3) as threads:
     for work, right in expected.items():
-        for found in [work(), *threads.map(lambda _: work(), range(3))]:
+        for found in [work(), *threads.map(lambda _: work(), range(2))]:
             assert type(found) is np.ndarray and np.allclose(found, right, 1e-9, 1e-9)
         before = tasks()
         threads.submit(work).result()

@@ -111,8 +111,10 @@ def test_what_cannot_be_indexed_says_so_and_changes_nothing() -> None:
     for key, value in [([0, 1], 0), (x > 1, [1, 2]), (np.ones(3, bool), 0)]:
         with pytest.raises(IndexError, match="mask"):
             x[key] = value
-    with pytest.raises(ValueError, match="broadcast view"):
-        qd.broadcast_to(x, (2, 4))[...] = 0
+    for view in [qd.broadcast_to(x, (2, 4)), qd.diag(x.reshape(2, 2)).reshape(2, 1)]:
+        with pytest.raises(ValueError, match="read-only"):
+            view[0] = 9
+    qd.broadcast_to(x, (2, 4)).reshape(-1)[0] = 9  # a copy
     with pytest.raises(ValueError, match=r"shape \[3\] to one of shape \[4\]$"):
         x[:] = qd.ones(3)
     assert_same(x, np.arange(4.0))

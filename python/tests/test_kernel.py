@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import quadriga as qd
-from comparison import assert_same
+from comparison import DEVICE_LISTS, assert_same
 
 SOURCE = """
 typedef float real;
@@ -111,6 +111,9 @@ def test_a_program_that_does_not_build_shows_its_line(device: str) -> None:
         qd.Kernel("kernel void broken() {\n oops; }", "broken")
     with pytest.raises(ValueError, match=r"no such kernel, only \[.*axpy"):
         kernel("absent")
+    if "pocl" in DEVICE_LISTS["device"].lower():
+        with pytest.raises(ValueError, match="built-in function"):
+            qd.Kernel("kernel void step(global int *x) { *x = 1; }", "step")
     with pytest.raises(ValueError, match="quot"):
         qd.Kernel(SOURCE, "axpy", options="-DA='")
     qd.synchronize()

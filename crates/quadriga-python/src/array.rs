@@ -22,6 +22,7 @@ use crate::{exchange, indexing};
 pub struct Array {
     array: ForkSafe<AnyArray>,
     family: Arc<Family>,
+    is_read_only: bool,
 }
 
 /// What an array and its views share.
@@ -36,7 +37,7 @@ impl Array {
     /// Raises the error that `array` holds, if any.
     pub fn new(array: AnyArray) -> PyResult<Array> {
         array.check().map_err(exception)?;
-        Ok(Array { array: ForkSafe::new(array), family: Arc::default() })
+        Ok(Array { array: ForkSafe::new(array), family: Arc::default(), is_read_only: false })
     }
 
     pub fn of<T>(array: quadriga::Array<T>) -> PyResult<Array> {
@@ -62,10 +63,16 @@ impl Array {
 
     fn view(&self, view: AnyArray) -> PyResult<Array> {
         view.check().map_err(exception)?;
-        Ok(Array { array: ForkSafe::new(view), family: self.family.clone() })
+        Ok(Array { array: ForkSafe::new(view), family: self.family.clone(), ..*self })
     }
 
     pub fn check_writable(&self) -> PyResult<()> {
+        if self.is_read_only {
+            return Err(PyValueError::new_err(
+                "assignment destination is read-only, as broadcast views and diagonals are; write \
+                 to a copy, or to the array that it shows",
+            ));
+        }
         match self.family.whole.strong_count() {
             0 => Ok(()),
             _ => Err(PyValueError::new_err(
@@ -149,13 +156,19 @@ impl Array {
 
     fn reshape(&self, py: Python<'_>, lengths: Vec<isize>) -> PyResult<Array> {
         let array = self.get()?;
-        self.view(submit(py, array.runtime(), || array.reshape(&lengths))?)
+        let reshaped = submit(py, array.runtime(), || array.reshape(&lengths))?;
+        if reshaped.shares_base(array) { self.view(reshaped) } else { Array::new(reshaped) }
+    }
+
+    /// A view of it that cannot be written, nor can its own views.
+    fn read_only(&self) -> PyResult<Array> {
+        Ok(Array { is_read_only: true, ..self.view(self.get()?.clone())? })
     }
 
     /// Itself, as the real or imaginary part of `whole`.
     fn as_part_of(&self, whole: &Array) -> PyResult<Array> {
         let family = Arc::new(Family { whole: Arc::downgrade(&whole.family) });
-        Ok(Array { array: ForkSafe::new(self.get()?.clone()), family })
+        Ok(Array { array: ForkSafe::new(self.get()?.clone()), family, ..*self })
     }
 
     /// A copy, even if it has this type.

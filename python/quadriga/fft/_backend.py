@@ -5,6 +5,7 @@ Whatever it declines, wrong arguments included, SciPy does or refuses in its own
 
 import math
 import os
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -18,9 +19,9 @@ from quadriga._inexact import inexact_dtype
 from quadriga.fft._arguments import FROM_REAL, TO_REAL, Axes, Kind, Transform, along_one, resolve
 from quadriga.fft._transforms import transform
 
-# SciPy has finished a transform of fewer points before the cores have been handed their shares.
+# Each of SciPy's threads finishes fewer points before sleeping cores have done their shares.
 # Real points count half, since SciPy does half the work for them.
-FEWEST_POINTS = 2**17
+FEWEST_POINTS = 2**19
 
 # A forked child has none of the runtime's threads.
 _PROCESS = os.getpid()
@@ -95,8 +96,11 @@ def call(method: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str,
     for axis, length in zip(resolved.axes, resolved.lengths, strict=True):
         shape[axis] = length
     is_real = dtype.kind == "f" or kind in TO_REAL
-    is_large = math.prod(shape) >= FEWEST_POINTS * (2 if is_real else 1)
-    if not (x.size and resolved.axes and is_large) or _has_one_core():
+    if not (x.size and resolved.axes):
+        return NotImplemented
+    points = math.prod(shape)
+    threads = min(_threads_of_scipy(workers), points // max(resolved.lengths))
+    if points < FEWEST_POINTS * threads * (2 if is_real else 1) or _is_matched_by(threads):
         return NotImplemented
     return _on_host(x, dtype, resolved, shape)
 
@@ -108,9 +112,14 @@ def _is_small(x: NDArray[Any], s: Axes) -> bool:
     return isinstance(s, int) and x.ndim == 1 and 0 < s < FEWEST_POINTS
 
 
-def _has_one_core() -> bool:
+def _threads_of_scipy(workers: int | None) -> int:
+    count: int = sys.modules["scipy.fft"].get_workers() if workers is None else workers
+    return count if count > 0 else (os.cpu_count() or 1) + 1 + count
+
+
+def _is_matched_by(threads: int) -> bool:
     """The gain is from sharing the work: core for core, SciPy is about as fast."""
-    return sum(kind == "cpu" for _, kind, _ in _native.workers()) == 1
+    return 0 < sum(kind == "cpu" for _, kind, _ in _native.workers()) < 2 * threads
 
 
 def _are_workers(workers: int | None) -> bool:

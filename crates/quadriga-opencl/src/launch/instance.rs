@@ -48,8 +48,13 @@ impl Instance {
         let built = context.compiler().built(kernel.source())?;
         let Some(signature) = built.kernels.iter().find(|known| known.name == kernel.name()) else {
             let names: Vec<_> = built.kernels.iter().map(|known| known.name.as_str()).collect();
-            let (program, names) = (&kernel.source().name, names.join(", "));
-            let reason = format!("the program {program} has no such kernel, only [{names}]");
+            // PoCL renames the built-in functions with macros, and so a kernel named like one.
+            let reason = if names.contains(&&*format!("_cl_{}", kernel.name())) {
+                "that is the name of a built-in function of OpenCL C; rename the kernel".into()
+            } else {
+                let (program, names) = (&kernel.source().name, names.join(", "));
+                format!("the program {program} has no such kernel, only [{names}]")
+            };
             return Err(Error::Launch { kernel: kernel.name().into(), reason });
         };
         let driver = context.driver();

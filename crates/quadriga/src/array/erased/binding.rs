@@ -39,6 +39,11 @@ impl AnyArray {
         array.erased
     }
 
+    /// Whether both are views of the same elements, or of others that lie with them.
+    pub fn shares_base(&self, other: &AnyArray) -> bool {
+        std::sync::Arc::ptr_eq(&self.0.node, &other.0.node)
+    }
+
     /// Whether its elements are adjacent and in row-major order.
     pub fn is_contiguous(&self) -> bool {
         self.0.view().is_contiguous()
