@@ -364,10 +364,13 @@ def asarray(a: ArrayLike, dtype: DTypeLike | None = None, *, copy: bool | None =
 
 
 def array(
-    object: ArrayLike, dtype: DTypeLike | None = None, *, copy: bool | None = True
+    object: ArrayLike, dtype: DTypeLike | None = None, *, copy: bool | None = True, ndmin: int = 0
 ) -> ndarray:
-    """Like `asarray`, but a Quadriga array is copied too."""
-    return asarray(object, dtype, copy=copy)
+    """Like `asarray`, but a Quadriga array is copied too. It has at least `ndmin` axes."""
+    x = asarray(object, dtype, copy=copy)
+    if x.ndim < ndmin:
+        return x[(None,) * (ndmin - x.ndim)]
+    return x if x is object else view(x._array)
 
 
 def astype(x: ArrayLike, /, dtype: DTypeLike | None, *, copy: bool = True) -> ndarray:

@@ -51,11 +51,11 @@ def _arithmetic(name: str, operation: str, *, is_reflected: bool = False) -> _Op
     def operator(self: qd.ndarray, other: Any, /) -> qd.ndarray:  # noqa: ANN401
         dtype, ours, kind = self._dtype, type(self), type(other)
         code = _INEXACT_CODES.get(dtype)
-        if code is None:
-            return general(self, other)
-        if kind is ours and other._dtype is dtype:
+        if code is not None and kind is ours and other._dtype is dtype:
             other = other._array
-        elif kind is not float and kind is not int:
+        elif code is None or (kind is not float and kind is not int):
+            if kind is np.matrix and name == "multiply":
+                raise TypeError("`*` with a numpy.matrix is ambiguous; use `@`, or `multiply`")
             return general(self, other)
         result, array = blank(ours), self._array
         native = binary(op, other, array, code) if is_reflected else binary(op, array, other, code)

@@ -160,3 +160,18 @@ def test_a_mask_is_never_dropped_and_a_sparse_matrix_is_named() -> None:
     assert_same(qd.asarray(masked[:1]), [1.0])
     with pytest.raises(TypeError, match="toarray"):
         qd.linalg.solve(qd.sparse.csr_array(np.eye(2)), [1, 2])
+
+
+def test_array_makes_an_array_even_of_a_scalar_result() -> None:
+    total = alias = qd.array(qd.arange(3.0).sum())
+    total += 1
+    assert float(alias) == 4
+    assert_same(qd.array([1, 2], ndmin=3), np.array([1, 2], ndmin=3))
+
+
+def test_a_star_with_numpys_matrix_is_refused() -> None:
+    x, matrix = qd.eye(2), np.ones((2, 2)).view(np.matrix)
+    for multiply in (lambda: x * matrix, lambda: matrix * x):
+        with pytest.raises(TypeError, match="ambiguous"):
+            multiply()
+    assert_same(x @ matrix, np.ones((2, 2)))

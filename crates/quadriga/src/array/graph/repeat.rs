@@ -1,6 +1,6 @@
 //! Submits a transform of an array on a device as the task that it was the last time.
 //!
-//! Planning takes a fifth as long as a GPU takes over 256 MiB, and the device waits meanwhile. A loop
+//! Planning takes a tenth as long as a GPU takes over 256 MiB, and the device waits meanwhile. A loop
 //! repeats a few transforms on arrays that differ only in their memory.
 
 use std::collections::VecDeque;
