@@ -62,7 +62,8 @@ pub struct DeviceInfo {
 }
 
 impl DeviceInfo {
-    pub(crate) fn is_pocl(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_pocl(&self) -> bool {
         self.platform == "Portable Computing Language"
     }
 }

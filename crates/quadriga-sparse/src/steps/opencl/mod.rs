@@ -60,7 +60,9 @@ pub unsafe fn run(queue: &mut Queue, step: &Step, operands: &[Option<Operand<'_>
                 queue.with_temporary::<T, _>(len, |queue, slots| all(queue, slots.into()))
             })
         }
-        Action::Iterate { .. } if kernels.shares_jobs || blocks <= BLOCKS_OF_A_LAUNCH => {
+        Action::Iterate { .. }
+            if kernels.iterates && (kernels.shares_jobs || blocks <= BLOCKS_OF_A_LAUNCH) =>
+        {
             let resident = RESIDENT_GROUPS * queue.device().compute_units as usize;
             let groups = if kernels.shares_jobs { blocks.min(resident) } else { 1 };
             queue.with_temporary::<u32, _>(COUNTERS, |queue, counters| {

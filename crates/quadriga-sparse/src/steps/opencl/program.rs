@@ -45,6 +45,8 @@ pub struct Programs([OnceLock<Result<Kernels>>; 4]);
 pub struct Kernels {
     /// The work-items in a group.
     pub group: usize,
+    /// Whether `iterate` is among them.
+    pub iterates: bool,
     /// Whether `iterate` may have several groups.
     pub shares_jobs: bool,
     all: [Kernel; KERNELS.len()],
@@ -65,8 +67,10 @@ impl Kernels {
             _ => 1,
         };
         let shares_jobs = device.nvidia_capability.is_some_and(|(major, _)| major >= 7);
-        let source: String =
-            FILES.iter().map(|(name, _)| format!("#include \"{name}\"\n")).collect();
+        // PoCL 7.1 aborts the process when it compiles `iterate`.
+        let iterates = !device.is_pocl();
+        let included = FILES.iter().filter(|(name, _)| iterates || *name != "iterations.cl");
+        let source: String = included.map(|(name, _)| format!("#include \"{name}\"\n")).collect();
         // Some drivers print their warnings, which no user could act on.
         let mut program = Program::from_source("sparse steps", source)
             .options("-w")
@@ -99,7 +103,8 @@ impl Kernels {
         // SAFETY: each kernel stays within the rows that its step names and the entries that its
         // layout does, which `run` is promised; one item writes each element, which no other reads in
         // the same pass.
-        Ok(Kernels { group, shares_jobs, all: KERNELS.map(|name| unsafe { program.kernel(name) }) })
+        let all = KERNELS.map(|name| unsafe { program.kernel(name) });
+        Ok(Kernels { group, iterates, shares_jobs, all })
     }
 
     pub fn named(&self, name: &str) -> &Kernel {
