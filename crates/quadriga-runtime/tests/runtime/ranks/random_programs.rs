@@ -172,11 +172,12 @@ impl Program {
         };
 
         let lacks = |area: &Area| self.read(area).contains(&None);
-        // A contribution does not read its target, and each merge reads only its own.
+        // A contribution does not read its target, and each merge reads only its own. A task that
+        // commutes may run before the one that spoils its target.
         let is_lost = fails
             || after.is_some_and(|after| after.1)
             || lacks(&source)
-            || (![0, 2].contains(&mode) && targets.iter().any(lacks));
+            || (mode > 2 && targets.iter().any(lacks));
         let from = self.read(&source);
         for target in &targets {
             let (old, rows) = (self.read(target), target.rows.len());
@@ -184,7 +185,7 @@ impl Program {
             let cell = |(at, old): (usize, &Option<u32>)| {
                 let (i, j) = (at % rows % source.rows.len(), at / rows % source.cols.len());
                 let from = from[i + j * source.rows.len()].filter(|_| !is_lost)?;
-                Some(mixed(old.unwrap_or(0), mix.keep, salt, from))
+                Some(mixed(old.or((mode == 0).then_some(0))?, mix.keep, salt, from))
             };
             self.write(target, old.iter().enumerate().map(cell).collect());
         }
