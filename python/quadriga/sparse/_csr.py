@@ -11,7 +11,7 @@ from quadriga import _native
 from quadriga._array import ArrayLike, Stranded, asarray, ndarray, wrap
 from quadriga._inexact import inexact, inexact_dtype
 from quadriga._operators import OPERANDS
-from quadriga.sparse._assembly import Entries, entries_of
+from quadriga.sparse._assembly import entries_of
 
 if TYPE_CHECKING:
     import scipy.sparse
@@ -221,8 +221,7 @@ class csr_array:
             raise _mismatch("add", self.shape, terms[1].shape)
         parts = zip(*((term._rows(), term.indices, term.data) for term in terms), strict=True)
         rows, cols, values = map(np.concatenate, parts)
-        matrix, dtype = Entries(self.shape, rows, cols, values).assemble(None)
-        return object.__new__(csr_array)._hold(matrix, dtype, self.shape)
+        return csr_array((values, (rows, cols)), self.shape)
 
     __radd__ = __add__
 
