@@ -25,8 +25,6 @@ pub(super) struct Geometry {
     pub is_split: bool,
     /// The most that NVIDIA's compiler may give an item.
     pub registers: usize,
-    /// Whether the group stores its lines as one run, since each alone would start off a sector.
-    pub stores_as_one: bool,
 }
 
 /// What a geometry is chosen for.
@@ -42,6 +40,14 @@ pub(super) struct Demand<'a> {
     pub is_twiddled: bool,
 }
 
+impl Demand<'_> {
+    /// Whether it ends with the exchange that unpacks a half spectrum along its lines. That is one
+    /// more wait at a barrier, which fewer and larger items hide best.
+    fn is_unpacked(&self) -> bool {
+        self.packed == Some(Form::RealToComplex) && self.across.is_none()
+    }
+}
+
 impl Geometry {
     pub fn choose(demand: &Demand<'_>, tuning: &Tuning) -> Geometry {
         let (len, bytes) =
@@ -52,14 +58,9 @@ impl Geometry {
         let (radices, items) = Search::new(demand, tuning, abreast).best();
 
         let room = room.min(tuning.max_group / items);
-        let usual = (tuning.group / items).clamp(1, room);
-        // A half spectrum has an odd length, and its kernel gains from leaving more to the cache.
-        let is_ragged = demand.packed == Some(Form::RealToComplex)
-            && demand.across.is_none()
-            && items * bytes > tuning.run_bytes;
+        let usual = ((tuning.group >> u8::from(demand.is_unpacked())) / items).clamp(1, room);
         let lines = match demand.across {
             Some(_) => abreast.max(1 << usual.ilog2()),
-            None if is_ragged => (4 * tuning.group / items).clamp(1, room),
             None => {
                 let fills_warps =
                     |lines: &usize| 8 * lines * items >= 7 * (lines * items).next_multiple_of(WARP);
@@ -67,9 +68,8 @@ impl Geometry {
             }
         };
         Geometry {
-            is_split: is_ragged || lines * len * bytes > tuning.tile_bytes,
+            is_split: lines * len * bytes > tuning.tile_bytes,
             registers: registers(lines * items, held(len, &radices, items) * bytes),
-            stores_as_one: is_ragged && lines > 1,
             radices,
             items,
             lines,
@@ -118,7 +118,8 @@ impl<'a> Search<'a> {
         if demand.across.is_none() {
             most_items = most_items.min(tuning.group_bytes / tuning.item_bytes).max(1);
         }
-        let usual = if demand.packed.is_some() { tuning.item_pairs } else { tuning.item_points };
+        let is_small = demand.packed.is_some() && !demand.is_unpacked();
+        let usual = if is_small { tuning.item_pairs } else { tuning.item_points };
         let usual = usual.min(largest).max(len.div_ceil(most_items));
         // Large items take twice as long to compile, and pay only by sharing twiddles or saving
         // an exchange in rounds.

@@ -9,7 +9,7 @@ use crate::Precision;
 pub struct Tuning {
     /// How many points an item usually holds.
     pub item_points: usize,
-    /// The same, for pairs of reals.
+    /// The same, for pairs of reals that come from a half spectrum or lie across lines.
     pub item_pairs: usize,
     /// The most that an item should hold.
     pub item_bytes: usize,

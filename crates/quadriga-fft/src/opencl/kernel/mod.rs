@@ -166,9 +166,8 @@ impl<'c> Group<'c> {
     /// Whether too few items would touch neighbouring points, so that the whole group moves its
     /// lines as one run instead.
     fn is_staged(&self, role: Role) -> bool {
-        let Geometry { radices, items, stores_as_one, .. } = self.geometry;
+        let Geometry { radices, items, .. } = self.geometry;
         let run = match (role, self.lens, radices.last()) {
-            (Role::Store, ..) if *stores_as_one => 0,
             // The last stage works within rows. Their runs lie close, so half the length will do.
             (Role::Store, [_, .., row], Some(radix)) if !self.recipe.has_middle() => {
                 (2 * row / radix).min(*items)
@@ -224,6 +223,15 @@ impl<'c> Group<'c> {
             |(at, value): (Place<'c>, _)| (self.place(at.line, at.index, at.is_busy, len), value);
         let points = held.points.into_iter().map(cut).filter(|(at, _)| !at.is_busy.is_never());
         Held { points: points.collect(), len }
+    }
+
+    /// The point of `held` at `index`, in each place that might hold it.
+    fn only(&self, held: &Held<'c>, index: usize) -> Vec<(Place<'c>, Complex<'c>)> {
+        let there = |&(at, value): &(Place<'c>, _)| {
+            let is_busy = at.is_busy & at.index.equals(index);
+            (Place { index: self.code.int(index), is_busy, ..at }, value)
+        };
+        held.points.iter().map(there).filter(|(at, _)| !at.is_busy.is_never()).collect()
     }
 
     fn rearrange(&self, held: &Held<'c>, places: Vec<Place<'c>>) -> Held<'c> {

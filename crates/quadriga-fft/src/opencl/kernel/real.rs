@@ -9,8 +9,7 @@
 
 use super::{Group, Held, Place, Supply};
 use crate::Direction;
-use crate::opencl::code::{Complex, Int};
-use crate::opencl::recipe::Role;
+use crate::opencl::code::Complex;
 use crate::opencl::tables::Table;
 
 impl<'c> Group<'c> {
@@ -20,34 +19,41 @@ impl<'c> Group<'c> {
         direction: Direction,
         supply: Supply<'_, 'c>,
     ) -> Held<'c> {
-        let (code, half) = (self.code, len / 2);
+        let half = len / 2;
         if len % 2 == 1 {
             let spectrum = self.cut(self.complex(len, direction, supply), half + 1);
             return spectrum.map_each(|at, value| value.real_if(at.index.equals(0)));
         }
-        let packed = self.complex(half, direction, supply);
-        // A staged store takes the exchange that the opposite points need anyway.
-        let is_staged = self.is_staged(Role::Store) && !self.recipe.has_middle();
-        let places = if is_staged { self.in_order(half + 1) } else { packed.places() };
-        let mut spectrum = Held::at(places, half + 1, &|places| {
-            let wrapped =
-                |at: &Place<'c>, index: Int<'c>| Place { index: index.div_rem(half).1, ..*at };
-            let both =
-                |at: &Place<'c>| [wrapped(at, at.index), wrapped(at, code.int(half) - at.index)];
-            let values = self.take(&packed, &Vec::from_iter(places.iter().flat_map(both)), &[]);
-            let unpack = |(&at, pair): (&Place<'c>, &[Complex<'c>])| {
-                let (even, odd) = self.untangle(at, pair[0], pair[1], direction);
-                (even - odd).scale(code.real(0.5))
-            };
-            places.iter().zip(values.chunks(2)).map(unpack).collect()
-        });
-        if !is_staged {
-            let (at, value) = packed.points[0];
-            let is_busy = at.is_busy & at.index.equals(0);
-            let last = Place { index: code.int(half), is_busy, ..at };
-            spectrum.points.push((last, (value.re - value.im).into()));
+        self.unpack(&self.complex(half, direction, supply), direction)
+    }
+
+    /// The half spectrum, from the transform of the pairs. The item that holds a point of the lower
+    /// half fetches its opposite, and gives the spectrum at both places.
+    fn unpack(&self, packed: &Held<'c>, direction: Direction) -> Held<'c> {
+        let (code, half) = (self.code, packed.len);
+        let lower = self.cut(packed.clone(), half.div_ceil(2));
+        let opposite = |at: Place<'c>| Place { index: code.int(half) - at.index, ..at };
+        // The first point is its own opposite.
+        let reflected = packed.points.iter().map(|&(at, value)| (opposite(at), value));
+        let points = reflected.chain(self.only(packed, 0)).collect();
+        let upper = self.cut(Held { points, len: half + 1 }, lower.len);
+
+        let (mut rising, mut falling) = (Vec::new(), Vec::new());
+        let opposites = self.take(&upper, &lower.places(), &[]);
+        for (&(at, value), other) in lower.points.iter().zip(opposites) {
+            let (even, odd) = self.untangle(at, value, other, direction);
+            let [low, high] = [even - odd, (even + odd).conj()].map(|it| it.scale(code.real(0.5)));
+            rising.push((at, low));
+            falling.push((opposite(at), high.real_if(at.index.equals(0))));
         }
-        spectrum
+        if half % 2 == 0 {
+            let middle = self.only(packed, lower.len).into_iter();
+            rising.extend(middle.map(|(at, value)| (at, value.conj().towards(direction))));
+        }
+        Held {
+            points: rising.into_iter().chain(falling.into_iter().rev()).collect(),
+            len: half + 1,
+        }
     }
 
     pub(super) fn complex_to_real(

@@ -92,6 +92,18 @@ fn a_row_of_nans_spoils_no_other() {
     assert!(found[..8].iter().all(|it| it.is_nan()) && found[8..].iter().all(|it| it.is_finite()));
 }
 
+/// A negative zero there would turn an angle of π into -π.
+#[test]
+fn the_ends_of_a_half_spectrum_have_a_positive_zero_as_imaginary_part() {
+    let mut bench = Bench::new();
+    for len in [2, 6, 256] {
+        let found = bench.run(&rows(Single, RealToComplex, len)).unwrap();
+        for row in found[1].to_vec::<quadriga_core::C32>().chunks(len / 2 + 1) {
+            assert_eq!([row[0], row[len / 2]].map(|end| end.im.to_bits()), [0, 0], "{len}");
+        }
+    }
+}
+
 #[test]
 fn other_batches_and_scales_share_a_program() {
     let mut bench = Bench::new();
