@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NoReturn, SupportsIndex, TypeAlias, Union
+from typing import Any, SupportsIndex, TypeAlias, Union
 
 import numpy as np
 import numpy.typing as npt
@@ -42,15 +42,7 @@ class ndarray(Operators):
     """
 
     __module__ = "quadriga"
-    __slots__ = ("__weakref__", "_array", "_dtype", "_is_result")
-
-    _array: _native.Array
-    _dtype: Dtype
-    # With no axes it stands for a NumPy scalar, which `+=` replaces rather than changes.
-    _is_result: bool
-
-    def __init__(self, *arguments: object, **options: object) -> None:
-        raise TypeError("make arrays with quadriga.asarray, zeros, empty and the like")
+    __slots__ = ("__weakref__",)
 
     @property
     def dtype(self) -> Dtype:
@@ -275,46 +267,21 @@ class ndarray(Operators):
         return _dispatch.call_function(function, types, arguments, options)
 
 
-class Stranded:
-    """A base for an array that was unpickled in a forked child, and has none of its attributes.
-
-    A pool's worker that failed to unpickle its task would die, and the pool would wait for ever. So
-    the error comes when the array is used.
-    """
-
-    __slots__ = ()
-
-    def __getattr__(self, name: str) -> NoReturn:
-        _native.workers()
-        raise AttributeError(name)
-
-
-class _StrandedArray(Stranded, ndarray):
-    __slots__ = ()
-
-
 # Stored pickles name this function.
 def _unpickle(values: NDArray[Any], is_result: bool) -> ndarray:
-    restored = _blank(_StrandedArray) if _native.is_forked() else asarray(values)
-    restored._is_result = is_result
-    return restored
-
-
-_blank = object.__new__
+    # A pool's forked worker that failed here would die, and the pool would wait for ever. So the
+    # error comes when the array is used.
+    return ndarray(_native.stranded() or _copy_in(values), is_result)
 
 
 def wrap(native: _native.Array) -> ndarray:
     """`native` as the result of a computation."""
-    result = _blank(ndarray)
-    result._array, result._dtype, result._is_result = native, DTYPES[native.code], True
-    return result
+    return ndarray(native, True)
 
 
 def view(native: _native.Array) -> ndarray:
     """`native` as an array that is changed in place even if it has no axes."""
-    result = _blank(ndarray)
-    result._array, result._dtype, result._is_result = native, DTYPES[native.code], False
-    return result
+    return ndarray(native, False)
 
 
 def as_numpy(a: object, dtype: DTypeLike | None = None) -> NDArray[Any]:

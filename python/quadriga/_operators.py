@@ -10,7 +10,6 @@ import numpy as np
 
 import quadriga as qd
 from quadriga import _native
-from quadriga._dtypes import DTYPES
 
 if TYPE_CHECKING:
     from quadriga._array import ArrayLike
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 # The references to an operand that has no name: the statement's, the method's and `getrefcount`'s.
 # From 3.14 a name need not count, so no operand is taken for a temporary.
 _UNNAMED = 3 if sys.version_info < (3, 14) else 0
-_INEXACT_CODES = {dtype: code for code, dtype in enumerate(DTYPES) if dtype.kind in "fc"}
 
 
 def _forward(name: str) -> _Operator:
@@ -43,24 +41,14 @@ def _reflected(name: str) -> _Operator:
     return operator
 
 
-def _arithmetic(name: str, operation: str, *, is_reflected: bool = False) -> _Operator:
-    """A formula's usual operands keep their type, so they go straight to the native operation."""
-    general = _reflected(name) if is_reflected else _forward(name)
-    op, binary, blank = _native.operations()[operation][0], _native.binary, object.__new__
+def _equality(name: str, *, to_none: bool) -> _Operator:
+    """NumPy compares each element with None or a text, where Python would give one answer."""
+    general = _forward(name)
 
-    def operator(self: qd.ndarray, other: Any, /) -> qd.ndarray:  # noqa: ANN401
-        dtype, ours, kind = self._dtype, type(self), type(other)
-        code = _INEXACT_CODES.get(dtype)
-        if code is not None and kind is ours and other._dtype is dtype:
-            other = other._array
-        elif code is None or (kind is not float and kind is not int):
-            if kind is np.matrix and name == "multiply":
-                raise TypeError("`*` with a numpy.matrix is ambiguous; use `@`, or `multiply`")
-            return general(self, other)
-        result, array = blank(ours), self._array
-        native = binary(op, other, array, code) if is_reflected else binary(op, array, other, code)
-        result._array, result._dtype, result._is_result = native, dtype, True
-        return result
+    def operator(self: qd.ndarray, other: ArrayLike | None, /) -> qd.ndarray:
+        if other is None or isinstance(other, str | bytes):
+            return qd.full(self.shape, to_none)
+        return general(self, other)
 
     return operator
 
@@ -95,22 +83,21 @@ def _unary(name: str) -> Callable[[Any], qd.ndarray]:
     return operator
 
 
-class Operators:
+class Operators(_native.Wrapper):
     """The operators of `ndarray`. An operand of any other kind gets its own turn."""
 
     __slots__ = ()
 
-    __add__ = _arithmetic("add", "Add")
-    __radd__ = _arithmetic("add", "Add", is_reflected=True)
+    def _operate(self, name: str, *operands: object) -> object:
+        """What the base class's operators do unless the operands have one inexact type."""
+        if name == "multiply" and np.matrix in map(type, operands):
+            raise TypeError("`*` with a numpy.matrix is ambiguous; use `@`, or `multiply`")
+        is_ours = all(isinstance(operand, OPERANDS) for operand in operands)
+        return getattr(qd, name)(*operands) if is_ours else NotImplemented
+
     __iadd__ = _in_place("add", joins_product="Add")
-    __sub__ = _arithmetic("subtract", "Sub")
-    __rsub__ = _arithmetic("subtract", "Sub", is_reflected=True)
     __isub__ = _in_place("subtract", joins_product="Sub")
-    __mul__ = _arithmetic("multiply", "Mul")
-    __rmul__ = _arithmetic("multiply", "Mul", is_reflected=True)
     __imul__ = _in_place("multiply")
-    __truediv__ = _arithmetic("divide", "Div")
-    __rtruediv__ = _arithmetic("divide", "Div", is_reflected=True)
     __itruediv__ = _in_place("divide")
     __floordiv__ = _forward("floor_divide")
     __rfloordiv__ = _reflected("floor_divide")
@@ -143,9 +130,8 @@ class Operators:
     __le__ = _forward("less_equal")
     __gt__ = _forward("greater")
     __ge__ = _forward("greater_equal")
-    __eq__ = _forward("equal")  # type: ignore[assignment]
-    __ne__ = _forward("not_equal")  # type: ignore[assignment]
-    __neg__ = _unary("negative")
+    __eq__ = _equality("equal", to_none=False)  # type: ignore[assignment]
+    __ne__ = _equality("not_equal", to_none=True)  # type: ignore[assignment]
     __pos__ = _unary("positive")
     __abs__ = _unary("absolute")
     __invert__ = _unary("invert")

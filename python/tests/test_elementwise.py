@@ -67,6 +67,22 @@ def test_operators_broadcast(workers: str, name: str, pair: tuple, is_reflected:
     assert_alike(lambda _, a, b: getattr(operator, name)(a, b), a, b, ulps=2)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128", "int32"])
+def test_arithmetic_promotes_each_kind_of_operand_on_either_side(dtype: str) -> None:
+    x = np.arange(1, 4).astype(dtype)
+    others = [3, 0.1, 2j, True, np.float64(0.1), [1, 2, 4], x[::-1], np.float32([[1], [2]])]
+    for apply in [operator.add, operator.sub, operator.mul, operator.truediv]:
+        for other in others:
+            assert_alike(lambda _, a, b, apply=apply: apply(a, b), x, other, ulps=2)
+            assert_alike(lambda _, a, b, apply=apply: apply(b, -a), x, other, ulps=2)
+
+
+@pytest.mark.parametrize("other", [None, "text"])
+def test_no_element_equals_none_or_a_text(other: object) -> None:
+    assert_same(qd.ones((2, 3)) == other, np.ones((2, 3)) == other)
+    assert_same(other != qd.ones(2), other != np.ones(2))
+
+
 @examples(cpu=150, device=3)
 @given(name=st.sampled_from(ARITHMETIC), pair=operands())
 def test_in_place_operators_keep_the_type_and_reach_aliases(

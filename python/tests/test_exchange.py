@@ -141,9 +141,23 @@ def test_an_operand_of_another_kind_gets_its_turn() -> None:
         def __rmatmul__(self, _: object) -> str:
             return "mine"
 
+        __rsub__ = __rmatmul__
+
     assert qd.ones(2) @ Other() == "mine"
     with pytest.raises(TypeError):
         qd.ones(2) + "1"
+    assert qd.ones(2) - Other() == "mine"
+
+
+def test_a_product_with_a_numpy_matrix_is_refused() -> None:
+    with pytest.raises(TypeError, match="ambiguous"):
+        qd.ones((2, 2)) * np.ones((2, 2)).view(np.matrix)
+
+
+def test_the_class_of_arrays_names_the_functions_that_make_them() -> None:
+    for arguments in [(), ((2, 3),), ((2, 3), float)]:
+        with pytest.raises(TypeError, match=r"make arrays with quadriga\.asarray"):
+            qd.ndarray(*arguments, order="C")
 
 
 def test_every_public_name_is_numpys_or_one_of_a_few() -> None:

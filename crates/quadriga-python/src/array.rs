@@ -1,6 +1,6 @@
 //! The array that `quadriga.ndarray` wraps.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
@@ -21,7 +21,8 @@ use crate::{exchange, indexing};
 #[pyclass(frozen, module = "quadriga._native")]
 pub struct Array {
     array: ForkSafe<AnyArray>,
-    family: Arc<Family>,
+    /// Made when first shared, which most results never are.
+    family: OnceLock<Arc<Family>>,
     is_read_only: bool,
 }
 
@@ -37,7 +38,15 @@ impl Array {
     /// Raises the error that `array` holds, if any.
     pub fn new(array: AnyArray) -> PyResult<Array> {
         array.check().map_err(exception)?;
-        Ok(Array { array: ForkSafe::new(array), family: Arc::default(), is_read_only: false })
+        Ok(Array::alone(ForkSafe::new(array)))
+    }
+
+    fn alone(array: ForkSafe<AnyArray>) -> Array {
+        Array { array, family: OnceLock::new(), is_read_only: false }
+    }
+
+    fn family(&self) -> &Arc<Family> {
+        self.family.get_or_init(Arc::default)
     }
 
     pub fn of<T>(array: quadriga::Array<T>) -> PyResult<Array> {
@@ -63,7 +72,7 @@ impl Array {
 
     fn view(&self, view: AnyArray) -> PyResult<Array> {
         view.check().map_err(exception)?;
-        Ok(Array { array: ForkSafe::new(view), family: self.family.clone(), ..*self })
+        Ok(Array { array: ForkSafe::new(view), family: self.family().clone().into(), ..*self })
     }
 
     pub fn check_writable(&self) -> PyResult<()> {
@@ -73,7 +82,7 @@ impl Array {
                  to a copy, or to the array that it shows",
             ));
         }
-        match self.family.whole.strong_count() {
+        match self.family.get().map_or(0, |family| family.whole.strong_count()) {
             0 => Ok(()),
             _ => Err(PyValueError::new_err(
                 "the real or imaginary part of an array is not a view of it, and cannot be \
@@ -167,7 +176,7 @@ impl Array {
 
     /// Itself, as the real or imaginary part of `whole`.
     fn as_part_of(&self, whole: &Array) -> PyResult<Array> {
-        let family = Arc::new(Family { whole: Arc::downgrade(&whole.family) });
+        let family = Arc::new(Family { whole: Arc::downgrade(whole.family()) }).into();
         Ok(Array { array: ForkSafe::new(self.get()?.clone()), family, ..*self })
     }
 
@@ -264,4 +273,10 @@ pub fn concatenate(
 ) -> PyResult<Array> {
     let others = others.iter().map(|other| other.get().get()).collect::<PyResult<Vec<_>>>()?;
     first.derive(py, &|first| first.concatenate(&others, axis))
+}
+
+/// In a forked child, an array of which every use raises. `None` in any other process.
+#[pyfunction]
+pub fn stranded() -> Option<Array> {
+    ForkSafe::stranded().map(Array::alone)
 }

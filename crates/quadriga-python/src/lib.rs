@@ -18,11 +18,12 @@ mod sparse;
 mod types;
 mod waiting;
 mod warnings;
+mod wrapper;
 
 #[pyo3::pymodule(name = "_native")]
 mod native {
     #[pymodule_export]
-    use crate::array::{Array, concatenate};
+    use crate::array::{Array, concatenate, stranded};
     #[pymodule_export]
     use crate::creation::{from_buffer, full, positions, random_floats, random_integers};
     #[pymodule_export]
@@ -44,4 +45,6 @@ mod native {
     use crate::sparse::{Inverse, SparseMatrix, krylov, lanczos};
     #[pymodule_export]
     use crate::warnings::stop_collecting_warnings;
+    #[pymodule_export]
+    use crate::wrapper::Wrapper;
 }

@@ -1,7 +1,6 @@
 //! The process's runtime, which starts on first use and is never dropped; and what a fork does.
 
 use std::collections::BTreeMap;
-use std::mem::ManuallyDrop;
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -56,23 +55,27 @@ fn prepare() -> PyResult<()> {
 
 /// Something of the library's. A forked child may neither use nor drop it: its locks may be held by
 /// threads that the child lacks.
-pub struct ForkSafe<T>(ManuallyDrop<T>);
+pub struct ForkSafe<T>(Option<T>);
 
 impl<T> ForkSafe<T> {
     pub fn new(value: T) -> Self {
-        ForkSafe(ManuallyDrop::new(value))
+        ForkSafe(Some(value))
+    }
+
+    /// What a forked child has in place of one that it cannot make. `None` in any other process.
+    pub fn stranded() -> Option<Self> {
+        is_forked().then(|| ForkSafe(None))
     }
 
     pub fn get(&self) -> PyResult<&T> {
-        refuse_after_fork().map(|()| &*self.0)
+        refuse_after_fork().map(|()| self.0.as_ref().expect("only a forked child lacks it"))
     }
 }
 
 impl<T> Drop for ForkSafe<T> {
     fn drop(&mut self) {
-        if !is_forked() {
-            // SAFETY: it is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.0) }
+        if is_forked() {
+            std::mem::forget(self.0.take());
         }
     }
 }

@@ -3,6 +3,7 @@
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::PyComplex;
 use quadriga::array::erased::{Literal, Type};
 use quadriga::{C32, C64};
@@ -23,6 +24,13 @@ impl FromPyObject<'_, '_> for Dtype {
 impl Dtype {
     pub fn code(self) -> usize {
         Type::ALL.iter().position(|&ty| ty == self.0).expect("every type is listed")
+    }
+
+    /// NumPy's `dtype`.
+    pub fn to_numpy(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        static DTYPES: PyOnceLock<Vec<Py<PyAny>>> = PyOnceLock::new();
+        let list = || py.import("quadriga._dtypes")?.getattr("DTYPES")?.extract();
+        Ok(DTYPES.get_or_try_init(py, list)?[self.code()].bind(py).clone())
     }
 
     /// A Python number as this type. An integer that does not fit is an error, as in NumPy.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from quadriga import _native
-from quadriga._array import ArrayLike, Stranded, asarray, ndarray, wrap
+from quadriga._array import ArrayLike, asarray, ndarray, wrap
 from quadriga._inexact import inexact, inexact_dtype
 from quadriga._operators import OPERANDS
 from quadriga.sparse._assembly import entries_of
@@ -245,8 +245,12 @@ class csr_array:
         return self._mapped(lambda values: values / scalar)
 
 
-class _StrandedMatrix(Stranded, csr_array):
-    pass
+class _StrandedMatrix(csr_array):
+    """What unpickling gives in a forked child. Like an array there, it raises when it is used."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        _native.workers()
+        raise AttributeError(name)
 
 
 # Stored pickles name this function.
