@@ -1,8 +1,8 @@
 //! How a kernel's lines are shared among the items of a group.
 
 use super::tuning::Tuning;
+use crate::Precision;
 use crate::lengths::LARGEST_RADIX;
-use crate::{Form, Precision};
 
 /// Items that execute together.
 const WARP: usize = 32;
@@ -34,18 +34,10 @@ pub(super) struct Demand<'a> {
     pub lens: &'a [usize],
     /// If neighbouring items go across lines to load or to store, the bytes in an element there.
     pub across: Option<usize>,
-    /// Its form, if it is one real transform of pairs, each of which needs its opposite.
-    pub packed: Option<Form>,
+    /// Whether it is one real transform of pairs, each of which needs its opposite.
+    pub is_packed: bool,
     /// Whether the points are multiplied by the twiddles between two sweeps.
     pub is_twiddled: bool,
-}
-
-impl Demand<'_> {
-    /// Whether it ends with the exchange that unpacks a half spectrum along its lines. That is one
-    /// more wait at a barrier, which fewer and larger items hide best.
-    fn is_unpacked(&self) -> bool {
-        self.packed == Some(Form::RealToComplex) && self.across.is_none()
-    }
 }
 
 impl Geometry {
@@ -58,7 +50,8 @@ impl Geometry {
         let (radices, items) = Search::new(demand, tuning, abreast).best();
 
         let room = room.min(tuning.max_group / items);
-        let usual = ((tuning.group >> u8::from(demand.is_unpacked())) / items).clamp(1, room);
+        // Opposites take one more exchange, at whose barriers a smaller group waits less.
+        let usual = ((tuning.group >> u8::from(demand.is_packed)) / items).clamp(1, room);
         let lines = match demand.across {
             Some(_) => abreast.max(1 << usual.ilog2()),
             None => {
@@ -92,8 +85,7 @@ fn registers(group: usize, held_bytes: usize) -> usize {
 /// How many neighbouring lines a group takes, of the `room` that it has, if their elements have so
 /// many bytes. Sweeps that wait for many table entries do better in smaller groups, two at a time.
 fn abreast(demand: &Demand<'_>, tuning: &Tuning, element: usize, room: usize) -> usize {
-    let is_slow =
-        demand.packed.is_some() || demand.is_twiddled && demand.precision == Precision::Double;
+    let is_slow = demand.is_packed || demand.is_twiddled && demand.precision == Precision::Double;
     let is_halved = is_slow && room * element >= 4 * tuning.sector_bytes;
     let wanted = (tuning.across_bytes / element) >> u8::from(demand.is_twiddled);
     wanted.min(1 << room.ilog2() >> u8::from(is_halved)).max(1)
@@ -118,9 +110,7 @@ impl<'a> Search<'a> {
         if demand.across.is_none() {
             most_items = most_items.min(tuning.group_bytes / tuning.item_bytes).max(1);
         }
-        let is_small = demand.packed.is_some() && !demand.is_unpacked();
-        let usual = if is_small { tuning.item_pairs } else { tuning.item_points };
-        let usual = usual.min(largest).max(len.div_ceil(most_items));
+        let usual = tuning.item_points.min(largest).max(len.div_ceil(most_items));
         // Large items take twice as long to compile, and pay only by sharing twiddles or saving
         // an exchange in rounds.
         let is_large = demand.is_twiddled || 2 * len * bytes > tuning.group_bytes;

@@ -9,8 +9,6 @@ use crate::Precision;
 pub struct Tuning {
     /// How many points an item usually holds.
     pub item_points: usize,
-    /// The same, for pairs of reals that come from a half spectrum or lie across lines.
-    pub item_pairs: usize,
     /// The most that an item should hold.
     pub item_bytes: usize,
     /// How many items a group has, unless its lines call for more.
@@ -37,7 +35,6 @@ impl Tuning {
     /// For a device of which nothing is known.
     pub const PORTABLE: Tuning = Tuning {
         item_points: 16,
-        item_pairs: 10,
         item_bytes: 128,
         group: 64,
         max_group: 256,
@@ -53,7 +50,6 @@ impl Tuning {
     /// Measured on an H100. NVIDIA's other chips have the same limits for a group.
     pub const NVIDIA: Tuning = Tuning {
         item_points: 16,
-        item_pairs: 10,
         item_bytes: 256,
         group: 64,
         max_group: 1024,

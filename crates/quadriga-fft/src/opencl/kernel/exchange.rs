@@ -40,6 +40,7 @@ impl<'c> Group<'c> {
         if to.is_empty() {
             return Vec::new();
         }
+        let held = &held.within_reach_of(to);
         let (lines, room) = (self.geometry.lines, self.tuning.tile_bytes / self.word_bytes());
         let slices = held.len.div_ceil((room / lines).max(1)).next_power_of_two();
         let slice_len = held.len.div_ceil(slices);
@@ -103,5 +104,17 @@ impl<'c> Group<'c> {
         }
         self.code.barrier();
         wanted.iter().map(|&at| self.code.read(TILE, tile.address(at))).collect()
+    }
+}
+
+impl<'c> Held<'c> {
+    /// Without the points whose indices cannot be those of any of `places`.
+    fn within_reach_of(&self, places: &[Place<'c>]) -> Held<'c> {
+        let ranges = Vec::from_iter(places.iter().map(|at| at.index.range()));
+        let is_within = |(at, _): &&(Place<'c>, _)| {
+            let (low, high) = at.index.range();
+            ranges.iter().any(|range| low <= range.1 && range.0 <= high)
+        };
+        Held { points: self.points.iter().filter(is_within).copied().collect(), len: self.len }
     }
 }

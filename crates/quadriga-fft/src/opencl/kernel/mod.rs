@@ -43,9 +43,9 @@ pub(super) fn generate(recipe: &Recipe) -> Generated {
     let core = |&size: &usize| Method::core_len(if is_packed { size / 2 } else { size });
     let lens = &Vec::from_iter(sweep.digits[sweep.own.clone()].iter().rev().map(core));
     let is_twiddled = sweep.steps.iter().any(|step| matches!(step, Step::Twiddle { .. }));
-    let packed = sweep.real_form().filter(|_| is_packed && !recipe.has_middle());
+    let is_packed = is_packed && !recipe.has_middle();
     let geometry =
-        Geometry::choose(&Demand { precision, lens, across, packed, is_twiddled }, tuning);
+        Geometry::choose(&Demand { precision, lens, across, is_packed, is_twiddled }, tuning);
     let code = Code::default();
     let group = Group {
         code: &code,

@@ -32,9 +32,8 @@ impl<'c> Group<'c> {
     fn unpack(&self, packed: &Held<'c>, direction: Direction) -> Held<'c> {
         let (code, half) = (self.code, packed.len);
         let lower = self.cut(packed.clone(), half.div_ceil(2));
-        let opposite = |at: Place<'c>| Place { index: code.int(half) - at.index, ..at };
         // The first point is its own opposite.
-        let reflected = packed.points.iter().map(|&(at, value)| (opposite(at), value));
+        let reflected = packed.points.iter().map(|&(at, value)| (self.opposite(at, half), value));
         let points = reflected.chain(self.only(packed, 0)).collect();
         let upper = self.cut(Held { points, len: half + 1 }, lower.len);
 
@@ -44,12 +43,10 @@ impl<'c> Group<'c> {
             let (even, odd) = self.untangle(at, value, other, direction);
             let [low, high] = [even - odd, (even + odd).conj()].map(|it| it.scale(code.real(0.5)));
             rising.push((at, low));
-            falling.push((opposite(at), high.real_if(at.index.equals(0))));
+            falling.push((self.opposite(at, half), high.real_if(at.index.equals(0))));
         }
-        if half % 2 == 0 {
-            let middle = self.only(packed, lower.len).into_iter();
-            rising.extend(middle.map(|(at, value)| (at, value.conj().towards(direction))));
-        }
+        let middle = self.middle_of(packed).into_iter();
+        rising.extend(middle.map(|(at, value)| (at, value.conj().towards(direction))));
         Held {
             points: rising.into_iter().chain(falling.into_iter().rev()).collect(),
             len: half + 1,
@@ -75,15 +72,46 @@ impl<'c> Group<'c> {
             });
         }
         self.complex(half, direction, &|places| {
-            let both = |at: &Place<'c>| [*at, Place { index: code.int(half) - at.index, ..*at }];
-            let values = supply(&Vec::from_iter(places.iter().flat_map(both)));
-            let pack = |(&at, pair): (&Place<'c>, &[Complex<'c>])| {
-                let [value, opposite] = [pair[0], pair[1]].map(|it| it.real_if(at.index.equals(0)));
-                let (even, odd) = self.untangle(at, value, opposite, direction);
-                even + odd
-            };
-            places.iter().zip(values.chunks(2)).map(pack).collect()
+            self.take(&self.pack(half, places, direction, supply), places, &[])
         })
+    }
+
+    /// The reverse of [`Self::unpack`], times two. The lower half is left at `places`.
+    fn pack(
+        &self,
+        half: usize,
+        places: &[Place<'c>],
+        direction: Direction,
+        supply: Supply<'_, 'c>,
+    ) -> Held<'c> {
+        let wanted =
+            Held { points: places.iter().map(|&at| (at, self.zero())).collect(), len: half };
+        let middle = self.middle_of(&wanted).into_iter().map(|point| point.0);
+        let lower = self.cut(wanted.clone(), half.div_ceil(2)).places();
+        let both = lower.iter().flat_map(|&at| [at, self.opposite(at, half)]);
+        let spectrum = Held::at(both.chain(middle).collect(), half + 1, supply);
+        let (pairs, middle) = spectrum.points.split_at(2 * lower.len());
+
+        let mut points = Vec::new();
+        for pair in pairs.chunks(2) {
+            let at = pair[0].0;
+            let [value, other] = [pair[0].1, pair[1].1].map(|it| it.real_if(at.index.equals(0)));
+            let (even, odd) = self.untangle(at, value, other, direction);
+            points.extend([(at, even + odd), (pair[1].0, (even - odd).conj())]);
+        }
+        let doubled =
+            |&(at, value): &(Place<'c>, Complex<'c>)| (at, (value + value).towards(direction));
+        points.extend(middle.iter().map(doubled));
+        Held { points, len: half + 1 }
+    }
+
+    fn opposite(&self, at: Place<'c>, half: usize) -> Place<'c> {
+        Place { index: self.code.int(half) - at.index, ..at }
+    }
+
+    /// The point other than the first that is its own opposite. An odd length has none.
+    fn middle_of(&self, packed: &Held<'c>) -> Vec<(Place<'c>, Complex<'c>)> {
+        if packed.len % 2 == 0 { self.only(packed, packed.len / 2) } else { Vec::new() }
     }
 
     /// Twice the symmetric part at a place, and twice the antisymmetric part times `i` and the root.

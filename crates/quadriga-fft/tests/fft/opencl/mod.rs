@@ -20,7 +20,6 @@ use self::case::Case;
 /// Limits so small that short lines take several sweeps, and exchanges several rounds.
 const CRAMPED: Tuning = Tuning {
     item_points: 4,
-    item_pairs: 4,
     group: 4,
     max_group: 16,
     group_bytes: 1024,
