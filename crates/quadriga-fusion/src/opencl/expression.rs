@@ -132,6 +132,7 @@ impl Emitter {
             Op::Cast => unreachable!("a cast depends on two types"),
             Op::Reinterpret => format!("as_{name}({a})"),
             Op::Neg if is_signed => self.own("subtract", ty, &format!("0, {a}")),
+            Op::Neg if is_float => call(&format!("MINUS_{name}")),
             Op::Neg => format!("-{a}"),
             Op::Abs if is_float => call("fabs"),
             Op::Abs => format!("{a} < 0 ? {} : {a}", self.operation(Op::Neg, ty, operands)),

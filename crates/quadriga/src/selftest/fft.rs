@@ -31,6 +31,8 @@ fn single(trial: &Trial<'_>) -> Verdict {
     // 88 has small factors, so 89 goes by Rader's method. 47 pairs need Bluestein's.
     compare::<C32, C32>(stream, rows(Form::Complex, &[3, 89]))?;
     compare::<f32, C32>(stream, rows(Form::RealToComplex, &[3, 94]))?;
+    // Here products with one negated factor stand on both sides of a barrier.
+    compare::<f32, C32>(stream, rows(Form::RealToComplex, &[3, 182]))?;
     let long = [1, 2 * tuning.group_bytes / size_of::<C32>()];
     compare::<C32, C32>(stream, rows(Form::Complex, &long))
 }

@@ -7,7 +7,7 @@ use super::{Code, Id, Kind, NARROW_LIMIT, Node, Op, Term};
 use crate::Precision;
 
 impl Code {
-    /// The live nodes, one statement a line. They use the macros `MUL_ADD` and `MEET`.
+    /// The live nodes, one statement a line. They use the macros `MUL_ADD`, `MINUS_*` and `MEET`.
     pub fn statements(&self, precision: Precision) -> Vec<String> {
         let graph = self.0.borrow();
         let printer = Printer { nodes: &graph.nodes, precision };
@@ -90,7 +90,9 @@ impl Printer<'_> {
     fn term(&self, term: Term) -> String {
         match term {
             Term::Node(id) | Term::Shifted(Some(id), 0) => self.value(id),
-            Term::Negated(id) => format!("-{}", self.value(id)),
+            Term::Negated(id) => {
+                format!("MINUS_{}({})", self.type_name(Kind::Real), self.value(id))
+            }
             Term::Shifted(None, constant) => integer(constant),
             Term::Shifted(Some(id), constant) => {
                 format!("({} + {})", self.value(id), integer(constant))

@@ -1,7 +1,6 @@
 //! Floats of the kernel's precision.
 //!
 //! A sign is part of the handle and is absorbed by the next operation, so no node only negates.
-//! That costs nothing, and Intel's compiler loses a negated value that lives across a barrier.
 
 use std::ops::{Add, Mul, Neg, Sub};
 
