@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from numbers import Number
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -41,14 +42,17 @@ def _reflected(name: str) -> _Operator:
     return operator
 
 
-def _equality(name: str, *, to_none: bool) -> _Operator:
-    """NumPy compares each element with None or a text, where Python would give one answer."""
+def _equality(name: str, *, to_none: bool) -> Callable[[Any, Any], qd.ndarray]:
+    """Where neither side has an answer, Python gives one `bool`. NumPy compares each element."""
     general = _forward(name)
 
-    def operator(self: qd.ndarray, other: ArrayLike | None, /) -> qd.ndarray:
+    def operator(self: qd.ndarray, other: Any, /) -> qd.ndarray:  # noqa: ANN401
         if other is None or isinstance(other, str | bytes):
             return qd.full(self.shape, to_none)
-        return general(self, other)
+        result = general(self, other)
+        if result is NotImplemented and (isinstance(other, Number) or hasattr(other, "nnz")):
+            raise TypeError(f"Quadriga cannot compare an array with a {type(other).__name__}")
+        return result
 
     return operator
 

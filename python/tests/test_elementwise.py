@@ -2,10 +2,12 @@
 
 import itertools
 import operator
+from fractions import Fraction
 
 import numpy as np
 import pytest
 import quadriga as qd
+import scipy.sparse
 import scipy.special
 from comparison import assert_alike, assert_same, examples
 from hypothesis import given
@@ -81,6 +83,13 @@ def test_arithmetic_promotes_each_kind_of_operand_on_either_side(dtype: str) -> 
 def test_no_element_equals_none_or_a_text(other: object) -> None:
     assert_same(qd.ones((2, 3)) == other, np.ones((2, 3)) == other)
     assert_same(other != qd.ones(2), other != np.ones(2))
+
+
+@pytest.mark.parametrize("other", [Fraction(1), scipy.sparse.eye_array(2, format="csr")])
+def test_a_comparison_that_is_lacking_raises(other: object) -> None:
+    for left, right in [(qd.ones(2), other), (other, qd.ones(2))]:
+        with pytest.raises(TypeError, match="cannot compare"):
+            operator.eq(left, right)
 
 
 @examples(cpu=150, device=3)

@@ -37,7 +37,7 @@ enum Side {
 impl Wrapper {
     /// Takes an `Array`, and whether that is a result. Users have neither.
     #[new]
-    #[pyo3(signature = (*arguments, **_options))]
+    #[pyo3(signature = (*arguments, **_options), text_signature = None)]
     fn new(arguments: &Bound<'_, PyTuple>, _options: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
         let advice = "make arrays with quadriga.asarray, zeros, empty and the like";
         let (array, is_result) = arguments.extract().map_err(|_| PyTypeError::new_err(advice))?;
