@@ -113,7 +113,7 @@ INLINE uint add_column(uint column, IN(first), IN(second), OUT(triangle), scalar
     __global scalar *own = &AT(triangle, COLUMN_AT(column));
     const real whole = re(AT(first, column + 1)), left = re(AT(second, column + 1));
     real rest = left;
-    for (uint row = 0; row <= column; row++) rest -= square(AT(second, row));
+    IN_ORDER for (uint row = 0; row <= column; row++) rest -= square(AT(second, row));
     const real below = rest > left * 0.25f ? sqrt(rest) : 0;
 
     scalar entry = AT(first, 0) + AT(second, 0);

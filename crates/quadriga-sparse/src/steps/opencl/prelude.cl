@@ -33,6 +33,13 @@ typedef REAL real;
 #define BARRIER()
 #endif
 
+// Intel's compiler reorders a sum to vectorise its loop, which changes the last bits.
+#ifdef __INTEL_CLANG_COMPILER
+#define IN_ORDER _Pragma("clang loop vectorize(disable)")
+#else
+#define IN_ORDER
+#endif
+
 // If the sum of a row is inlined into a group of one item, PoCL 7.1 updates its result twice.
 #if GROUP > 1
 #define APART INLINE

@@ -135,7 +135,7 @@ KERNEL sliced_product(uint len, uint sides, ulong x_stride, ulong y_stride, FACT
 
 INLINE scalar in_order(scalar sum, __local const scalar *terms, uint count)
 {
-    for (uint at = 0; at < count; at++) sum += terms[at];
+    IN_ORDER for (uint at = 0; at < count; at++) sum += terms[at];
     return sum;
 }
 
@@ -143,7 +143,7 @@ INLINE scalar in_order(scalar sum, __local const scalar *terms, uint count)
 INLINE scalar add_lane(scalar sum, uint lane, uint start, uint end, __global const scalar *restrict x,
                        __global const scalar *restrict values, __global const uint *restrict columns)
 {
-    for (uint at = start + (lane - start) % LANES; at < end; at += DEPTH * LANES) {
+    IN_ORDER for (uint at = start + (lane - start) % LANES; at < end; at += DEPTH * LANES) {
         scalar terms[DEPTH];
         UNROLL for (uint k = 0; k < DEPTH; k++) {
             uint entry = min(at + k * LANES, end - 1);
@@ -220,7 +220,7 @@ KERNEL join_pieces(uint len, uint sides, ulong x_stride, ulong y_stride, FACTORS
     slots_at += side * SLOTS_OF_A_SIDE;
     for (uint lane = ITEM % LANES; lane < LANES; lane += GROUP) {
         scalar sum = ZERO;
-        for (uint at = lane; at < own.y; at += LANES) sum += AT(slots, own.x + at);
+        IN_ORDER for (uint at = lane; at < own.y; at += LANES) sum += AT(slots, own.x + at);
         terms[team * LANES + lane] = sum;
     }
     BARRIER();
