@@ -105,6 +105,11 @@ impl Emitter {
         }
     }
 
+    /// The negation of a float, in a form that every driver keeps across a barrier.
+    pub fn negative(&mut self, ty: Type, operand: &str) -> String {
+        self.own("negative", ty, operand)
+    }
+
     /// The functions that the expressions so far call. They follow `prelude.cl`.
     pub fn definitions(&self) -> String {
         let mut text = String::new();
@@ -132,7 +137,7 @@ impl Emitter {
             Op::Cast => unreachable!("a cast depends on two types"),
             Op::Reinterpret => format!("as_{name}({a})"),
             Op::Neg if is_signed => self.own("subtract", ty, &format!("0, {a}")),
-            Op::Neg if is_float => call(&format!("MINUS_{name}")),
+            Op::Neg if is_float => self.negative(ty, a),
             Op::Neg => format!("-{a}"),
             Op::Abs if is_float => call("fabs"),
             Op::Abs => format!("{a} < 0 ? {} : {a}", self.operation(Op::Neg, ty, operands)),

@@ -7,7 +7,7 @@ use super::{Code, Id, Kind, NARROW_LIMIT, Node, Op, Term};
 use crate::Precision;
 
 impl Code {
-    /// The live nodes, one statement a line. They use the macros `MUL_ADD`, `MINUS_*` and `MEET`.
+    /// The live nodes, one statement a line. They use the macros `MUL_ADD`, `MINUS` and `MEET`.
     pub fn statements(&self, precision: Precision) -> Vec<String> {
         let graph = self.0.borrow();
         let printer = Printer { nodes: &graph.nodes, precision };
@@ -91,7 +91,7 @@ impl Printer<'_> {
         match term {
             Term::Node(id) | Term::Shifted(Some(id), 0) => self.value(id),
             Term::Negated(id) => {
-                format!("MINUS_{}({})", self.type_name(Kind::Real), self.value(id))
+                format!("MINUS({})", self.value(id))
             }
             Term::Shifted(None, constant) => integer(constant),
             Term::Shifted(Some(id), constant) => {

@@ -18,8 +18,10 @@ pub(super) fn program(group: &Group<'_>) -> String {
     let function = |port| Formula { recipe: group.recipe, port }.function(&mut emitter);
     let functions: Vec<_> = group.recipe.ports.iter().map(function).collect();
     let (frame, functions) = (include_str!("frame.cl"), functions.join("\n"));
-    [&settings(group), PRELUDE, &emitter.definitions(), &functions, frame, &kernel(group)]
-        .join("\n")
+    let minus =
+        format!("#define MINUS(a) {}", emitter.negative(group.recipe.precision.real(), "a"));
+    let definitions = emitter.definitions();
+    [&settings(group), PRELUDE, &definitions, &functions, &minus, frame, &kernel(group)].join("\n")
 }
 
 fn settings(group: &Group<'_>) -> String {
