@@ -111,7 +111,7 @@ impl<'c> Group<'c> {
 
     /// The point other than the first that is its own opposite. An odd length has none.
     fn middle_of(&self, packed: &Held<'c>) -> Vec<(Place<'c>, Complex<'c>)> {
-        if packed.len % 2 == 0 { self.only(packed, packed.len / 2) } else { Vec::new() }
+        if packed.len.is_multiple_of(2) { self.only(packed, packed.len / 2) } else { Vec::new() }
     }
 
     /// Twice the symmetric part at a place, and twice the antisymmetric part times `i` and the root.
