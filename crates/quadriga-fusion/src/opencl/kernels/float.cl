@@ -11,11 +11,13 @@
     INLINE T negative_##T(T a) { return NEGATIVE(T, I, a); }                                       \
     INLINE T minimum_##T(T a, T b)                                                                 \
     {                                                                                              \
-        const T if_equal = as_##T(as_##I(a) | as_##I(b)), otherwise = (a < b) | (a != a) ? a : b;  \
+        const T if_equal = as_##T(as_##I(a) | as_##I(b));                                          \
+        const T otherwise = ((a < b) | (a != a)) ? a : b;                                          \
         return a == b ? if_equal : otherwise;                                                      \
     }                                                                                              \
     INLINE T maximum_##T(T a, T b)                                                                 \
     {                                                                                              \
-        const T if_equal = as_##T(as_##I(a) & as_##I(b)), otherwise = (a > b) | (a != a) ? a : b;  \
+        const T if_equal = as_##T(as_##I(a) & as_##I(b));                                          \
+        const T otherwise = ((a > b) | (a != a)) ? a : b;                                          \
         return a == b ? if_equal : otherwise;                                                      \
     }
