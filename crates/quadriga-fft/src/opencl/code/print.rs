@@ -90,9 +90,7 @@ impl Printer<'_> {
     fn term(&self, term: Term) -> String {
         match term {
             Term::Node(id) | Term::Shifted(Some(id), 0) => self.value(id),
-            Term::Negated(id) => {
-                format!("MINUS({})", self.value(id))
-            }
+            Term::Negated(id) => format!("MINUS({})", self.value(id)),
             Term::Shifted(None, constant) => integer(constant),
             Term::Shifted(Some(id), constant) => {
                 format!("({} + {})", self.value(id), integer(constant))
