@@ -97,7 +97,7 @@ impl Wrapper {
 }
 
 fn is_inexact(ty: Type) -> bool {
-    matches!(ty, Type::F32 | Type::F64 | Type::C32 | Type::C64)
+    ty.is_float() || ty.is_complex()
 }
 
 /// `name` is NumPy's for `op`.

@@ -75,17 +75,11 @@ impl Sweep {
         self.digits[self.own.clone()].iter().product()
     }
 
-    /// The form of its first real transform, if it has one.
-    pub fn real_form(&self) -> Option<Form> {
-        self.steps.iter().find_map(|step| match *step {
-            Step::Transform(form, _) if form != Form::Complex => Some(form),
-            _ => None,
-        })
-    }
-
     /// Whether a line is an even number of reals, which are taken in pairs.
     pub fn is_packed(&self) -> bool {
-        self.len().is_multiple_of(2) && self.real_form().is_some()
+        let is_real =
+            |step: &Step| matches!(*step, Step::Transform(form, _) if form != Form::Complex);
+        self.len().is_multiple_of(2) && self.steps.iter().any(is_real)
     }
 
     /// Whether each line is written where it was read, so that the sweep can work in place.
